@@ -1,0 +1,37 @@
+# Needs cargo, Python 3.11 or later, make and a C linker. All else goes into .venv and target.
+PYTHON ?= python3
+BIN := .venv/bin
+export VIRTUAL_ENV := $(CURDIR)/.venv
+
+.PHONY: demo test lint bench build
+
+demo: build
+	$(BIN)/python examples/demo.py
+
+test: build .venv/test.installed
+	cargo test --locked -p pairlearn-core
+	$(BIN)/pytest
+
+lint: build .venv/lint.installed
+	cargo fmt --all --check
+	PYO3_PYTHON=$(VIRTUAL_ENV)/bin/python cargo clippy --locked --all-targets -- -D warnings
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest pairlearn._core --mypy-config-file pyproject.toml
+
+bench: build .venv/bench.installed
+	cargo bench --locked -p pairlearn-core --bench kernels
+	$(BIN)/pytest benches --benchmark-columns=min,median,rounds
+
+build: .venv/build.installed
+	$(BIN)/maturin develop --release
+
+.venv/pip.upgraded:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet "pip>=25.1"
+	touch $@
+
+.venv/%.installed: pyproject.toml | .venv/pip.upgraded
+	$(BIN)/python -m pip install --quiet --group $*
+	touch $@

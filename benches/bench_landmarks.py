@@ -1,0 +1,99 @@
+"""The landmark fit and its predictions. Both sides start from arrays and pay for the oracle."""
+
+import sys
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+import baselines
+import pairlearn as pl
+from support import ROOT, start_python
+
+SMALL, LARGE = (50, 20_000, 60), (100, 100_000, 100)
+
+
+def fit(workload, **options):
+    covers, weights, sets, landmarks = workload
+    oracle = pl.oracles.from_function(pl.functions.Coverage(covers, weights))
+    return pl.LandmarkComparator(**options).fit(sets, oracle, landmarks=landmarks)
+
+
+def placed(workload):
+    covers, weights, sets, landmarks = workload
+    everything = np.vstack([sets, landmarks])
+    values = baselines.coverage_values(covers, weights, everything)
+    return everything, *baselines.levels(values, values[len(sets) :])
+
+
+@pytest.mark.parametrize(("size", "seed"), [(SMALL, 11), (SMALL, 12), (SMALL, 13), (LARGE, 11)])
+def test_fit(race, figure, size, seed):
+    workload, expected = baselines.coverage_workload(*size, seed), {}
+    ours, theirs = race(
+        lambda: fit(workload),
+        lambda: expected.update(baselines.tuned_fit(*placed(workload))),
+        baseline_rounds=2 if size == SMALL else 1,
+    )
+    assert list(map(tuple, fit(workload).pairs_)) == list(expected)
+    figure(f"fit {size}, seed {seed}, against tuned_fit", theirs / ours, "x", least=10)
+
+
+def test_fit_by_lp_alone(race, figure):
+    workload = baselines.coverage_workload(*SMALL, 11)
+    ours, theirs = race(
+        lambda: fit(workload, solver="lp"), lambda: baselines.tuned_fit(*placed(workload)), rounds=2
+    )
+    figure(f"fit {SMALL} with solver='lp', against tuned_fit", theirs / ours, "x")
+
+
+def test_fit_as_printed(race, figure):
+    workload = baselines.coverage_workload(*SMALL, 11)
+    sets, level, m = placed(workload)
+    pairs = list(combinations(range(m), 2))
+    sample = np.random.default_rng(0).choice(pairs, 20, replace=False)
+    ours, theirs = race(
+        lambda: fit(workload),
+        lambda: [baselines.literal_separable(sets, level, i, j) for i, j in sample],
+        baseline_rounds=1,
+    )
+    estimate = theirs / len(sample) * len(pairs)
+    figure(f"fit {SMALL} against all {len(pairs)} LPs, estimated from 20", estimate / ours, "x")
+
+
+def test_compare(race, figure):
+    workload = baselines.coverage_workload(*SMALL, 11)
+    comparator, separators = fit(workload), baselines.tuned_fit(*placed(workload))
+    first, second = np.split(baselines.coverage_workload(50, 2_000_000, 0, 1)[2], 2)
+    a, b = pl.Sets.from_matrix(first), pl.Sets.from_matrix(second)
+    ours, theirs = race(
+        lambda: comparator.compare(a, b), lambda: baselines.tuned_predict(separators, first, second)
+    )
+    figure("compare 1,000,000 pairs, against tuned_predict", theirs / ours, "x", least=3)
+
+
+def test_ten_times_the_sets(race, figure):
+    small, large = (baselines.coverage_workload(50, count, 60, 11) for count in (10**5, 10**6))
+    longer, shorter = race(lambda: fit(large), lambda: fit(small))
+    figure("fit time for 1,000,000 sets over 100,000", longer / shorter, "x", most=12)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
+def test_memory(figure):
+    code = """
+        import sys
+        sys.path.insert(0, sys.argv[1])
+        import baselines, pairlearn as pl
+        from memory import peak_growth
+        covers, weights, sets, landmarks = baselines.coverage_workload(50, 10**6, 60, 11)
+        oracle = pl.oracles.from_function(pl.functions.Coverage(covers, weights))
+        print(peak_growth(lambda: pl.LandmarkComparator().fit(sets, oracle, landmarks=landmarks)))
+    """
+    with start_python(code, ROOT / "benches") as child:
+        growth = float(child.communicate()[0])
+    figure("fit 1,000,000 sets, memory beyond the input", growth, " MB", most=300)
+
+
+def test_two_threads(race, figure):
+    workload = baselines.coverage_workload(*LARGE, 11)
+    two, one = race(lambda: fit(workload, n_jobs=2), lambda: fit(workload))
+    figure(f"fit {LARGE} with n_jobs=2, against one thread", one / two, "x", least=1.4)

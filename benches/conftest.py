@@ -1,0 +1,58 @@
+"""Every benchmark states figures, which are printed together at the end."""
+
+import math
+import time
+
+import pytest
+from threadpoolctl import threadpool_limits
+
+LINES = []
+
+
+@pytest.fixture(autouse=True)
+def one_thread():
+    with threadpool_limits(1):
+        yield
+
+
+@pytest.fixture
+def figure():
+    """Record a figure, and fail if it misses its target."""
+
+    def record(name, value, unit="", *, least=-math.inf, most=math.inf):
+        target = f" (at least {least})" * (least > -math.inf) + f" (at most {most})" * (
+            most < math.inf
+        )
+        LINES.append(f"{name}: {value:,.{0 if value >= 1000 else 3}f}{unit}{target}")
+        assert least <= value <= most, LINES[-1]
+
+    return record
+
+
+@pytest.fixture
+def race(benchmark):
+    """The best times of our code and a baseline, which take turns to meet the same load."""
+
+    def run(ours, baseline, rounds=5, baseline_rounds=None):
+        times = []
+
+        def time_baseline():
+            if len(times) < (baseline_rounds or rounds):
+                start = time.perf_counter()
+                baseline()
+                times.append(time.perf_counter() - start)
+
+        benchmark.pedantic(ours, setup=time_baseline, rounds=rounds)
+        benchmark.extra_info["baseline"] = min(times)
+        LINES.append(
+            f"[{benchmark.name}: {benchmark.stats['min']:.4f} s against {min(times):.4f} s]"
+        )
+        return benchmark.stats["min"], min(times)
+
+    return run
+
+
+def pytest_terminal_summary(terminalreporter):
+    terminalreporter.section("figures")
+    for line in LINES:
+        terminalreporter.line(line)

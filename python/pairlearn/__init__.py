@@ -1,0 +1,27 @@
+"""Learn preferences from answers to "which of these two is better?"."""
+
+from importlib.metadata import version as _version
+
+from . import errors, features, functions, metrics, oracles
+from ._landmarks import LandmarkComparator
+from ._loading import load
+from ._outcome import Outcome, Verdict
+from ._sets import Sets
+from .errors import PairlearnError, PairlearnWarning
+
+__version__ = _version("pairlearn")
+
+__all__ = [
+    "LandmarkComparator",
+    "Outcome",
+    "PairlearnError",
+    "PairlearnWarning",
+    "Sets",
+    "Verdict",
+    "errors",
+    "features",
+    "functions",
+    "load",
+    "metrics",
+    "oracles",
+]

@@ -1,0 +1,82 @@
+"""What all built-in set functions share."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Set as AbstractSet
+from functools import cached_property
+from typing import Any, overload
+
+from .. import _core
+from .._labels import distinct_labels, listed, plain
+from .._sets import Sets, as_sets
+from .._types import Floats, Labels, State
+from .._validation import finite_array
+from ..errors import InputError
+
+Elements = Iterable[Hashable] | None
+
+
+class SetFunction:
+    """The base of the built-in functions, for type hints. It is not meant to be subclassed.
+
+    Called on a batch of sets it returns an array, and on one Python set a number.
+    """
+
+    elements: Labels
+
+    def __init__(self, n_elements: int, elements: Elements) -> None:
+        labels = range(n_elements) if elements is None else elements
+        self.elements = distinct_labels(labels, "elements")
+        if len(self.elements) != n_elements:
+            raise InputError(
+                f"elements has {len(self.elements)} labels, but the function has {n_elements}"
+            )
+
+    @overload
+    def __call__(self, sets: AbstractSet[Any], /) -> float: ...  # type: ignore[overload-overlap]
+    @overload
+    def __call__(self, sets: Any, /) -> Floats: ...
+    def __call__(self, sets: Any, /, *extra: Any) -> float | Floats:
+        if extra:
+            raise InputError("a set function is not an oracle: wrap it in oracles.from_function")
+        if not isinstance(sets, set | frozenset):
+            return self._values(as_sets(sets, "sets", self.elements))
+        try:
+            return self._native.value([self._columns[label] for label in sets])
+        except KeyError as error:
+            raise InputError(
+                f"the set has the unknown element {plain(error.args[0])!r}; "
+                f"the known elements are {listed(self.elements)}"
+            ) from None
+
+    def _values(self, sets: Sets, n_jobs: int = 1) -> Floats:
+        return self._native.values(sets._over(self.elements, "sets")._words, n_jobs)
+
+    def _build(self) -> _core.SetFunction:
+        raise NotImplementedError
+
+    @cached_property
+    def _native(self) -> _core.SetFunction:
+        return self._build()
+
+    @cached_property
+    def _columns(self) -> dict[Hashable, int]:
+        return {label: column for column, label in enumerate(self.elements)}
+
+    def __getstate__(self) -> State:
+        return {name: value for name, value in self.__dict__.items() if name != "_native"}
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} on {len(self.elements):,} elements>"
+
+
+def labelled_weights(
+    weights: Any, elements: Elements, *, negative: bool
+) -> tuple[Floats, Elements]:
+    """Weights given as a sequence, or by label in a mapping or Series."""
+    if isinstance(weights, Mapping) or hasattr(weights, "to_dict"):
+        by_label = dict(weights)
+        elements = distinct_labels(weights.keys() if elements is None else elements, "elements")
+        if odd := by_label.keys() ^ elements:
+            raise InputError(f"weights and elements differ in {listed(odd)}")
+        weights = [by_label[label] for label in elements]
+    return finite_array(weights, "weights", negative=negative), elements

@@ -1,0 +1,20 @@
+//! `pairlearn._core`: conversion between Python and the core crate, and nothing else.
+
+mod arrays;
+mod bits;
+mod calls;
+mod features;
+mod functions;
+mod landmarks;
+
+#[pyo3::pymodule]
+mod _core {
+    #[pymodule_export]
+    use crate::bits::{distinct_rows, move_columns, pack};
+    #[pymodule_export]
+    use crate::features::FeatureMap;
+    #[pymodule_export]
+    use crate::functions::SetFunction;
+    #[pymodule_export]
+    use crate::landmarks::{Separators, fit_separators, place_by_oracle, place_by_values};
+}

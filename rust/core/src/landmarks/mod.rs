@@ -1,0 +1,10 @@
+//! Balcan, Vitercik and White (2016): separators between pairs of landmarks.
+
+mod placement;
+mod predict;
+mod sample;
+mod sweep;
+
+pub use placement::{Placement, place_sets};
+pub use predict::{Separator, Separators, Verdict};
+pub use sweep::{Fit, Pair, Settings, fit};

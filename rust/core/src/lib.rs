@@ -1,0 +1,14 @@
+//! The loops behind pairlearn. Labels and messages for users belong to the Python layer.
+
+pub mod bits;
+pub mod features;
+pub mod functions;
+pub mod landmarks;
+pub mod monitor;
+pub mod separation;
+pub mod sorting;
+
+mod byte_table;
+mod cholesky;
+mod threads;
+mod vector;

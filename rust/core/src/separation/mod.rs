@@ -1,0 +1,68 @@
+//! One question serves both papers: does some `w` give every row a positive product?
+//!
+//! The answer is a separator or a proof that none exists, each checked here and not taken on a
+//! solver's word, or else "undecided".
+
+mod dense;
+mod engine;
+pub mod programs;
+pub(crate) mod wolfe;
+
+pub use dense::DenseRows;
+pub use engine::Engine;
+
+use crate::vector::{add_scaled, norm};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Solver {
+    /// The warm presolve, then good_lp for what it cannot certify.
+    Auto,
+    /// good_lp for everything.
+    Lp,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Decision {
+    Separable(Vec<f64>),
+    /// Row ids and weights of a convex combination that is zero.
+    Inseparable(Vec<(usize, f64)>),
+    Undecided,
+}
+
+/// A row id and its product with the current direction.
+pub type Priced = (usize, f64);
+
+/// A family of rows, perhaps too many to write out. Rows should be about 1 long.
+pub trait Rows {
+    fn dimension(&self) -> usize;
+
+    fn write(&self, id: usize, row: &mut [f64]);
+
+    /// Sets the direction that `product` and `scan` use.
+    fn aim(&mut self, direction: &[f64]);
+
+    /// Positive only if the true product is: a separator is accepted on this word.
+    fn product(&self, id: usize) -> f64;
+
+    /// Appends rows whose product is at most `floor`. It may stop once it has `enough`,
+    /// and appends nothing only if there is none.
+    fn scan(&self, floor: f64, enough: usize, found: &mut Vec<Priced>);
+}
+
+/// A combination this short proves that no separator has a wider margin; narrower ones are
+/// beyond double precision.
+pub const ZERO_LENGTH: f64 = 1e-11;
+
+/// Whether the weights, scaled to sum to 1, combine the rows to zero.
+pub fn proves_inseparable(rows: &impl Rows, weights: &[(usize, f64)]) -> bool {
+    let mut row = vec![0.0; rows.dimension()];
+    let mut combination = row.clone();
+    for &(id, weight) in weights {
+        rows.write(id, &mut row);
+        add_scaled(&mut combination, weight, &row);
+    }
+    let total: f64 = weights.iter().map(|(_, weight)| weight).sum();
+    weights.iter().all(|&(_, weight)| weight >= 0.0)
+        && total > 0.0
+        && norm(&combination) <= ZERO_LENGTH * total
+}

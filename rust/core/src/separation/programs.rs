@@ -1,0 +1,131 @@
+//! The linear and integer programs. The only file that uses good_lp.
+//!
+//! Each returns `None` when the solver fails or runs out of time. Callers check what it returns.
+
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use good_lp::solvers::microlp::MicroLpProblem;
+use good_lp::{
+    DualValues, Expression, ProblemVariables, Solution, SolutionWithDual, SolverModel, Variable,
+    WithTimeLimit, microlp, variable,
+};
+
+use crate::monitor::{Cancelled, Monitor};
+
+#[derive(Clone, Copy)]
+pub struct Limits<'a> {
+    pub deadline: Option<Instant>,
+    pub monitor: &'a Monitor,
+}
+
+/// Runs a program on a thread of its own. microlp can panic and cannot be stopped, so a panic
+/// counts as a failure, and a cancelled program is left to finish unobserved.
+fn run<T: Send + 'static>(
+    limits: Limits,
+    program: impl FnOnce(Option<f64>) -> Option<T> + Send + 'static,
+) -> Result<Option<T>, Cancelled> {
+    let seconds = limits
+        .deadline
+        .map(|deadline| deadline.saturating_duration_since(Instant::now()).as_secs_f64());
+    if seconds == Some(0.0) {
+        return Ok(None);
+    }
+    let (sender, receiver) = mpsc::channel();
+    std::thread::spawn(move || sender.send(program(seconds)).is_ok());
+    loop {
+        limits.monitor.check()?;
+        match receiver.recv_timeout(Duration::from_millis(20)) {
+            Ok(answer) => return Ok(answer),
+            Err(RecvTimeoutError::Disconnected) => return Ok(None),
+            Err(RecvTimeoutError::Timeout) => {}
+        }
+    }
+}
+
+fn minimise(
+    variables: ProblemVariables,
+    objective: Expression,
+    seconds: Option<f64>,
+) -> MicroLpProblem {
+    let model = variables.minimise(objective).using(microlp);
+    match seconds {
+        Some(seconds) => model.with_time_limit(seconds),
+        None => model,
+    }
+}
+
+fn weighted(coefficients: impl IntoIterator<Item = f64>, variables: &[Variable]) -> Expression {
+    let mut sum = Expression::with_capacity(variables.len());
+    for (coefficient, variable) in coefficients.into_iter().zip(variables) {
+        if coefficient != 0.0 {
+            sum.add_mul(coefficient, variable);
+        }
+    }
+    sum
+}
+
+fn column(rows: &[Vec<f64>], index: usize) -> impl Iterator<Item = f64> + '_ {
+    rows.iter().map(move |row| row[index])
+}
+
+pub struct Margin {
+    /// The least product with `direction`; zero when the rows are inseparable.
+    pub width: f64,
+    pub direction: Vec<f64>,
+    pub row_weights: Vec<f64>,
+}
+
+/// The convex combination of the rows with least L1 length. Its dual is the direction of widest
+/// margin within `[-1, 1]`, so one program gives either kind of proof.
+pub fn widest_margin(rows: Vec<Vec<f64>>, limits: Limits) -> Result<Option<Margin>, Cancelled> {
+    run(limits, move |seconds| {
+        let dimension = rows[0].len();
+        let mut variables = ProblemVariables::new();
+        let weights = variables.add_vector(variable().min(0), rows.len());
+        let excess = variables.add_vector(variable().min(0), 2 * dimension);
+        let mut model = minimise(variables, excess.iter().sum(), seconds);
+        model.add_constraint(weights.iter().sum::<Expression>().eq(1));
+        let balances: Vec<_> = (0..dimension)
+            .map(|index| {
+                let length = excess[2 * index] - excess[2 * index + 1];
+                model.add_constraint((length - weighted(column(&rows, index), &weights)).eq(0))
+            })
+            .collect();
+        let mut solution = model.solve().ok()?;
+        let width = excess.iter().map(|&part| solution.value(part)).sum();
+        let row_weights = weights.iter().map(|&weight| solution.value(weight)).collect();
+        let duals = solution.compute_dual();
+        let direction = balances.into_iter().map(|balance| duals.dual(balance)).collect();
+        finite(direction).map(|direction| Margin { width, direction, row_weights })
+    })
+}
+
+/// The direction of least L1 length, its last coordinate apart, with every product at least 1.
+pub fn least_l1(rows: Vec<Vec<f64>>, limits: Limits) -> Result<Option<Vec<f64>>, Cancelled> {
+    run(limits, move |seconds| {
+        let dimension = rows[0].len();
+        let mut variables = ProblemVariables::new();
+        let positive = variables.add_vector(variable().min(0), dimension);
+        let negative = variables.add_vector(variable().min(0), dimension);
+        let length = positive[..dimension - 1].iter().chain(&negative[..dimension - 1]).sum();
+        let mut model = minimise(variables, length, seconds);
+        for row in &rows {
+            let product =
+                weighted(row.iter().copied(), &positive) - weighted(row.iter().copied(), &negative);
+            model.add_constraint(product.geq(1));
+        }
+        let solution = model.solve().ok()?;
+        finite(
+            positive
+                .iter()
+                .zip(&negative)
+                .map(|(&up, &down)| solution.value(up) - solution.value(down))
+                .collect(),
+        )
+    })
+}
+
+fn finite(values: Vec<f64>) -> Option<Vec<f64>> {
+    values.iter().all(|value| value.is_finite()).then_some(values)
+}
