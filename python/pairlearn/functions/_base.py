@@ -32,7 +32,7 @@ class SetFunction:
             )
 
     @overload
-    def __call__(self, sets: AbstractSet[Any], /) -> float: ...  # type: ignore[overload-overlap]
+    def __call__(self, sets: AbstractSet[Any], /) -> float: ...
     @overload
     def __call__(self, sets: Any, /) -> Floats: ...
     def __call__(self, sets: Any, /, *extra: Any) -> float | Floats:

@@ -100,6 +100,7 @@ impl BitMatrix {
         &self.words[index * self.stride..][..self.stride]
     }
 
+    #[inline(always)]
     pub fn row_mut(&mut self, index: usize) -> &mut [u64] {
         &mut self.words[index * self.stride..][..self.stride]
     }
@@ -110,6 +111,13 @@ impl BitMatrix {
 
     pub fn into_words(self) -> Vec<u64> {
         self.words
+    }
+
+    pub fn slice(&self, rows: std::ops::Range<usize>) -> Self {
+        Self {
+            words: self.words[rows.start * self.stride..rows.end * self.stride].to_vec(),
+            ..*self
+        }
     }
 
     pub fn select(&self, rows: impl IntoIterator<Item = usize>) -> Self {

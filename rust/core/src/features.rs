@@ -48,7 +48,7 @@ impl FeatureMap {
     /// The features of some rows of `sets`.
     pub fn encode(&self, sets: &BitMatrix, rows: Range<usize>) -> BitMatrix {
         if self.is_identity {
-            return sets.select(rows);
+            return sets.slice(rows);
         }
         let mut encoded = BitMatrix::zeros(rows.len(), self.terms.len());
         // With one word for each element, holding 64 sets, a term costs a few operations for all 64.

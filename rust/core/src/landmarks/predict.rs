@@ -22,13 +22,20 @@ pub struct Separator {
 impl Separator {
     /// The nearest exact separator, and what one of its units is worth in the given weights.
     pub fn rounded(weights: &[f64], threshold: f64) -> (Self, f64) {
-        let length = weights.iter().map(|weight| weight.abs()).sum::<f64>() + threshold.abs();
-        let unit = length / (EXACT_LIMIT / 4.0);
+        let unit = length(weights, threshold) / (EXACT_LIMIT / 4.0);
         let factor = if unit > 0.0 { unit.recip() } else { 0.0 };
         let whole = |value: f64| (value * factor) as i64 as f64;
         let weights = weights.iter().map(|&weight| whole(weight)).collect();
         (Self { weights, threshold: whole(threshold) + 0.5 }, unit)
     }
+
+    pub fn is_below(&self, features: &[u64]) -> bool {
+        bits::members(features).map(|feature| self.weights[feature]).sum::<f64>() > self.threshold
+    }
+}
+
+fn length(weights: &[f64], threshold: f64) -> f64 {
+    weights.iter().map(|weight| weight.abs()).sum::<f64>() + threshold.abs()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,43 +49,53 @@ pub enum Verdict {
 
 /// Separators handled together, a lane each.
 const LANES: usize = 16;
-type Lanes = [f64; LANES];
+type Lanes = [i32; LANES];
 
 pub struct Separators {
     map: FeatureMap,
     groups: Vec<Group>,
 }
 
-/// Up to `LANES` separators, with the sums for every value of each `digit_bits` features.
+/// Up to `LANES` separators, with coarse sums for every value of each `digit_bits` features.
+/// Those take half the cache of exact sums, which only a score close to zero needs.
 struct Group {
+    exact: Vec<Separator>,
     digit_bits: usize,
     sums: Vec<Lanes>,
-    thresholds: Lanes,
+    starts: Lanes,
+    rounding: u32,
 }
 
 impl Group {
     fn new(separators: &[Separator], n_features: usize) -> Self {
         // Tables for whole bytes leave the cache when there are many features.
-        let digit_bits = if n_features <= 128 { 8 } else { 4 };
-        let mut sums = vec![[0.0; LANES]; n_features.div_ceil(digit_bits) << digit_bits];
-        let mut thresholds = [f64::INFINITY; LANES];
+        let digit_bits = if n_features <= 256 { 8 } else { 4 };
+        let mut sums = vec![[0; LANES]; n_features.div_ceil(digit_bits) << digit_bits];
+        let mut starts = [i32::MIN; LANES];
         for (lane, separator) in separators.iter().enumerate() {
-            thresholds[lane] = separator.threshold;
+            let factor = f64::from(1 << 30) / length(&separator.weights, separator.threshold);
+            starts[lane] = (-separator.threshold * factor) as i32;
             for (sums, weights) in
                 sums.chunks_exact_mut(1 << digit_bits).zip(separator.weights.chunks(digit_bits))
             {
                 for value in 1..1usize << weights.len() {
-                    sums[value][lane] =
-                        sums[value & (value - 1)][lane] + weights[value.trailing_zeros() as usize];
+                    let weight = (weights[value.trailing_zeros() as usize] * factor) as i32;
+                    sums[value][lane] = sums[value & (value - 1)][lane] + weight;
                 }
             }
         }
-        Self { digit_bits, sums, thresholds }
+        Self {
+            exact: separators.to_vec(),
+            digit_bits,
+            sums,
+            starts,
+            rounding: n_features as u32 + 2,
+        }
     }
 
     #[inline(always)]
-    fn above<const BITS: usize>(&self, features: &[u64]) -> u64 {
-        let mut scores = [0.0; LANES];
+    fn above<const BITS: usize>(&self, features: &[u64]) -> u32 {
+        let mut scores = self.starts;
         for (tables, &word) in self.sums.chunks((64 / BITS) << BITS).zip(features) {
             let mut rest = word;
             for table in tables.chunks_exact(1 << BITS) {
@@ -89,11 +106,18 @@ impl Group {
                 rest >>= BITS;
             }
         }
-        let mut mask = 0;
-        for (lane, (score, threshold)) in scores.iter().zip(&self.thresholds).enumerate() {
-            mask |= u64::from(score > threshold) << lane;
+        let (mut mask, mut closest) = (0, u32::MAX);
+        for (lane, score) in scores.into_iter().enumerate() {
+            mask |= u32::from(score > 0) << lane;
+            closest = closest.min(score.unsigned_abs());
         }
-        mask
+        if closest > self.rounding { mask } else { self.exactly_above(features) }
+    }
+
+    #[cold]
+    fn exactly_above(&self, features: &[u64]) -> u32 {
+        let lanes = self.exact.iter().enumerate();
+        lanes.map(|(lane, separator)| u32::from(separator.is_below(features)) << lane).sum()
     }
 }
 
@@ -122,7 +146,8 @@ impl Separators {
                         } else {
                             group.above::<4>(row)
                         };
-                        above.row_mut(set)[index * LANES / 64] |= mask << (index * LANES % 64);
+                        above.row_mut(set)[index * LANES / 64] |=
+                            u64::from(mask) << (index * LANES % 64);
                     }
                 }
             },
@@ -168,9 +193,21 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_score_too_close_for_the_coarse_sums_is_exact() {
+        let separator = Separator { weights: vec![1e15, 1.0], threshold: 1e15 + 0.5 };
+        let sets = BitMatrix::from_words(vec![0b01, 0b11], 2).unwrap();
+        let heights = Separators::new(FeatureMap::linear(2), &[separator]).heights(
+            &sets,
+            1,
+            &Monitor::default(),
+        );
+        assert_eq!(heights, Ok(vec![0, 1]));
+    }
+
+    #[test]
     fn heights_match_plain_sums() {
         let mut rng = fastrand::Rng::with_seed(4);
-        for width in [1, 50, 64, 128, 131] {
+        for width in [1, 50, 64, 128, 261] {
             let bytes: Vec<u8> = (0..40 * width).map(|_| rng.u8(0..2)).collect();
             let sets = BitMatrix::from_bytes(&bytes, 40, width);
             let mut draw = || (0..width).map(|_| rng.f64() - 0.5).collect::<Vec<f64>>();
