@@ -7,6 +7,7 @@ use pairlearn_core::bits::{self, BitMatrix};
 use pairlearn_core::features::{Basis, FeatureMap};
 use pairlearn_core::landmarks::{Separator, Separators};
 use pairlearn_core::monitor::Monitor;
+use pairlearn_core::separation::programs::Limits;
 use pairlearn_core::separation::{DenseRows, Engine, Solver};
 
 const N_SETS: usize = 10_000;
@@ -88,7 +89,7 @@ fn separate(criterion: &mut Criterion) {
         .filter(|row| row.iter().sum::<f64>() > 0.0)
         .for_each(|row| rows.push(row));
     let decide = |solver| {
-        Engine::new(N_ELEMENTS, solver, None, &Monitor::default()).decide(&mut rows.clone())
+        Engine::new(N_ELEMENTS, solver, Limits::none(&Monitor::default())).decide(&mut rows.clone())
     };
     compare(criterion, "separate", || decide(Solver::Auto), || decide(Solver::Lp));
 }

@@ -2,9 +2,10 @@
 
 from importlib.metadata import version as _version
 
-from . import errors, features, functions, metrics, oracles
+from . import errors, features, functions, metrics, oracles, theory
 from ._landmarks import LandmarkComparator
 from ._loading import load
+from ._membership import MembershipComparator
 from ._outcome import Outcome, Verdict
 from ._sets import Sets
 from .errors import PairlearnError, PairlearnWarning
@@ -13,6 +14,7 @@ __version__ = _version("pairlearn")
 
 __all__ = [
     "LandmarkComparator",
+    "MembershipComparator",
     "Outcome",
     "PairlearnError",
     "PairlearnWarning",
@@ -24,4 +26,5 @@ __all__ = [
     "load",
     "metrics",
     "oracles",
+    "theory",
 ]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ._types import Labels
+from ._validation import whole_number
 from .errors import InputError
 
 
@@ -41,6 +42,15 @@ def distinct_labels(labels: Iterable[Any], name: str) -> Labels:
     return tuple(rows)
 
 
+def ground_set(elements: Any, name: str) -> Labels:
+    """Labels, or a count that stands for 0..n-1."""
+    if isinstance(elements, Iterable):
+        labels = distinct_labels(elements, name)
+        whole_number(len(labels), f"the length of {name}", least=1)
+        return labels
+    return tuple(range(whole_number(elements, name, least=1, most=10_000_000)))
+
+
 def in_order(labels: Iterable[Any]) -> list[Any]:
     """Sorted, also when the labels are of types that do not compare."""
     by_text = sorted(labels, key=lambda label: (type(label).__name__, repr(label)))
@@ -69,7 +79,8 @@ def to_json(label: Any) -> Any:
     if isinstance(label, tuple):
         return {"tuple": [to_json(part) for part in label]}
     if isinstance(label, frozenset | set):
-        return {"set": in_order(map(to_json, label))}
+        simple = set(map(type, label)) in ({int}, {str})
+        return {"set": sorted(label) if simple else in_order(map(to_json, label))}
     if isinstance(label, datetime.datetime):
         return {"datetime": label.isoformat()}
     if isinstance(label, datetime.date):

@@ -9,7 +9,7 @@ import numpy as np
 from . import _core
 from ._learner import Learner
 from ._outcome import Oracle, check_oracle
-from ._placement import distinct_sample, draw_landmarks, place
+from ._placement import Placement, distinct_sample, draw_landmarks, place
 from ._progress import progress_bar
 from ._sets import Sets, as_sets
 from ._terms import Terms, terms_of
@@ -19,6 +19,8 @@ from .errors import InputError
 from .features import FeatureMap
 
 _MAX_FEATURE_BITS = 2**35
+_MAX_EXACT_SETS = 1000
+_EXACT_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -60,11 +62,15 @@ class LandmarkComparator(Learner):
     Args:
         features: The map that separators are linear in. None means `features.Linear()`.
         n_landmarks: How many to draw. None means 2.25 times the cube root of the number of sets.
+        tolerance: The share of the sets on a pair's two sides that its separator may get wrong,
+            under 0.5. Above 0 this is Algorithm 2, for noisy answers and rough feature maps.
         solver: "lp" decides every pair through good_lp. "auto" puts a much faster presolve in
             front of it, and finds the same pairs.
         sparse: Use the separators of least L1 length, which need fewer sets when few features
             matter.
-        time_limit: Seconds that good_lp may use in all.
+        exact: With a tolerance, settle by an integer program each pair that the hinge fit cannot
+            keep. For at most 1,000 sets.
+        time_limit: Seconds that good_lp may use in all. None means no limit, or 60 if `exact`.
         n_jobs: Threads, or -1 for every core. Never changes the result.
         random_state: Seeds the draw of landmarks.
 
@@ -83,16 +89,20 @@ class LandmarkComparator(Learner):
         *,
         features: FeatureMap | None = None,
         n_landmarks: int | None = None,
+        tolerance: float = 0.0,
         solver: str = "auto",
         sparse: bool = False,
+        exact: bool = False,
         time_limit: float | None = None,
         n_jobs: int = 1,
         random_state: RandomState = None,
     ) -> None:
         self.features = features
         self.n_landmarks = n_landmarks
+        self.tolerance = tolerance
         self.solver = solver
         self.sparse = sparse
+        self.exact = exact
         self.time_limit = time_limit
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -106,10 +116,12 @@ class LandmarkComparator(Learner):
         check_oracle(oracle)
         sets = as_sets(sets, "sets")
         terms = terms_of(self.features, sets.elements)
-        _check_size(len(sets), len(terms.groups))
+        _check_size(sets, len(terms.groups), exact=options["exact"])
         chosen = self._choose_landmarks(sets, oracle, landmarks)
         distinct, counts, n_landmarks = distinct_sample(sets, chosen, drawn=landmarks is None)
-        placed = place(distinct, n_landmarks, oracle, options["n_jobs"])
+        placed = place(
+            distinct, n_landmarks, oracle, n_jobs=options["n_jobs"], expect_flips=self.tolerance > 0
+        )
         with progress_bar("separating", len(placed.landmarks) - 1) as report:
             pairs, weights, thresholds, n_decisions, n_undecided = _core.fit_separators(
                 terms.core(),
@@ -130,12 +142,16 @@ class LandmarkComparator(Learner):
             n_decisions,
             n_undecided,
         )
-        self._warn_if_weak(sets)
+        self._warn_if_weak(placed)
         return self
 
     def _solver_options(self) -> dict[str, Any]:
-        limit = self.time_limit
+        tolerance = number(self.tolerance, "tolerance", "[0, 0.5)")
+        exact = flag(self.exact, "exact") and tolerance > 0
+        limit = _EXACT_SECONDS if exact and self.time_limit is None else self.time_limit
         return {
+            "tolerance": tolerance,
+            "exact": exact,
             "use_lp": one_of(self.solver, "solver", ("auto", "lp")) == "lp",
             "sparse": flag(self.sparse, "sparse"),
             "time_limit": None if limit is None else number(limit, "time_limit", "(0, inf]"),
@@ -158,7 +174,7 @@ class LandmarkComparator(Learner):
             raise InputError(f"too few sets: n_landmarks is {count}, but sets has {len(sets)}")
         return draw_landmarks(sets, count, oracle, self.random_state)
 
-    def _warn_if_weak(self, sets: Sets) -> None:
+    def _warn_if_weak(self, placed: Placement) -> None:
         fit = self._fitted
         if fit.n_undecided:
             warn(
@@ -173,8 +189,30 @@ class LandmarkComparator(Learner):
         elif not len(fit.pairs):
             warn(
                 "no pair of landmarks is separable, so compare will always answer 0. Try richer "
-                "features, such as features.Interactions(2), or a tolerance such as 0.15"
+                f"features, such as features.Interactions(2), or {self._higher_tolerance()}"
             )
+        elif self._is_coarse(placed):
+            cause = (
+                "the answers contradict each other"
+                if placed.contradicted
+                else "the answers are noisy or the features too plain"
+            )
+            warn(
+                f"the separators are few and far apart, because {cause}: tolerance="
+                f"{self.tolerance} is too low for that. Try {self._higher_tolerance()}"
+                + ("" if placed.contradicted else ", or richer features")
+            )
+
+    def _higher_tolerance(self) -> str:
+        return "a tolerance such as 0.15" if self.tolerance < 0.15 else "a higher tolerance"
+
+    def _is_coarse(self, placed: Placement) -> bool:
+        """Whether the separators resolve the training sets much worse than the landmarks do."""
+        pairs, rows = self._fitted.pairs, slice(None, None, 1 + len(placed.sets) // 4096)
+        heights = self._fitted.separators.heights(placed.sets[rows]._words, 1)
+        told_apart = _share_unequal(heights) / max(_share_unequal(placed.levels[rows] // 2), 1e-9)
+        skipped = np.median(pairs[:, 1] - pairs[:, 0] - 1) / len(placed.landmarks)
+        return bool(told_apart < (0.93 if placed.contradicted else 0.5) or skipped > 0.5)
 
     def compare(self, first: Any, second: Any) -> Signs:
         """+1 where the first set is better, -1 where the second is, and 0 where it cannot tell.
@@ -239,7 +277,17 @@ class LandmarkComparator(Learner):
         return fit
 
 
-def _check_size(n_sets: int, n_features: int) -> None:
+def _share_unequal(values: Any) -> float:
+    return 1 - float(((np.bincount(values) / len(values)) ** 2).sum())
+
+
+def _check_size(sets: Sets, n_features: int, *, exact: bool) -> None:
+    n_sets = len(sets)
+    if exact and len(sets._distinct()[0]) > _MAX_EXACT_SETS:
+        raise InputError(
+            f"exact=True is limited to {_MAX_EXACT_SETS:,} distinct sets: leave it off, and a "
+            "hinge fit is used"
+        )
     if n_sets * n_features > _MAX_FEATURE_BITS:
         raise InputError(
             f"{n_sets:,} sets with {n_features:,} features each pass the limit of "

@@ -4,9 +4,10 @@ from typing import Any
 
 from . import _storage
 from ._landmarks import LandmarkComparator
+from ._membership import MembershipComparator
 from ._types import PathLike
 
-_KINDS = (LandmarkComparator,)
+_KINDS = (LandmarkComparator, MembershipComparator)
 
 
 def load(path: PathLike) -> Any:

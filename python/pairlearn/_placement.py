@@ -24,6 +24,8 @@ class Placement:
     levels: Ints
     """2k + 1 for a set that ties landmark k, and 2k for one just below it."""
     n_queries: int
+    contradicted: bool
+    """Whether answers about the landmarks contradicted each other. Needs `expect_flips`."""
 
 
 def draw_landmarks(sets: Sets, count: int, oracle: Oracle, random_state: RandomState) -> Sets:
@@ -39,11 +41,13 @@ def draw_landmarks(sets: Sets, count: int, oracle: Oracle, random_state: RandomS
     return drawn
 
 
-def place(sets: Sets, n_landmarks: int, oracle: Oracle, n_jobs: int) -> Placement:
+def place(
+    sets: Sets, n_landmarks: int, oracle: Oracle, *, n_jobs: int = 1, expect_flips: bool = False
+) -> Placement:
     """Sort the first `n_landmarks` of some distinct sets, and place the rest among them."""
     if isinstance(oracle, FunctionOracle) and isinstance(oracle.function, SetFunction):
         values = oracle.function._values(sets, n_jobs)
-        return Placement(sets, *_core.place_by_values(values, n_landmarks))
+        return Placement(sets, *_core.place_by_values(values, n_landmarks, expect_flips))
     shown = lru_cache(maxsize=2 * min(n_landmarks, 4096))(sets.__getitem__)
     with progress_bar("asking", len(sets)) as report:
 
@@ -51,7 +55,7 @@ def place(sets: Sets, n_landmarks: int, oracle: Oracle, n_jobs: int) -> Placemen
             report(first)
             return SIGN[as_outcome(oracle(shown(first), shown(second)))]
 
-        return Placement(sets, *_core.place_by_oracle(ask, len(sets), n_landmarks))
+        return Placement(sets, *_core.place_by_oracle(ask, len(sets), n_landmarks, expect_flips))
 
 
 def distinct_sample(sets: Sets, landmarks: Sets, *, drawn: bool) -> tuple[Sets, Ints, int]:

@@ -1,9 +1,12 @@
 """What all built-in set functions share."""
 
+import math
 from collections.abc import Hashable, Iterable, Mapping
 from collections.abc import Set as AbstractSet
 from functools import cached_property
 from typing import Any, overload
+
+import numpy as np
 
 from .. import _core
 from .._labels import distinct_labels, listed, plain
@@ -41,15 +44,21 @@ class SetFunction:
         if not isinstance(sets, set | frozenset):
             return self._values(as_sets(sets, "sets", self.elements))
         try:
-            return self._native.value([self._columns[label] for label in sets])
+            members = [self._columns[label] for label in sets]
         except KeyError as error:
             raise InputError(
                 f"the set has the unknown element {plain(error.args[0])!r}; "
                 f"the known elements are {listed(self.elements)}"
             ) from None
+        value = self._native.value(members)
+        return value if math.isfinite(value) else float(self([sets])[0])
 
     def _values(self, sets: Sets, n_jobs: int = 1) -> Floats:
-        return self._native.values(sets._over(self.elements, "sets")._words, n_jobs)
+        values = self._native.values(sets._over(self.elements, "sets")._words, n_jobs)
+        for row in np.flatnonzero(~np.isfinite(values))[:1]:
+            cause = "is too costly to work out" if np.isnan(values[row]) else "overflows"
+            raise InputError(f"the value of the set {{{listed(sets[row])}}} {cause}")
+        return values
 
     def _build(self) -> _core.SetFunction:
         raise NotImplementedError
@@ -70,7 +79,7 @@ class SetFunction:
 
 
 def labelled_weights(
-    weights: Any, elements: Elements, *, negative: bool
+    weights: Any, elements: Elements, *, negative: bool = False
 ) -> tuple[Floats, Elements]:
     """Weights given as a sequence, or by label in a mapping or Series."""
     if isinstance(weights, Mapping) or hasattr(weights, "to_dict"):

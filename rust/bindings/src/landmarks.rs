@@ -12,11 +12,16 @@ use crate::arrays::{
 use crate::calls::{brief, guarded, require, sized, watched};
 use crate::features::FeatureMap;
 
-/// Landmarks, levels and the number of questions.
-type Placed<'py> = (Vector<'py, i64>, Vector<'py, i64>, usize);
+/// Landmarks, levels, the number of questions and whether answers contradicted each other.
+type Placed<'py> = (Vector<'py, i64>, Vector<'py, i64>, usize, bool);
 
 fn placed(py: Python<'_>, placement: Placement) -> Placed<'_> {
-    (from_indices(py, placement.landmarks), from_indices(py, placement.levels), placement.n_queries)
+    (
+        from_indices(py, placement.landmarks),
+        from_indices(py, placement.levels),
+        placement.n_queries,
+        placement.contradicted,
+    )
 }
 
 #[pyfunction]
@@ -24,12 +29,14 @@ pub fn place_by_values<'py>(
     py: Python<'py>,
     values: PyReadonlyArray1<f64>,
     n_landmarks: usize,
+    expect_flips: bool,
 ) -> PyResult<Placed<'py>> {
     let values = owned(&values);
     let compare = |a: usize, b: usize| {
         Ok::<_, Infallible>((values[a] > values[b]).cmp(&(values[a] < values[b])))
     };
-    let Ok(placement) = brief(py, || landmarks::place_sets(values.len(), n_landmarks, compare))?;
+    let Ok(placement) =
+        brief(py, || landmarks::place_sets(values.len(), n_landmarks, expect_flips, compare))?;
     Ok(placed(py, placement))
 }
 
@@ -39,16 +46,22 @@ pub fn place_by_oracle<'py>(
     ask: Bound<'py, PyAny>,
     n_sets: usize,
     n_landmarks: usize,
+    expect_flips: bool,
 ) -> PyResult<Placed<'py>> {
     let compare =
         |first, second| PyResult::Ok(ask.call1((first, second))?.extract::<i8>()?.cmp(&0));
-    Ok(placed(ask.py(), guarded(|| landmarks::place_sets(n_sets, n_landmarks, compare))?))
+    Ok(placed(
+        ask.py(),
+        guarded(|| landmarks::place_sets(n_sets, n_landmarks, expect_flips, compare))?,
+    ))
 }
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 pub struct Options {
     use_lp: bool,
+    tolerance: f64,
+    exact: bool,
     sparse: bool,
     time_limit: Option<f64>,
     n_jobs: usize,
@@ -72,6 +85,8 @@ pub fn fit_separators<'py>(
     let (counts, levels) = (indices(&counts, usize::MAX)?, indices(&levels, 2 * n_landmarks + 1)?);
     let settings = Settings {
         solver: if options.use_lp { Solver::Lp } else { Solver::Auto },
+        tolerance: options.tolerance,
+        exact: options.exact,
         sparse: options.sparse,
         time_limit: options
             .time_limit

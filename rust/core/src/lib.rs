@@ -10,5 +10,6 @@ pub mod sorting;
 
 mod byte_table;
 mod cholesky;
+mod minimise;
 mod threads;
 mod vector;

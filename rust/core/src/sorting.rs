@@ -2,6 +2,7 @@
 //! The standard sort allows none of the three.
 
 use std::cmp::Ordering;
+use std::collections::HashMap;
 
 /// Binary search for a place among `n_marks` marks in increasing order; `versus(k)` compares with
 /// mark `k`. Returns the level: `2k + 1` ties mark `k`, and `2k` lies just below it.
@@ -40,6 +41,58 @@ pub fn sort_into_groups<E>(
     Ok(groups)
 }
 
+/// Like [`sort_into_groups`], for an oracle that may flip answers, where one flip can carry an item
+/// far from its place. Near neighbours are compared as a check. If an answer contradicts the order,
+/// ever farther pairs are asked, `budget` at most, and the order is refitted to all answers.
+/// Also returns whether there was a contradiction.
+pub fn sort_despite_flips<E>(
+    n_items: usize,
+    budget: usize,
+    mut compare: impl FnMut(usize, usize) -> Result<Ordering, E>,
+) -> Result<(Vec<Vec<usize>>, bool), E> {
+    const CHECKED_DISTANCE: usize = 3;
+    let mut answers = Answers::new();
+    let mut ask = |answers: &mut Answers, a, b| {
+        let answer = compare(a, b)?;
+        answers.extend([((a, b), answer), ((b, a), answer.reverse())]);
+        Ok(answer)
+    };
+    let mut groups = sort_into_groups(n_items, |a, b| ask(&mut answers, a, b))?;
+    let (mut contradicted, mut spent) = (false, 0);
+    for distance in 1..groups.len() {
+        if distance > CHECKED_DISTANCE && !contradicted {
+            break;
+        }
+        for (lower, upper) in groups.iter().zip(&groups[distance..]) {
+            if spent < budget && !answers.contains_key(&(lower[0], upper[0])) {
+                spent += 1;
+                contradicted |= ask(&mut answers, lower[0], upper[0])? != Ordering::Less;
+            }
+        }
+    }
+    while contradicted && move_to_agree(&mut groups, &answers) {}
+    Ok((groups, contradicted))
+}
+
+type Answers = HashMap<(usize, usize), Ordering>;
+
+/// Moves each group to where most answers agree with it. Returns whether any moved.
+fn move_to_agree(groups: &mut Vec<Vec<usize>>, answers: &Answers) -> bool {
+    let mut moved = false;
+    for from in 0..groups.len() {
+        let group = groups.remove(from);
+        let mut agreement = vec![0];
+        for other in groups.iter() {
+            let above = answers.get(&(group[0], other[0])).map_or(0, |&answer| answer as i64);
+            agreement.push(agreement[agreement.len() - 1] + above);
+        }
+        let to = (0..agreement.len()).max_by_key(|&to| (agreement[to], to == from)).unwrap_or(from);
+        groups.insert(to, group);
+        moved |= to != from;
+    }
+    moved
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -58,6 +111,17 @@ mod tests {
         let mut items = groups.concat();
         items.sort_unstable();
         assert_eq!(items, (0..200).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn a_flip_early_in_a_search_is_repaired() {
+        let flipped = |a: usize, b: usize| {
+            Ok::<_, ()>(if (a, b) == (20, 10) { Ordering::Less } else { a.cmp(&b) })
+        };
+        let sorted: Vec<_> = (0..21).collect();
+        assert_ne!(sort_into_groups(21, flipped).unwrap().concat(), sorted);
+        let (groups, contradicted) = sort_despite_flips(21, 1000, flipped).unwrap();
+        assert_eq!((groups.concat(), contradicted), (sorted, true));
     }
 
     #[test]

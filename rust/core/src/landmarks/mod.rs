@@ -1,9 +1,11 @@
 //! Balcan, Vitercik and White (2016): separators between pairs of landmarks.
 
+mod hinge;
 mod placement;
 mod predict;
 mod sample;
 mod sweep;
+mod tolerant;
 
 pub use placement::{Placement, place_sets};
 pub use predict::{Separator, Separators, Verdict};

@@ -9,7 +9,7 @@ use crate::features::FeatureMap;
 use crate::monitor::{Cancelled, Monitor};
 use crate::separation::{Priced, Rows};
 use crate::threads;
-use crate::vector::{dot, vectorised};
+use crate::vector::{add_scaled, dot, vectorised};
 
 pub struct Sample {
     pub features: BitMatrix,
@@ -108,6 +108,56 @@ impl<'a> Sides<'a> {
 
     pub fn contains(&self, id: usize) -> bool {
         if id % 2 == 1 { &self.high } else { &self.low }.contains(&(id / 2))
+    }
+
+    /// The low side, then the high side.
+    pub fn ids(&self) -> impl Iterator<Item = usize> + use<> {
+        self.low.clone().map(|set| 2 * set).chain(self.high.clone().map(|set| 2 * set + 1))
+    }
+
+    pub fn n_ids(&self) -> usize {
+        2 * self.sample.counts.len()
+    }
+
+    pub fn count(&self, id: usize) -> usize {
+        self.sample.counts[id / 2]
+    }
+
+    /// The sets on the low and on the high side, repeats included.
+    pub fn totals(&self) -> [usize; 2] {
+        [&self.low, &self.high].map(|side| self.sample.counts[side.clone()].iter().sum())
+    }
+
+    /// Which rows a separator puts on the wrong side, by id.
+    pub fn mistakes(&self, separator: &Separator) -> Vec<bool> {
+        let wrong = |id| separator.is_below(self.sample.features.row(id / 2)) != (id % 2 == 1);
+        (0..self.n_ids()).map(wrong).collect()
+    }
+
+    /// The weighted sum of rows. Weights are first summed by the value of each byte.
+    pub fn combine(&self, weights: &[(usize, f64)], sum: &mut [f64]) {
+        let Sample { features, means, scale, .. } = self.sample;
+        let mut by_byte = vec![[0.0; 256]; means.len().div_ceil(8)];
+        let mut total = 0.0;
+        for &(id, weight) in weights {
+            let signed = sign(id) * weight;
+            total += signed;
+            for (tables, word) in by_byte.chunks_mut(8).zip(features.row(id / 2)) {
+                for (table, byte) in tables.iter_mut().zip(word.to_le_bytes()) {
+                    table[usize::from(byte)] += signed;
+                }
+            }
+        }
+        for (byte, table) in by_byte.iter_mut().enumerate() {
+            for bit in (0..8).rev() {
+                let (without, with) = table[..2 << bit].split_at_mut(1 << bit);
+                if let Some(mean) = means.get(8 * byte + bit) {
+                    sum[8 * byte + bit] = (with.iter().sum::<f64>() - total * mean) * scale;
+                }
+                add_scaled(without, 1.0, with);
+            }
+        }
+        sum[means.len()] = total;
     }
 
     fn scan_block(&self, sets: Range<usize>, side: usize, floor: f64, found: &mut Vec<Priced>) {

@@ -1,11 +1,9 @@
 //! Decides one family of rows after another, carrying over the rows that mattered.
 
-use std::time::Instant;
-
 use super::programs::{self, Limits};
 use super::wolfe::Wolfe;
-use super::{Decision, Priced, Rows, Solver, ZERO_LENGTH, proves_inseparable};
-use crate::monitor::{Cancelled, Monitor};
+use super::{Decision, Priced, Rows, Solver, ZERO_LENGTH, proves_inseparable, write_rows};
+use crate::monitor::Cancelled;
 use crate::vector::{dot, norm, vectorised};
 
 /// The presolve stops at this share of the widest possible margin.
@@ -26,13 +24,7 @@ pub struct Engine<'a> {
 }
 
 impl<'a> Engine<'a> {
-    pub fn new(
-        dimension: usize,
-        solver: Solver,
-        deadline: Option<Instant>,
-        monitor: &'a Monitor,
-    ) -> Self {
-        let limits = Limits { deadline, monitor };
+    pub fn new(dimension: usize, solver: Solver, limits: Limits<'a>) -> Self {
         Self { solver, limits, wolfe: Wolfe::new(dimension), pool: Vec::new(), posed: Vec::new() }
     }
 
@@ -268,15 +260,6 @@ fn polished_proof(
     Some(wolfe.combination()).filter(|weights| proves_inseparable(rows, weights))
 }
 
-pub(crate) fn write_rows(rows: &impl Rows, ids: &[usize]) -> Vec<Vec<f64>> {
-    let write = |&id: &usize| {
-        let mut row = vec![0.0; rows.dimension()];
-        rows.write(id, &mut row);
-        row
-    };
-    ids.iter().map(write).collect()
-}
-
 fn keep_lowest(priced: &mut Vec<Priced>, count: usize) {
     if priced.len() > count {
         priced.select_nth_unstable_by(count, |a, b| a.1.total_cmp(&b.1));
@@ -287,12 +270,15 @@ fn keep_lowest(priced: &mut Vec<Priced>, count: usize) {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::monitor::Monitor;
     use crate::separation::DenseRows;
 
     fn decide(rows: &[Vec<f64>], solver: Solver) -> Decision {
         let mut family = DenseRows::new(rows[0].len());
         rows.iter().for_each(|row| family.push(row));
-        Engine::new(rows[0].len(), solver, None, &Monitor::default()).decide(&mut family).unwrap()
+        Engine::new(rows[0].len(), solver, Limits::none(&Monitor::default()))
+            .decide(&mut family)
+            .unwrap()
     }
 
     #[test]
@@ -330,7 +316,8 @@ mod tests {
         family.push(&[1.0]);
         family.push(&[-1.0]);
         let monitor = Monitor::default();
-        let mut engine = Engine::new(1, Solver::Lp, Some(Instant::now()), &monitor);
+        let limits = Limits { deadline: Some(std::time::Instant::now()), monitor: &monitor };
+        let mut engine = Engine::new(1, Solver::Lp, limits);
         assert_eq!(engine.decide(&mut family), Ok(Decision::Undecided));
     }
 

@@ -6,10 +6,12 @@
 mod dense;
 mod engine;
 pub mod programs;
+mod without;
 pub(crate) mod wolfe;
 
 pub use dense::DenseRows;
 pub use engine::Engine;
+pub use without::Without;
 
 use crate::vector::{add_scaled, norm};
 
@@ -65,4 +67,13 @@ pub fn proves_inseparable(rows: &impl Rows, weights: &[(usize, f64)]) -> bool {
     weights.iter().all(|&(_, weight)| weight >= 0.0)
         && total > 0.0
         && norm(&combination) <= ZERO_LENGTH * total
+}
+
+pub fn write_rows(rows: &impl Rows, ids: &[usize]) -> Vec<Vec<f64>> {
+    let write = |&id: &usize| {
+        let mut row = vec![0.0; rows.dimension()];
+        rows.write(id, &mut row);
+        row
+    };
+    ids.iter().map(write).collect()
 }

@@ -2,13 +2,14 @@
 //!
 //! Each returns `None` when the solver fails or runs out of time. Callers check what it returns.
 
+use std::collections::BTreeMap;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use good_lp::solvers::microlp::MicroLpProblem;
 use good_lp::{
-    DualValues, Expression, ProblemVariables, Solution, SolutionWithDual, SolverModel, Variable,
-    WithTimeLimit, microlp, variable,
+    DualValues, Expression, ProblemVariables, ResolutionError, Solution, SolutionWithDual,
+    SolverModel, Variable, WithTimeLimit, microlp, variable,
 };
 
 use crate::monitor::{Cancelled, Monitor};
@@ -17,6 +18,12 @@ use crate::monitor::{Cancelled, Monitor};
 pub struct Limits<'a> {
     pub deadline: Option<Instant>,
     pub monitor: &'a Monitor,
+}
+
+impl<'a> Limits<'a> {
+    pub fn none(monitor: &'a Monitor) -> Self {
+        Self { deadline: None, monitor }
+    }
 }
 
 /// Runs a program on a thread of its own. microlp can panic and cannot be stopped, so a panic
@@ -123,6 +130,70 @@ pub fn least_l1(rows: Vec<Vec<f64>>, limits: Limits) -> Result<Option<Vec<f64>>,
                 .map(|(&up, &down)| solution.value(up) - solution.value(down))
                 .collect(),
         )
+    })
+}
+
+/// The direction that minimises the sum of `cost × max(0, 1 - product)`. It is posed as the dual,
+/// which has a constraint for each coordinate and not for each row.
+pub fn least_hinge(
+    rows: Vec<Vec<f64>>,
+    costs: Vec<f64>,
+    limits: Limits,
+) -> Result<Option<Vec<f64>>, Cancelled> {
+    run(limits, move |seconds| {
+        let mut variables = ProblemVariables::new();
+        let weights: Vec<_> =
+            costs.iter().map(|&cost| variables.add(variable().clamp(0, cost))).collect();
+        let mut model = minimise(variables, -weights.iter().sum::<Expression>(), seconds);
+        let balances: Vec<_> = (0..rows[0].len())
+            .map(|index| model.add_constraint(weighted(column(&rows, index), &weights).eq(0)))
+            .collect();
+        let mut solution = model.solve().ok()?;
+        let duals = solution.compute_dual();
+        finite(balances.into_iter().map(|balance| -duals.dual(balance)).collect())
+    })
+}
+
+/// The chosen rows' costs, by id, may sum to at most `most`.
+#[derive(Clone)]
+pub struct Budget {
+    pub costs: Vec<(usize, usize)>,
+    pub most: usize,
+}
+
+pub enum Cover {
+    Rows(Vec<usize>),
+    Impossible,
+}
+
+/// The fewest rows that meet every conflict within the budgets: an integer program.
+pub fn cheapest_cover(
+    conflicts: Vec<Vec<usize>>,
+    budgets: Vec<Budget>,
+    limits: Limits,
+) -> Result<Option<Cover>, Cancelled> {
+    run(limits, move |seconds| {
+        let mut variables = ProblemVariables::new();
+        let mut chosen = BTreeMap::new();
+        for &id in conflicts.iter().flatten() {
+            chosen.entry(id).or_insert_with(|| variables.add(variable().binary()));
+        }
+        let mut model = minimise(variables, chosen.values().sum(), seconds);
+        for conflict in &conflicts {
+            model.add_constraint(conflict.iter().map(|id| chosen[id]).sum::<Expression>().geq(1));
+        }
+        for Budget { costs, most } in budgets {
+            let spent = costs.iter().filter_map(|(id, cost)| Some(*chosen.get(id)? * *cost as f64));
+            model.add_constraint(spent.sum::<Expression>().leq(most as f64));
+        }
+        match model.solve() {
+            Ok(solution) => {
+                let rows = chosen.into_iter().filter(|&(_, flag)| solution.value(flag) > 0.5);
+                Some(Cover::Rows(rows.map(|(id, _)| id).collect()))
+            }
+            Err(ResolutionError::Infeasible) => Some(Cover::Impossible),
+            Err(_) => None,
+        }
     })
 }
 
