@@ -1,10 +1,13 @@
 import math
+from itertools import pairwise, permutations
 
+import numpy as np
 import pytest
 from scipy.stats import binom
 
 from pairlearn import theory
 from pairlearn.errors import InputError
+from reference.ranking import Twin
 
 
 @pytest.mark.parametrize(
@@ -82,3 +85,29 @@ def test_the_error_bound_inverts_the_binomial(mistakes, count):
 def test_bad_parameters(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("n", "d", "ideal", "linear"),
+    [
+        (4, 1, 7, 2),
+        (4, 2, 18, 12),
+        (5, 2, 46, 20),
+        (6, 2, 101, 30),
+        (6, 3, 326, 172),
+        (1, 0, 1, 1),
+        (3, 0, 1, 0),
+        (4, 9, 24, 24),
+    ],
+)
+def test_known_ranking_counts(n, d, ideal, linear):
+    assert theory.ranking_count(n, d, ideal_point=True) == ideal
+    assert theory.ranking_count(n, d) == linear
+
+
+@pytest.mark.parametrize("ideal_point", [False, True])
+@pytest.mark.parametrize(("n", "d"), [(4, 1), (4, 2), (5, 2), (5, 3)])
+def test_ranking_counts_match_enumeration(n, d, ideal_point):
+    twin = Twin(np.random.default_rng(0).normal(size=(n, d)), ideal_point)
+    count = sum(twin.allows(list(pairwise(order))) for order in permutations(range(n)))
+    assert theory.ranking_count(n, d, ideal_point=ideal_point) == count

@@ -2,7 +2,8 @@
 
 from importlib.metadata import version as _version
 
-from . import errors, features, functions, metrics, oracles, theory
+from . import errors, features, functions, metrics, oracles, strategies, theory
+from ._active import ActiveLearner, Answer, Question, SpotCheck
 from ._landmarks import LandmarkComparator
 from ._loading import load
 from ._membership import MembershipComparator
@@ -13,12 +14,16 @@ from .errors import PairlearnError, PairlearnWarning
 __version__ = _version("pairlearn")
 
 __all__ = [
+    "ActiveLearner",
+    "Answer",
     "LandmarkComparator",
     "MembershipComparator",
     "Outcome",
     "PairlearnError",
     "PairlearnWarning",
+    "Question",
     "Sets",
+    "SpotCheck",
     "Verdict",
     "errors",
     "features",
@@ -26,5 +31,6 @@ __all__ = [
     "load",
     "metrics",
     "oracles",
+    "strategies",
     "theory",
 ]

@@ -269,7 +269,8 @@ class LandmarkComparator(Learner):
         landmarks = Sets._from_state(state["landmarks"])
         groups = [tuple(group) for group in state["terms"]["groups"]]
         terms = Terms(landmarks.elements, state["terms"]["basis"], groups)
-        fit = _Fit(**dict(state, terms=terms, landmarks=landmarks))
+        state.update(terms=terms, landmarks=landmarks)
+        fit = _Fit(**state)
         in_range = ((fit.pairs >= 0) & (fit.pairs < len(landmarks))).all()
         if fit.pairs.shape != (len(fit.thresholds), 2) or not in_range:
             raise ValueError("the pairs do not fit the landmarks")

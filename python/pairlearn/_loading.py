@@ -3,11 +3,12 @@
 from typing import Any
 
 from . import _storage
+from ._active import ActiveLearner
 from ._landmarks import LandmarkComparator
 from ._membership import MembershipComparator
 from ._types import PathLike
 
-_KINDS = (LandmarkComparator, MembershipComparator)
+_KINDS: tuple[Any, ...] = (ActiveLearner, LandmarkComparator, MembershipComparator)
 
 
 def load(path: PathLike) -> Any:

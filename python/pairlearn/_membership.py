@@ -76,7 +76,7 @@ class MembershipComparator(Learner):
             placed = place(sets, len(sets), oracle)
             ranks, n_queries = ((placed.levels - placed.levels[0]) // 2).tolist(), placed.n_queries
         rises = _rises(groups, ranks)
-        terms = sorted(np.flatnonzero(rises > 0), key=lambda row: -ranks[row])
+        terms = sorted(np.flatnonzero(rises > 0).tolist(), key=lambda row: -ranks[row])
         self._fit = _Fit(sets[terms], np.array(ranks, np.int64)[terms], n_queries)
         if (rises < 0).any():
             warn(

@@ -9,7 +9,7 @@ from . import _core
 from ._labels import listed
 from ._types import Labels
 from .errors import InputError
-from .features import MAX_FEATURES, Fourier, Interactions, Linear
+from .features import MAX_FEATURES, Fourier, Interactions, Linear, Polynomial
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,8 @@ def terms_of(features: Any, elements: Labels) -> Terms:
             basis, degree = "and", 1
         case Interactions():
             basis, degree = features.basis, features.degree
+        case Polynomial():
+            basis, degree = "and", features.degree
         case Fourier(support=None):
             basis, degree = "parity", features.degree or n_elements
         case Fourier(support=tuple(support)):

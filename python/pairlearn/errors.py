@@ -10,6 +10,7 @@ __all__ = [
     "OracleError",
     "PairlearnError",
     "PairlearnWarning",
+    "StaleQuestionError",
 ]
 
 
@@ -39,6 +40,10 @@ class MissingFileError(FileAccessError, FileNotFoundError):
 
 class LogInUseError(InputError):
     """Another process or learner is writing to an answer log."""
+
+
+class StaleQuestionError(InputError):
+    """An answer is for a question that is not waiting for one."""
 
 
 class NotFittedError(PairlearnError, ValueError, AttributeError):

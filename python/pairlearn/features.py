@@ -4,10 +4,19 @@ from collections.abc import Hashable, Iterable
 from dataclasses import KW_ONLY, dataclass
 
 from ._sets import Sets
-from ._validation import flag, one_of, whole_number
+from ._validation import flag, number, one_of, whole_number
 from .errors import InputError
 
-__all__ = ["MAX_FEATURES", "FeatureMap", "Fourier", "Interactions", "Linear"]
+__all__ = [
+    "MAX_FEATURES",
+    "RBF",
+    "FeatureMap",
+    "Fourier",
+    "Interactions",
+    "Linear",
+    "Polynomial",
+    "Precomputed",
+]
 
 MAX_FEATURES = 20_000
 """The most features that a map may expand to."""
@@ -20,7 +29,10 @@ class FeatureMap:
 
 @dataclass(frozen=True, kw_only=True)
 class Linear(FeatureMap):
-    """One weight for each element or attribute."""
+    """One weight for each element or attribute.
+
+    Here and below, `standardize` measures distances in standard deviations of each attribute.
+    """
 
     standardize: bool = False
 
@@ -67,3 +79,44 @@ class Fourier(FeatureMap):
         if not groups:
             raise InputError("support must have at least one group that is not empty")
         object.__setattr__(self, "support", groups)
+
+
+@dataclass(frozen=True)
+class Polynomial(FeatureMap):
+    """The kernel (1 + x.y)^degree: all products of up to `degree` attributes, powers included."""
+
+    degree: int
+    _: KW_ONLY
+    standardize: bool = False
+
+    def __post_init__(self) -> None:
+        whole_number(self.degree, "degree", least=1, most=100)
+        flag(self.standardize, "standardize")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RBF(FeatureMap):
+    """The kernel exp(-|x - y|^2 / (2 bandwidth^2)). None means the median distance."""
+
+    bandwidth: float | None = None
+    standardize: bool = False
+
+    def __post_init__(self) -> None:
+        if self.bandwidth is not None:
+            number(self.bandwidth, "bandwidth", "(0, inf)")
+        flag(self.standardize, "standardize")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Precomputed(FeatureMap):
+    """The things are an n x n matrix of similarities.
+
+    It is symmetrised and cut to its largest `dimension` positive eigenvalues, or all of them.
+    A new thing is given as a row of its similarities to those n.
+    """
+
+    dimension: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.dimension is not None:
+            whole_number(self.dimension, "dimension", least=1)

@@ -19,7 +19,7 @@ from ._labels import ground_set
 from ._landmarks import LandmarkComparator
 from ._terms import count_groups, terms_of
 from ._types import Labels
-from ._validation import number, one_of, whole_number
+from ._validation import flag, number, one_of, whole_number
 from .errors import InputError
 
 __all__ = [
@@ -31,9 +31,28 @@ __all__ = [
     "comparator_for",
     "error_bound",
     "landmark_count",
+    "ranking_count",
     "sample_size",
     "separation",
 ]
+
+
+def ranking_count(n_items: int, dimension: int, *, ideal_point: bool = False) -> int:
+    """Q(n, d): how many rankings n generic points in d dimensions have.
+
+    Its base-2 logarithm is the fewest questions with which any rule can find one, on average.
+
+    >>> ranking_count(5, 2), ranking_count(5, 2, ideal_point=True)
+    (20, 46)
+    """
+    n_items, dimension = whole_number(n_items, "n_items"), whole_number(dimension, "dimension")
+    if dimension >= n_items - 1:
+        return math.factorial(n_items)
+    counts = [1] * (dimension + 1)
+    for placed in range(1, n_items):
+        higher = (counts[d] + placed * counts[d - 1] for d in range(1, dimension + 1))
+        counts = [int(flag(ideal_point, "ideal_point")), *higher]
+    return counts[dimension]
 
 
 def landmark_count(epsilon: float, delta: float) -> int:

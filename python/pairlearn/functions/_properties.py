@@ -15,6 +15,7 @@ from ..errors import InputError
 from ._base import SetFunction
 
 _ROUNDING = 1e-9
+_Pairs = Iterator[tuple[Any, Any]]
 
 
 @dataclass(frozen=True)
@@ -123,18 +124,18 @@ class _Search:
     def _draw(self, sizes: str | int) -> Words:
         return Sets.random(self.n, self.n_samples, sizes=sizes, random_state=self.rng)._words
 
-    def with_one_more(self) -> Iterator[tuple[Words, Words]]:
+    def with_one_more(self) -> _Pairs:
         for extra in [1 << bit for bit in range(self.n)] if self.exhaustive else [self._draw(1)]:
             yield self.bases, self.bases | extra
 
-    def one_swap_apart(self) -> Iterator[tuple[Words, Words]]:
+    def one_swap_apart(self) -> _Pairs:
         if not self.exhaustive:
             yield self.bases | self._draw(1), self.bases | self._draw(1)
             return
         for i, j in combinations(range(self.n), 2):
             yield self.bases | 1 << i, self.bases | 1 << j
 
-    def any_two(self) -> Iterator[tuple[Words, Words]]:
+    def any_two(self) -> _Pairs:
         for other in self.bases if self.exhaustive else [self._draw("log-uniform-size")]:
             yield self.bases, np.broadcast_to(other, self.bases.shape)
 
@@ -145,7 +146,7 @@ class _Search:
             else _values(self.f, Sets._of(words, self.labels))
         )
 
-    def run(self, pairs: Iterator[tuple[Words, Words]], excess: Callable[..., Floats]) -> Check:
+    def run(self, pairs: _Pairs, excess: Callable[..., Floats]) -> Check:
         rounding = _ROUNDING * np.abs(self.table).max()
         for a, b in pairs:
             for row in np.flatnonzero(excess(self._evaluate, a, b) > rounding)[:1]:

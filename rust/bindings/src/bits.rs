@@ -1,5 +1,5 @@
 use numpy::PyReadonlyArray2;
-use pairlearn_core::bits::BitMatrix;
+use pairlearn_core::bits::{self, BitMatrix};
 use pyo3::exceptions::PyKeyError;
 use pyo3::prelude::*;
 
@@ -41,4 +41,19 @@ pub fn distinct_rows<'py>(
     let sets = bit_matrix(&words, n_columns)?;
     let (firsts, groups) = brief(py, || sets.distinct())?;
     Ok((from_indices(py, firsts), from_indices(py, groups)))
+}
+
+/// Where each set's members start, and all members: the layout of a compressed sparse matrix.
+#[pyfunction]
+pub fn members<'py>(
+    py: Python<'py>,
+    words: Words,
+    n_columns: usize,
+) -> PyResult<(Vector<'py, i64>, Vector<'py, i64>)> {
+    let (mut starts, mut members) = (vec![0], Vec::new());
+    for set in bit_matrix(&words, n_columns)?.rows() {
+        members.extend(bits::members(set));
+        starts.push(members.len());
+    }
+    Ok((from_indices(py, starts), from_indices(py, members)))
 }

@@ -1,8 +1,7 @@
 use pairlearn_core::features::{self, Basis};
 use pyo3::prelude::*;
 
-use crate::arrays::{Matrix, Words, bit_matrix, from_bit_matrix};
-use crate::calls::{InputError, brief};
+use crate::calls::InputError;
 
 #[pyclass(frozen, module = "pairlearn._core")]
 pub struct FeatureMap(pub features::FeatureMap);
@@ -19,10 +18,5 @@ impl FeatureMap {
         };
         let map = features::FeatureMap::new(n_elements, basis, terms);
         map.map(Self).ok_or_else(|| InputError::new_err("a term names an unknown element"))
-    }
-
-    fn encode<'py>(&self, py: Python<'py>, words: Words) -> PyResult<Matrix<'py, u64>> {
-        let sets = bit_matrix(&words, self.0.n_elements())?;
-        Ok(from_bit_matrix(py, brief(py, || self.0.encode(&sets, 0..sets.n_rows()))?))
     }
 }

@@ -1,5 +1,6 @@
 //! `pairlearn._core`: conversion between Python and the core crate, and nothing else.
 
+mod active;
 mod arrays;
 mod bits;
 mod calls;
@@ -10,7 +11,9 @@ mod landmarks;
 #[pyo3::pymodule]
 mod _core {
     #[pymodule_export]
-    use crate::bits::{distinct_rows, move_columns, pack};
+    use crate::active::Ranker;
+    #[pymodule_export]
+    use crate::bits::{distinct_rows, members, move_columns, pack};
     #[pymodule_export]
     use crate::features::FeatureMap;
     #[pymodule_export]

@@ -1,5 +1,6 @@
 //! The loops behind pairlearn. Labels and messages for users belong to the Python layer.
 
+pub mod active;
 pub mod bits;
 pub mod features;
 pub mod functions;

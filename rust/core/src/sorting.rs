@@ -51,10 +51,10 @@ pub fn sort_despite_flips<E>(
     mut compare: impl FnMut(usize, usize) -> Result<Ordering, E>,
 ) -> Result<(Vec<Vec<usize>>, bool), E> {
     const CHECKED_DISTANCE: usize = 3;
-    let mut answers = Answers::new();
+    let mut answers = Answers::default();
     let mut ask = |answers: &mut Answers, a, b| {
         let answer = compare(a, b)?;
-        answers.extend([((a, b), answer), ((b, a), answer.reverse())]);
+        answers.insert((a, b), answer);
         Ok(answer)
     };
     let mut groups = sort_into_groups(n_items, |a, b| ask(&mut answers, a, b))?;
@@ -64,7 +64,7 @@ pub fn sort_despite_flips<E>(
             break;
         }
         for (lower, upper) in groups.iter().zip(&groups[distance..]) {
-            if spent < budget && !answers.contains_key(&(lower[0], upper[0])) {
+            if spent < budget && answers.get((lower[0], upper[0])).is_none() {
                 spent += 1;
                 contradicted |= ask(&mut answers, lower[0], upper[0])? != Ordering::Less;
             }
@@ -74,7 +74,21 @@ pub fn sort_despite_flips<E>(
     Ok((groups, contradicted))
 }
 
-type Answers = HashMap<(usize, usize), Ordering>;
+/// Answers by unordered pair.
+#[derive(Default)]
+pub struct Answers(HashMap<(usize, usize), Ordering>);
+
+impl Answers {
+    pub fn insert(&mut self, (a, b): (usize, usize), answer: Ordering) {
+        self.0.entry((a.min(b), a.max(b))).or_insert(if a < b { answer } else { answer.reverse() });
+    }
+
+    pub fn get(&self, (a, b): (usize, usize)) -> Option<Ordering> {
+        self.0
+            .get(&(a.min(b), a.max(b)))
+            .map(|&answer| if a < b { answer } else { answer.reverse() })
+    }
+}
 
 /// Moves each group to where most answers agree with it. Returns whether any moved.
 fn move_to_agree(groups: &mut Vec<Vec<usize>>, answers: &Answers) -> bool {
@@ -83,7 +97,7 @@ fn move_to_agree(groups: &mut Vec<Vec<usize>>, answers: &Answers) -> bool {
         let group = groups.remove(from);
         let mut agreement = vec![0];
         for other in groups.iter() {
-            let above = answers.get(&(group[0], other[0])).map_or(0, |&answer| answer as i64);
+            let above = answers.get((group[0], other[0])).map_or(0, |answer| answer as i64);
             agreement.push(agreement[agreement.len() - 1] + above);
         }
         let to = (0..agreement.len()).max_by_key(|&to| (agreement[to], to == from)).unwrap_or(from);

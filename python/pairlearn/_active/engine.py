@@ -1,0 +1,36 @@
+"""What a strategy does for an `ActiveLearner`. Things are known here by their row."""
+
+from typing import Any, Protocol
+
+from .._types import Floats, Ints, Signs
+
+Pair = tuple[int, int]
+
+OPEN = 2
+"""In place of a sign, for a pair that the answers leave open."""
+
+
+class Engine(Protocol):
+    """Its state depends only on the seed and the answers, so replaying them restores it."""
+
+    has_end: bool
+    trusts_answers: bool
+
+    def reset(self) -> None: ...
+
+    def tell(self, first: int, second: int, sign: int) -> bool:
+        """False if the answer contradicts the model."""
+
+    def propose(self, count: int, waiting: list[Pair]) -> list[Pair]:
+        """At most `count` questions besides those still `waiting` for an answer."""
+
+    def compare(self, first: Ints, second: Ints) -> Signs: ...
+
+    def standing(self) -> Floats:
+        """Scores that order the pool."""
+
+    def utility(self, given: Any) -> Floats: ...
+
+    def pool_utility(self) -> Floats: ...
+
+    def settled(self) -> float: ...

@@ -1,0 +1,163 @@
+"""The engine of `Sequential`, `Exact` and `Voting`: coordinates for the Rust geometry."""
+
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._embedding import Embedding
+from .._encoding import centre_and_spread
+from .._things import Ids, Things
+from .._types import Floats, Ints, Signs
+from ..errors import InputError
+from ..features import RBF, Linear
+from ..strategies import Exact, _Geometric
+from .engine import OPEN, Pair
+
+# A direction in which the items vary less than this, relative to the widest, is rounding error.
+_FLAT = 1e-11
+
+
+class _Whitening:
+    """Uncorrelated coordinates that span the same scores as the features.
+
+    An ideal point r scores 2 x.r - |x|^2. The part of -|x|^2 that no linear score can express is
+    a last coordinate, whose weight must be positive.
+    """
+
+    def __init__(self, features: Floats, lengths: Floats | None) -> None:
+        self._centre, self._spread = centre_and_spread(features)
+        scaled = (features - self._centre) / self._spread
+        _, sizes, axes = np.linalg.svd(scaled, full_matrices=False)
+        kept = sizes > _FLAT * sizes.max(initial=0)
+        self._rotation = axes[kept].T / sizes[kept] * np.sqrt(len(features))
+        self.n_linear, self.is_lifted = int(kept.sum()), False
+        if lengths is not None:
+            if not np.isfinite(lengths).all():
+                raise InputError("the attributes are too large to square: pass standardize=True")
+            linear, self._mean = scaled @ self._rotation, lengths.mean()
+            self._slopes = linear.T @ (lengths - self._mean) / len(lengths)
+            self._rest = (lengths - self._mean - linear @ self._slopes).std()
+            self.is_lifted = bool(self._rest > 1e-13 * np.abs(lengths).max())
+
+    def __call__(self, features: Floats, lengths: Floats) -> Floats:
+        linear = (features - self._centre) / self._spread @ self._rotation
+        if not self.is_lifted:
+            return linear
+        return np.column_stack(
+            [linear, (self._mean + linear @ self._slopes - lengths) / self._rest]
+        )
+
+
+class GeometricEngine:
+    has_end = True
+
+    def __init__(self, things: Things, strategy: _Geometric, seed: int) -> None:
+        self._strategy, self._seed = strategy, seed
+        self._smoothness: float | None = getattr(strategy, "smoothness", None)
+        self._embedding: Embedding | None = None
+        self._whitening: _Whitening | None = None
+        self._points: Floats | None = None
+        self._group: Ints = np.arange(len(things))
+        if isinstance(things, Ids) and len(things):
+            if (
+                strategy.features not in (None, Linear())
+                or strategy.ideal_point
+                or self._smoothness
+            ):
+                raise InputError(f"{strategy} needs attributes, but things are plain ids")
+        elif len(things):
+            self._embed(things)
+        self._n_groups = int(self._group.max(initial=-1)) + 1
+        self._votes = min(getattr(strategy, "votes", 0), max(0, self._n_groups - 2) // 2)
+        self.trusts_answers = not self._votes
+        self.reset()
+
+    def _embed(self, things: Things) -> None:
+        """Things with the same features tie in any model, so they form one group."""
+        strategy, is_smooth = self._strategy, self._smoothness is not None
+        embedding = Embedding(
+            things, strategy.features, standardize=strategy.standardize, metric=is_smooth
+        )
+        rows = np.column_stack([np.zeros(len(things)), embedding.attributes]) + 0.0
+        keys = rows.copy(order="C").view(f"V{rows.shape[1] * rows.itemsize}")[:, 0]
+        _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
+        self._firsts = np.sort(firsts)
+        self._group, self._embedding = np.searchsorted(self._firsts, firsts[groups]), embedding
+        features, lengths = embedding.features[self._firsts], embedding.lengths[self._firsts]
+        if not is_smooth and not isinstance(strategy.features, RBF):
+            self._whitening = _Whitening(features, lengths if strategy.ideal_point else None)
+        self._points = self._coordinates(features, lengths)
+
+    def _coordinates(self, features: Floats, lengths: Floats) -> Floats:
+        points = features if self._whitening is None else self._whitening(features, lengths)
+        return points if points.shape[1] else np.zeros((len(points), 1))
+
+    def reset(self) -> None:
+        self._is_behind = True
+        order = np.random.default_rng(self._seed).permutation(self._n_groups).tolist()
+        points, lifted = self._points, self._whitening is not None and self._whitening.is_lifted
+        if points is not None and self._smoothness is not None:
+            size = np.abs(points).max() or 1.0
+            self._ranker = _core.Ranker.smooth(order, points / size, self._smoothness * size**2)
+            return
+        # RBF scores, and any with a dimension for each item, can take every order.
+        if self._whitening is None or 0 < self._n_groups - 1 <= self._whitening.n_linear:
+            points = None
+        if points is not None and isinstance(self._strategy, Exact):
+            self._ranker = _core.Ranker.centre_rule(points, lifted)
+        else:
+            self._ranker = _core.Ranker.insertion(order, points, lifted, self._votes, self._seed)
+
+    def tell(self, first: int, second: int, sign: int) -> bool:
+        a, b = self._group[first], self._group[second]
+        self._is_behind = True
+        return sign == 0 if a == b else self._ranker.tell(a, b, sign)
+
+    def propose(self, count: int, waiting: list[Pair]) -> list[Pair]:
+        pairs = self._ranker.propose(count + len(waiting))
+        self._is_behind = False
+        if self._embedding is not None:
+            pairs = [(int(self._firsts[a]), int(self._firsts[b])) for a, b in pairs]
+        taken = set(map(frozenset, waiting))
+        return [pair for pair in pairs if frozenset(pair) not in taken][:count]
+
+    @property
+    def _caught_up(self) -> _core.Ranker:
+        """A ranker draws the consequences of its answers when asked for a question."""
+        if self._is_behind:
+            self.propose(1, [])
+        return self._ranker
+
+    def compare(self, first: Ints, second: Ints) -> Signs:
+        return self._caught_up.compare(self._group[first], self._group[second])
+
+    def standing(self) -> Floats:
+        return self._caught_up.standing()[self._group]
+
+    def settled(self) -> float:
+        if not self.propose(1, []):
+            return 1.0
+        first, second = np.random.default_rng(self._seed).integers(len(self._group), size=(2, 500))
+        return min(0.999, float((self.compare(first, second) != OPEN)[first != second].mean()))
+
+    def _weights(self) -> Floats:
+        assert self._points is not None
+        weights = self._caught_up.weights()
+        if weights is None:
+            places = self._caught_up.standing()
+            centred = self._points - self._points.mean(axis=0)
+            weights = np.linalg.lstsq(centred, places - places.mean(), rcond=1e-4)[0]
+        return weights / ((self._points @ weights).std() or 1)
+
+    def pool_utility(self) -> Floats:
+        return (
+            self.standing()
+            if self._points is None
+            else (self._points @ self._weights())[self._group]
+        )
+
+    def utility(self, given: Any) -> Floats:
+        if self._embedding is None:
+            raise InputError("plain ids have no attributes by which to score new things")
+        return self._coordinates(*self._embedding.place(given, "things")) @ self._weights()

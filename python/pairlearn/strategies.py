@@ -1,0 +1,76 @@
+"""How an `ActiveLearner` chooses its questions.
+
+`Sequential`, `Exact` and `Voting` take an item's score to be linear in its features or, with
+`ideal_point`, to fall with its distance from an unknown best point. `standardize` measures that
+distance in standard deviations of each attribute.
+"""
+
+from dataclasses import dataclass
+
+from ._validation import flag, number, whole_number
+from .errors import InputError
+from .features import FeatureMap
+
+__all__ = ["Exact", "Sequential", "Strategy", "Voting"]
+
+
+@dataclass(frozen=True)
+class Strategy:
+    """The base of all strategies, for type hints. It is not meant to be subclassed."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Geometric(Strategy):
+    features: FeatureMap | None = None
+    ideal_point: bool = False
+    standardize: bool = False
+
+    def __post_init__(self) -> None:
+        if self.features is not None and not isinstance(self.features, FeatureMap):
+            raise InputError(
+                f"features must be None or one of pairlearn.features, not {self.features!r}"
+            )
+        flag(self.ideal_point, "ideal_point")
+        flag(self.standardize, "standardize")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sequential(_Geometric):
+    """Jamieson and Nowak's Figure 1: place items in random order, asking only ambiguous pairs.
+
+    With `smoothness` s, scores are taken to be at least 1 apart and to have a squared norm of at
+    most s in the feature map's kernel (their appendix A.3).
+    """
+
+    smoothness: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.smoothness is not None:
+            number(self.smoothness, "smoothness", "(0, inf)")
+            if self.ideal_point:
+                raise InputError("smoothness bounds a linear score: leave ideal_point off")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exact(_Geometric):
+    """The same proved ranking as `Sequential`, from about half the questions.
+
+    Each question roughly halves the scores that still agree with the answers.
+    """
+
+
+@dataclass(frozen=True)
+class Voting(_Geometric):
+    """`Sequential` for an oracle that is sometimes wrong: Jamieson and Nowak's Remark 2.
+
+    An ambiguous pair is decided by comparing both items with `votes` others, or with half of all
+    items if that is fewer. The steps of the vote are recalled from the authors' companion paper,
+    and not confirmed against it.
+    """
+
+    votes: int
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        whole_number(self.votes, "votes")

@@ -1,0 +1,120 @@
+use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
+use pairlearn_core::active::{
+    self, CentreRule, Cone, Insertion, Knowledge, Pair, Points, Smooth, Unstructured, Voting,
+};
+use pyo3::prelude::*;
+
+use crate::arrays::{Vector, indices, owned};
+use crate::calls::{guarded, require, sized};
+
+/// Multiplications in a step above which it is worth a thread to watch for Ctrl-C.
+const LONG_STEP: usize = 5_000_000;
+/// What `compare` gives for a pair that the answers leave open.
+const OPEN: i8 = 2;
+
+#[pyclass(module = "pairlearn._core")]
+pub struct Ranker {
+    ranker: Box<dyn active::Ranker>,
+    n_items: usize,
+    is_slow: bool,
+}
+
+fn points(coordinates: &PyReadonlyArray2<f64>) -> PyResult<Points> {
+    let (n_items, dimension) = coordinates.as_array().dim();
+    require(n_items > 0 && dimension > 0, "there are no coordinates")?;
+    Ok(Points { values: owned(coordinates), dimension })
+}
+
+fn is_slow(points: &Points) -> bool {
+    points.values.len() * points.dimension > LONG_STEP
+}
+
+impl Ranker {
+    fn inserting(
+        order: Vec<usize>,
+        knowledge: impl Knowledge + 'static,
+        voting: Option<Voting>,
+        is_slow: bool,
+    ) -> Self {
+        Self {
+            n_items: order.len(),
+            ranker: Box::new(Insertion::new(order, Box::new(knowledge), voting)),
+            is_slow,
+        }
+    }
+}
+
+#[pymethods]
+impl Ranker {
+    #[staticmethod]
+    fn centre_rule(coordinates: PyReadonlyArray2<f64>, ideal_point: bool) -> PyResult<Self> {
+        let points = points(&coordinates)?;
+        let (n_items, is_slow) = (points.n_rows(), is_slow(&points));
+        Ok(Self {
+            ranker: Box::new(CentreRule::new(Cone::new(points, ideal_point))),
+            n_items,
+            is_slow,
+        })
+    }
+
+    /// Without coordinates, any order is possible.
+    #[staticmethod]
+    fn insertion(
+        order: Vec<usize>,
+        coordinates: Option<PyReadonlyArray2<f64>>,
+        ideal_point: bool,
+        votes: usize,
+        seed: u64,
+    ) -> PyResult<Self> {
+        let voting = (votes > 0).then(|| Voting::new(votes, order.len(), seed));
+        let Some(coordinates) = coordinates else {
+            return Ok(Self::inserting(order, Unstructured, voting, false));
+        };
+        let points = points(&coordinates)?;
+        let is_slow = is_slow(&points) || order.len() > 1000;
+        Ok(Self::inserting(order, Cone::new(points, ideal_point), voting, is_slow))
+    }
+
+    #[staticmethod]
+    fn smooth(order: Vec<usize>, coordinates: PyReadonlyArray2<f64>, bound: f64) -> PyResult<Self> {
+        Ok(Self::inserting(order, Smooth::new(points(&coordinates)?, bound), None, true))
+    }
+
+    fn tell(&mut self, py: Python, first: usize, second: usize, sign: i8) -> PyResult<bool> {
+        sized(py, self.is_slow, |monitor| self.ranker.tell((first, second), sign.cmp(&0), monitor))
+    }
+
+    fn propose(&mut self, py: Python, count: usize) -> PyResult<Vec<Pair>> {
+        sized(py, self.is_slow, |monitor| self.ranker.propose(count, monitor))
+    }
+
+    fn compare<'py>(
+        &mut self,
+        py: Python<'py>,
+        first: PyReadonlyArray1<i64>,
+        second: PyReadonlyArray1<i64>,
+    ) -> PyResult<Vector<'py, i8>> {
+        let (first, second) = (indices(&first, self.n_items)?, indices(&second, self.n_items)?);
+        let signs = sized(py, self.is_slow || first.len() > 100, |monitor| {
+            let mut sign = |a: usize, b: usize| {
+                // One order for both ways of asking makes the result exactly antisymmetric.
+                let order = if a == b {
+                    Some(a.cmp(&b))
+                } else {
+                    self.ranker.compare((a.min(b), a.max(b)), monitor)?
+                };
+                Ok(order.map_or(OPEN, |order| if a < b { order as i8 } else { -(order as i8) }))
+            };
+            first.iter().zip(&second).map(|(&a, &b)| sign(a, b)).collect::<Result<Vec<_>, _>>()
+        })?;
+        Ok(signs.into_pyarray(py))
+    }
+
+    fn standing<'py>(&self, py: Python<'py>) -> PyResult<Vector<'py, f64>> {
+        guarded(|| Ok(self.ranker.standing().into_pyarray(py)))
+    }
+
+    fn weights<'py>(&self, py: Python<'py>) -> Option<Vector<'py, f64>> {
+        self.ranker.weights().map(|weights| weights.into_pyarray(py))
+    }
+}

@@ -1,0 +1,61 @@
+//! Jamieson and Nowak (2011): rank items by asking only what earlier answers leave open.
+
+mod centre_rule;
+mod cone;
+mod frame;
+mod insertion;
+mod smooth;
+mod voting;
+
+use std::cmp::Ordering;
+
+pub use centre_rule::CentreRule;
+pub use cone::Cone;
+pub use insertion::{Insertion, Knowledge, Unstructured};
+pub use smooth::Smooth;
+pub use voting::Voting;
+
+use crate::monitor::{Cancelled, Monitor};
+use crate::sorting::Answers;
+
+pub type Pair = (usize, usize);
+
+/// A way to choose questions. Its state depends on the answers alone, so replaying them restores it.
+pub trait Ranker: Send + Sync {
+    /// Any pair may be told, proposed or not. False if the answer contradicts the model.
+    fn tell(&mut self, pair: Pair, answer: Ordering, monitor: &Monitor) -> Result<bool, Cancelled>;
+
+    /// At most `count` open questions; none once the ranking is settled.
+    fn propose(&mut self, count: usize, monitor: &Monitor) -> Result<Vec<Pair>, Cancelled>;
+
+    /// The order of a pair, if the answers settle it.
+    fn compare(&mut self, pair: Pair, monitor: &Monitor) -> Result<Option<Ordering>, Cancelled>;
+
+    /// Scores that give the best ranking so far. Tied items score the same.
+    fn standing(&self) -> Vec<f64>;
+
+    /// Weights on the items' coordinates that agree with the answers, if the model has any.
+    fn weights(&self) -> Option<Vec<f64>>;
+}
+
+/// The items' coordinates, a row each.
+pub struct Points {
+    pub values: Vec<f64>,
+    pub dimension: usize,
+}
+
+impl Points {
+    pub fn n_rows(&self) -> usize {
+        self.values.len() / self.dimension
+    }
+
+    #[inline(always)]
+    pub fn row(&self, index: usize) -> &[f64] {
+        &self.values[index * self.dimension..][..self.dimension]
+    }
+
+    #[inline(always)]
+    pub fn difference(&self, (a, b): Pair) -> Vec<f64> {
+        self.row(a).iter().zip(self.row(b)).map(|(a, b)| a - b).collect()
+    }
+}
