@@ -15,7 +15,14 @@ ORACLE = oracles.from_function((ITEMS @ [1, -2, 0.5, 3]).item)
 
 
 @pytest.fixture(
-    params=[strategies.Sequential(), strategies.Exact(), strategies.Voting(3)],
+    params=[
+        strategies.Sequential(),
+        strategies.Exact(),
+        strategies.Voting(3),
+        strategies.Informative(),
+        strategies.Best(),
+        strategies.Random(),
+    ],
     ids=lambda each: type(each).__name__,
 )
 def make(request):

@@ -4,10 +4,12 @@ from importlib.metadata import version as _version
 
 from . import errors, features, functions, metrics, oracles, strategies, theory
 from ._active import ActiveLearner, Answer, Question, SpotCheck
+from ._comparisons import Comparisons
 from ._landmarks import LandmarkComparator
 from ._loading import load
 from ._membership import MembershipComparator
 from ._outcome import Outcome, Verdict
+from ._preference import BestBundle, Diagnostics, PreferenceModel
 from ._sets import Sets
 from .errors import PairlearnError, PairlearnWarning
 
@@ -16,11 +18,15 @@ __version__ = _version("pairlearn")
 __all__ = [
     "ActiveLearner",
     "Answer",
+    "BestBundle",
+    "Comparisons",
+    "Diagnostics",
     "LandmarkComparator",
     "MembershipComparator",
     "Outcome",
     "PairlearnError",
     "PairlearnWarning",
+    "PreferenceModel",
     "Question",
     "Sets",
     "SpotCheck",

@@ -8,9 +8,12 @@ from ._types import Floats, Ints, Signs, Words
 
 __all__ = [
     "FeatureMap",
+    "Likelihood",
     "Ranker",
     "Separators",
     "SetFunction",
+    "SparseRows",
+    "best_choice",
     "distinct_rows",
     "fit_separators",
     "members",
@@ -18,6 +21,7 @@ __all__ = [
     "pack",
     "place_by_oracle",
     "place_by_values",
+    "tally",
 ]
 
 def pack(matrix: NDArray[np.uint8]) -> Words: ...
@@ -105,3 +109,28 @@ class Ranker:
     def compare(self, first: Ints, second: Ints) -> Signs: ...
     def standing(self) -> Floats: ...
     def weights(self) -> Floats | None: ...
+
+def tally(
+    first: Ints, second: Ints, shares: Floats, weights: Floats, n_things: int, keep_sides: bool
+) -> tuple[Ints, Ints, Floats, Floats]: ...
+def best_choice(
+    values: Floats, rows: Floats, bounds: Sequence[tuple[float, float]], seconds: float
+) -> tuple[list[bool] | None, bool] | None: ...
+
+@final
+class Likelihood:
+    def __new__(cls, hinge: bool, wins: Floats, totals: Floats, margins: Floats) -> Self: ...
+    def value(self) -> float: ...
+    def margins(self) -> Floats: ...
+    def slopes(self) -> Floats: ...
+    def curvatures(self) -> Floats: ...
+    def advance(self, changes: Floats, linear: float, quadratic: float) -> float: ...
+
+@final
+class SparseRows:
+    def __new__(
+        cls, starts: Ints, columns: Ints, values: Floats, first: Ints, second: Ints, advantage: bool
+    ) -> Self: ...
+    def newton_step(
+        self, likelihood: Likelihood, weights: Floats, precisions: Floats
+    ) -> tuple[Floats, Floats, float]: ...

@@ -81,7 +81,6 @@ class Embedding:
             self._projection = eigen_projection(gaussian_kernel(self._anchors, self._anchors))
         elif not isinstance(features, Precomputed):
             self._terms = product_terms(features, self._encoding)
-        self.attributes = matrix
         self.features, self.lengths = self._place(matrix)
 
     def place(self, given: Any, name: str) -> tuple[Floats, Floats]:

@@ -6,9 +6,10 @@ from . import _storage
 from ._active import ActiveLearner
 from ._landmarks import LandmarkComparator
 from ._membership import MembershipComparator
+from ._preference import PreferenceModel
 from ._types import PathLike
 
-_KINDS: tuple[Any, ...] = (ActiveLearner, LandmarkComparator, MembershipComparator)
+_KINDS: tuple[Any, ...] = (ActiveLearner, LandmarkComparator, MembershipComparator, PreferenceModel)
 
 
 def load(path: PathLike) -> Any:

@@ -5,11 +5,13 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import compress
 from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from . import _core
 from ._labels import as_text, distinct_labels, from_json, listed, plain, to_json
 from ._sets import Sets, as_sets
 from ._types import Floats, Ints, Labels, State
@@ -26,9 +28,13 @@ class Ids:
 
     @classmethod
     def read(cls, given: Any, name: str) -> Ids:
+        values = given if hasattr(given, "dtype") else np.fromiter(given, dtype=object)
+        is_whole = isinstance(values.dtype, np.dtype) and values.dtype.kind == "i" and len(values)
+        if is_whole and values.min() >= 0 and values.max() < len(values):
+            # Small whole numbers need no hashing.
+            return cls(np.array(values, np.int64), tuple(range(values.max() + 1))).compact()
         import pandas as pd
 
-        values = given if hasattr(given, "dtype") else np.fromiter(given, dtype=object)
         try:
             codes, labels = pd.factorize(values)
         except TypeError as error:
@@ -39,11 +45,21 @@ class Ids:
 
     @classmethod
     def joined(cls, first: Ids, second: Ids) -> Ids:
+        if first.labels == second.labels:
+            return cls(np.concatenate([first.codes, second.codes]), first.labels)
         code_of = {label: code for code, label in enumerate(first.labels)}
         recoded = np.array(
             [code_of.setdefault(label, len(code_of)) for label in second.labels], np.int64
         )
         return cls(np.concatenate([first.codes, recoded[second.codes]]), tuple(code_of))
+
+    def compact(self) -> Ids:
+        """The same ids, without labels that do not occur."""
+        used = np.zeros(len(self.labels), dtype=bool)
+        used[self.codes] = True
+        if used.all():
+            return self
+        return Ids((np.cumsum(used) - 1)[self.codes], tuple(compress(self.labels, used)))
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -124,6 +140,15 @@ class Table:
 
     def __iter__(self) -> Iterator[Hashable]:
         return iter(self.index)
+
+    def _distinct(self) -> tuple[Ints, Ints]:
+        """The first row of each distinct set of attributes, and each row's position among those."""
+        cells = (
+            column.codes if isinstance(column, Ids) else column for column in self.columns.values()
+        )
+        # Adding zero turns -0.0 into 0.0, after which equal numbers have equal bits.
+        numbers = np.column_stack([np.zeros(len(self)), *cells]) + 0.0
+        return _core.distinct_rows(numbers.view(np.uint64), 64 * numbers.shape[1])
 
     def _state(self) -> State:
         columns = [
@@ -210,6 +235,23 @@ def _column(values: Any, name: str, index: Ids) -> Floats | Ids:
             f"{name}: row {row}{known_as} is {numbers[row]}, but attributes must be finite"
         )
     return numbers
+
+
+def joined(first: Things, second: Things) -> Things:
+    """One batch after another of the same kind and columns."""
+    if isinstance(first, Sets) and isinstance(second, Sets):
+        return Sets.concatenate([first, second])
+    return _KINDS[kind_of(first)].joined(first, second)
+
+
+def distinct(things: Things) -> tuple[Things, Ints]:
+    """The distinct things, and each row's position among them. Rows of a table are the same
+    thing if their attributes are."""
+    if isinstance(things, Ids):
+        ids = things.compact()
+        return Ids(np.arange(len(ids.labels)), ids.labels), ids.codes
+    firsts, groups = things._distinct()
+    return things[firsts], groups
 
 
 def fingerprint(things: Things) -> str:

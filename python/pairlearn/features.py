@@ -120,3 +120,11 @@ class Precomputed(FeatureMap):
     def __post_init__(self) -> None:
         if self.dimension is not None:
             whole_number(self.dimension, "dimension", least=1)
+
+
+def _check_auto(features: object) -> None:
+    if not (
+        isinstance(features, FeatureMap | None)
+        or (isinstance(features, str) and features == "auto")
+    ):
+        raise InputError(f"features must be 'auto' or one of pairlearn.features, not {features!r}")

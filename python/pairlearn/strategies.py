@@ -3,15 +3,18 @@
 `Sequential`, `Exact` and `Voting` take an item's score to be linear in its features or, with
 `ideal_point`, to fall with its distance from an unknown best point. `standardize` measures that
 distance in standard deviations of each attribute.
+
+`Informative`, `Best` and `Random` expect wrong answers, and fit the model of `PreferenceModel` as
+they go. They never ask a pair twice, and have no end of their own.
 """
 
 from dataclasses import dataclass
 
 from ._validation import flag, number, whole_number
 from .errors import InputError
-from .features import FeatureMap
+from .features import FeatureMap, _check_auto
 
-__all__ = ["Exact", "Sequential", "Strategy", "Voting"]
+__all__ = ["Best", "Exact", "Informative", "Random", "Sequential", "Strategy", "Voting"]
 
 
 @dataclass(frozen=True)
@@ -74,3 +77,26 @@ class Voting(_Geometric):
     def __post_init__(self) -> None:
         super().__post_init__()
         whole_number(self.votes, "votes")
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Bayesian(Strategy):
+    features: FeatureMap | str | None = "auto"
+
+    def __post_init__(self) -> None:
+        _check_auto(self.features)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Informative(_Bayesian):
+    """Learn the whole ranking: ask the pair that is both close and uncertain."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Best(_Bayesian):
+    """Find the best thing: challenge the leader with its likeliest beater."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Random(_Bayesian):
+    """Ask random pairs, as a yardstick or to collect an unbiased sample."""

@@ -7,7 +7,8 @@ import numpy as np
 from .. import _core
 from .._embedding import Embedding
 from .._encoding import centre_and_spread
-from .._things import Ids, Things
+from .._sets import Sets
+from .._things import Ids, Table, Things
 from .._types import Floats, Ints, Signs
 from ..errors import InputError
 from ..features import RBF, Linear
@@ -66,24 +67,21 @@ class GeometricEngine:
                 or self._smoothness
             ):
                 raise InputError(f"{strategy} needs attributes, but things are plain ids")
-        elif len(things):
+        elif not isinstance(things, Ids) and len(things):
             self._embed(things)
         self._n_groups = int(self._group.max(initial=-1)) + 1
         self._votes = min(getattr(strategy, "votes", 0), max(0, self._n_groups - 2) // 2)
         self.trusts_answers = not self._votes
         self.reset()
 
-    def _embed(self, things: Things) -> None:
-        """Things with the same features tie in any model, so they form one group."""
+    def _embed(self, things: Sets | Table) -> None:
+        """Things with the same attributes tie in any model, so they form one group."""
         strategy, is_smooth = self._strategy, self._smoothness is not None
         embedding = Embedding(
             things, strategy.features, standardize=strategy.standardize, metric=is_smooth
         )
-        rows = np.column_stack([np.zeros(len(things)), embedding.attributes]) + 0.0
-        keys = rows.copy(order="C").view(f"V{rows.shape[1] * rows.itemsize}")[:, 0]
-        _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
-        self._firsts = np.sort(firsts)
-        self._group, self._embedding = np.searchsorted(self._firsts, firsts[groups]), embedding
+        self._firsts, self._group = things._distinct()
+        self._embedding = embedding
         features, lengths = embedding.features[self._firsts], embedding.lengths[self._firsts]
         if not is_smooth and not isinstance(strategy.features, RBF):
             self._whitening = _Whitening(features, lengths if strategy.ideal_point else None)

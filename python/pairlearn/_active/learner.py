@@ -20,6 +20,7 @@ from .._types import Floats, Ints, PathLike, RandomState, Signs, State
 from .._validation import generator, is_frame, same_length, warn, whole_number
 from ..errors import InputError, LogInUseError, StaleQuestionError
 from ..features import Precomputed
+from .bayesian import BayesianEngine
 from .engine import OPEN, Engine, Pair
 from .geometric import GeometricEngine
 from .records import Answer, Question, answer_from_record, answer_record, open_log
@@ -64,7 +65,7 @@ class ActiveLearner:
         log: PathLike | None = None,
         random_state: RandomState = None,
     ) -> None:
-        self._strategy = strategies.Exact() if strategy is None else strategy
+        self._strategy = strategies.Informative() if strategy is None else strategy
         if not isinstance(self._strategy, strategies.Strategy):
             raise InputError(
                 f"strategy must be one of pairlearn.strategies, like Exact(), not {strategy!r}"
@@ -344,4 +345,5 @@ class ActiveLearner:
 
 
 def _make_engine(things: Things, strategy: Any, seed: int) -> Engine:
-    return GeometricEngine(things, strategy, seed)
+    kind = GeometricEngine if isinstance(strategy, strategies._Geometric) else BayesianEngine
+    return kind(things, strategy, seed)

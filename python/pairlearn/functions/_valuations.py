@@ -18,14 +18,14 @@ def _uniform(random_state: RandomState, **shape: int) -> Floats:
 
 
 class Additive(SetFunction):
-    """The sum of the members' weights, given as a sequence or by label.
+    """The sum of the members' weights, given as a sequence or by label. They may be negative.
 
     >>> Additive({"tent": 5, "stove": 2, "lamp": 1})({"tent", "lamp"})
     6.0
     """
 
     def __init__(self, weights: Any, *, elements: Elements = None) -> None:
-        self.weights, elements = labelled_weights(weights, elements)
+        self.weights, elements = labelled_weights(weights, elements, negative=True)
         super().__init__(len(self.weights), elements)
 
     @classmethod

@@ -7,6 +7,7 @@ mod calls;
 mod features;
 mod functions;
 mod landmarks;
+mod preference;
 
 #[pyo3::pymodule]
 mod _core {
@@ -20,4 +21,6 @@ mod _core {
     use crate::functions::SetFunction;
     #[pymodule_export]
     use crate::landmarks::{Separators, fit_separators, place_by_oracle, place_by_values};
+    #[pymodule_export]
+    use crate::preference::{Likelihood, SparseRows, best_choice, tally};
 }

@@ -6,6 +6,7 @@ pub mod features;
 pub mod functions;
 pub mod landmarks;
 pub mod monitor;
+pub mod preference;
 pub mod separation;
 pub mod sorting;
 

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 
 use good_lp::solvers::microlp::MicroLpProblem;
 use good_lp::{
-    DualValues, Expression, ProblemVariables, ResolutionError, Solution, SolutionWithDual,
-    SolverModel, Variable, WithTimeLimit, microlp, variable,
+    DualValues, Expression, ProblemVariables, ResolutionError, Solution, SolutionStatus,
+    SolutionWithDual, SolverModel, Variable, WithTimeLimit, microlp, variable,
 };
 
 use crate::monitor::{Cancelled, Monitor};
@@ -192,6 +192,41 @@ pub fn cheapest_cover(
                 Some(Cover::Rows(rows.map(|(id, _)| id).collect()))
             }
             Err(ResolutionError::Infeasible) => Some(Cover::Impossible),
+            Err(_) => None,
+        }
+    })
+}
+
+pub struct Choice {
+    /// `None` if nothing meets the bounds.
+    pub chosen: Option<Vec<bool>>,
+    pub proved: bool,
+}
+
+/// The 0/1 choice of greatest value whose product with each row is within that row's bounds.
+pub fn best_choice(
+    values: Vec<f64>,
+    rows: Vec<Vec<f64>>,
+    bounds: Vec<(f64, f64)>,
+    limits: Limits,
+) -> Result<Option<Choice>, Cancelled> {
+    run(limits, move |seconds| {
+        let mut variables = ProblemVariables::new();
+        let flags = variables.add_vector(variable().binary(), values.len());
+        let mut model = minimise(variables, -weighted(values, &flags), seconds);
+        for (row, (least, most)) in rows.into_iter().zip(bounds) {
+            let product = weighted(row, &flags);
+            if least.is_finite() {
+                model.add_constraint(product.clone().geq(least));
+            }
+            model.add_constraint(product.leq(most));
+        }
+        match model.solve() {
+            Ok(solution) => Some(Choice {
+                chosen: Some(flags.iter().map(|&flag| solution.value(flag) > 0.5).collect()),
+                proved: matches!(solution.status(), SolutionStatus::Optimal),
+            }),
+            Err(ResolutionError::Infeasible) => Some(Choice { chosen: None, proved: true }),
             Err(_) => None,
         }
     })

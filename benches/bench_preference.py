@@ -1,0 +1,87 @@
+"""The noisy model beside its peers."""
+
+import choix
+import evalica
+import numpy as np
+import pandas as pd
+import pytest
+from lightgbm import LGBMRanker
+
+import pairlearn as pl
+import real_data
+
+
+def ranker_arrays(data):
+    if isinstance(data.first, pl.Sets):
+        sides = pl.Sets.concatenate([data.first, data.second]).to_matrix()
+    else:
+        sides = pd.get_dummies(pd.concat([data.first, data.second])).to_numpy()
+    rows = np.arange(2 * len(data)).reshape(2, -1).T.ravel()
+    return sides[rows].astype(float), np.r_[data.first_wins, 1 - data.first_wins][rows].astype(int)
+
+
+@pytest.mark.parametrize("name", real_data.TARGETS)
+def test_real_data(race, figure, name):
+    (train, test), model = real_data.split(name), pl.PreferenceModel()
+    rows, labels = ranker_arrays(train)
+    ours, theirs = race(
+        lambda: model.fit(train),
+        lambda: LGBMRanker(verbose=-1, n_jobs=1).fit(rows, labels, group=[2] * len(train)),
+        rounds=2,
+    )
+    summary = f"{name} ({model.chosen_}, log loss {real_data.log_loss(model, test):.3f})"
+    figure(summary, 100 * real_data.accuracy(model, test), "%", least=real_data.TARGETS[name])
+    figure(f"{name}, time over LGBMRanker's", ours / theirs, "x", most=50)
+
+
+def test_first_advantage(figure):
+    train, test = real_data.split("dota2")
+    model = pl.PreferenceModel(first_advantage=True).fit(train)
+    figure("dota2 with first_advantage", 100 * real_data.accuracy(model, test), "%", least=58.0)
+
+
+def games(count):
+    rng = np.random.default_rng(0)
+    skill, a = rng.normal(size=1000), rng.integers(1000, size=count)
+    b = (a + rng.integers(1, 1000, size=count)) % 1000
+    won = rng.logistic(size=count) < skill[a] - skill[b]
+    return np.where(won, a, b), np.where(won, b, a)
+
+
+def fit_ids(winners, losers):
+    return pl.PreferenceModel().fit(pl.Comparisons(winners, losers, 1)).utility(np.arange(1000))
+
+
+def by_choix(winners, losers):
+    counts = np.bincount(winners * 1000 + losers, minlength=1000**2).reshape(1000, 1000)
+    return choix.ilsr_pairwise_dense(counts.astype(float))
+
+
+def by_evalica(winners, losers):
+    scores = evalica.bradley_terry(
+        winners.tolist(), losers.tolist(), [evalica.Winner.X] * len(winners)
+    ).scores
+    return scores.sort_index().to_numpy()
+
+
+@pytest.mark.parametrize("peer", [by_choix, by_evalica])
+def test_plain_ids(race, figure, peer):
+    data = games(1_000_000)
+    ours, theirs = race(lambda: fit_ids(*data), lambda: peer(*data), baseline_rounds=3)
+    figure(
+        f"Kendall distance from the order {peer.__name__}",
+        pl.metrics.kendall_distance(fit_ids(*data), peer(*data)),
+        most=0.001,
+    )
+    figure(
+        f"1,000 ids, 1,000,000 comparisons, against the fit {peer.__name__}",
+        theirs / ours,
+        "x",
+        least=2,
+    )
+
+
+def test_ten_times_the_comparisons(race, figure):
+    small, large = games(1_000_000), games(10_000_000)
+    longer, shorter = race(lambda: fit_ids(*large), lambda: fit_ids(*small), rounds=3)
+    figure("time for 10,000,000 comparisons over 1,000,000", longer / shorter, "x", most=12)

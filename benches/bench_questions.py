@@ -1,0 +1,101 @@
+"""Choosing questions when answers are noisy: what they buy, and how long a person waits."""
+
+import time
+
+import numpy as np
+import pytest
+
+import pairlearn as pl
+from pairlearn import features, functions, oracles, strategies
+from support import data_path, lookup_oracle, measured_function
+
+both_kinds = pytest.mark.parametrize("kind", [strategies.Informative, strategies.Random])
+
+
+@both_kinds
+@pytest.mark.parametrize(("flip", "budget", "least"), [(0, 300, 99), (0.1, 600, 98)])
+def test_additive(figure, kind, flip, budget, least):
+    scores = []
+    for rng in map(np.random.default_rng, range(5)):
+        f = (
+            functions.Additive(rng.normal(size=30))
+            if len(scores) % 2
+            else functions.Additive.random(30, random_state=rng)
+        )
+        oracle = oracles.noisy(oracles.from_function(f), flip=flip, random_state=rng)
+        learner = pl.ActiveLearner(
+            pl.Sets.random(30, 2000, random_state=rng), kind(), random_state=rng
+        )
+        unseen = pl.Sets.random(30, 3000, random_state=rng)
+        scores.append(
+            1
+            - pl.metrics.kendall_distance(
+                learner.run(oracle, budget=budget).utility(unseen), f(unseen)
+            )
+        )
+    target = least if kind is strategies.Informative else 0
+    figure(
+        f"additive, flip {flip}, {budget} questions, {kind.__name__}",
+        100 * np.mean(scores),
+        "%",
+        least=target,
+    )
+
+
+@both_kinds
+def test_sonar(figure, kind):
+    similarity, errors = np.loadtxt(data_path("aural_sonar/similarity.csv"), delimiter=","), []
+    for reference in range(0, 100, 10):
+        others = np.delete(np.arange(100), reference)
+        truth, strategy = (
+            similarity[reference],
+            kind(features=features.Precomputed(dimension=60)),
+        )
+        learner = pl.ActiveLearner(similarity, strategy, random_state=reference)
+        learner.run(oracles.from_function(truth.item), budget=200)
+        errors.append(pl.metrics.kendall_distance(learner.utility(others), truth[others]))
+    figure(
+        f"sonar, Kendall error, {kind.__name__}",
+        np.mean(errors),
+        most=0.06 if kind is strategies.Informative else 1,
+    )
+
+
+def test_best_protein(figure):
+    (sets, values), ranks = measured_function("poelwijk_fluorescence"), []
+    value_of, oracle = dict(zip(sets, values, strict=True)), lookup_oracle(sets, values)
+    for seed in range(21):
+        learner = pl.ActiveLearner(sets, strategies.Best(), random_state=seed).run(
+            oracle, budget=100
+        )
+        ranks.append(1 + (values > value_of[learner.ranking()[0]]).sum())
+    figure(
+        f"Best on poelwijk (quartiles {np.percentile(ranks, [25, 75])}), median true rank",
+        np.median(ranks),
+        most=10,
+    )
+
+
+@pytest.mark.parametrize("kind", [strategies.Informative, strategies.Best])
+def test_waiting_time(figure, kind):
+    medians = {}
+    for size in (1000, 10_000, 100_000):
+        oracle, waits = oracles.from_function(functions.XOS.random(30, random_state=0)), []
+        learner = pl.ActiveLearner(pl.Sets.random(30, size, random_state=0), kind(), random_state=0)
+        for _ in range(200):
+            start = time.perf_counter()
+            question = learner.ask()
+            waits.append(1000 * (time.perf_counter() - start))
+            learner.tell(question, oracle(question.first, question.second))
+        medians[size] = np.median(waits)
+        figure(
+            f"{kind.__name__}, pool of {size:,}: longest wait {max(waits):.0f} ms, median",
+            medians[size],
+            " ms",
+        )
+    figure(
+        f"{kind.__name__}, median wait for 100,000 over 10,000",
+        medians[100_000] / medians[10_000],
+        "x",
+        most=12,
+    )

@@ -1,0 +1,7 @@
+"""Learning from noisy answers."""
+
+from .best import BestBundle
+from .diagnostics import Diagnostics
+from .model import PreferenceModel
+
+__all__ = ["BestBundle", "Diagnostics", "PreferenceModel"]

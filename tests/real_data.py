@@ -1,0 +1,76 @@
+"""The public data sets as (train, test) comparisons, on the splits that the peers were run on."""
+
+import numpy as np
+import pandas as pd
+
+import pairlearn as pl
+from support import data_path, measured_function
+
+TARGETS = {
+    "poelwijk_fluorescence": 85.0,
+    "microbial_consortia": 93.2,
+    "dota2": 57.5,
+    "train_tickets": 70.0,
+    "immigration_conjoint": 70.5,
+}
+CONJOINT_ATTRIBUTES = [
+    "Education",
+    "Gender",
+    "CountryOfOrigin",
+    "ReasonForApplication",
+    "Job",
+    "JobExperience",
+    "JobPlans",
+    "PriorEntry",
+    "LanguageSkills",
+]
+
+
+def sampled_pairs(name, seed=0):
+    sets, values = measured_function(name)
+    rng = np.random.default_rng(seed)
+    for count in (2000, 20_000):
+        a, b = rng.integers(len(sets), size=(count, 2)).T
+        a, b = a[values[a] != values[b]], b[values[a] != values[b]]
+        yield pl.Comparisons(sets[a], sets[b], values[a] > values[b])
+
+
+def dota2():
+    games = pd.read_csv(data_path("dota2/games.csv"))
+    heroes = games.filter(like="hero_")
+    return pl.Comparisons(
+        pl.Sets.from_matrix(heroes == 1), pl.Sets.from_matrix(heroes == -1), games.won == 1
+    )
+
+
+def train_tickets():
+    trips = pd.read_csv(data_path("train_tickets/choices.csv"))
+    first, second = (
+        trips.filter(regex=f"{side}$").rename(columns=lambda name: name[:-1]) for side in "12"
+    )
+    return pl.Comparisons(first, second, trips.choice == "choice1")
+
+
+def immigration_conjoint():
+    profiles = pd.read_csv(data_path("immigration_conjoint/profiles.csv"), keep_default_na=False)
+    sides = profiles[CONJOINT_ATTRIBUTES]
+    return pl.Comparisons(sides[::2], sides[1::2], profiles.ChosenImmigrant[::2])
+
+
+def split(name):
+    recorded = {each.__name__: each for each in (dota2, train_tickets, immigration_conjoint)}
+    if name not in recorded:
+        return tuple(sampled_pairs(name))
+    data = recorded[name]()
+    return data[: len(data) * 4 // 5], data[len(data) * 4 // 5 :]
+
+
+def accuracy(model, test):
+    return pl.metrics.accuracy(
+        model.compare(test.first, test.second), test.first_wins - 0.5
+    ).overall
+
+
+def log_loss(model, test):
+    chance = model.win_probability(test.first, test.second)
+    return -np.log(np.where(test.first_wins == 1, chance, 1 - chance)).mean()
