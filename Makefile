@@ -6,7 +6,7 @@ export VIRTUAL_ENV := $(CURDIR)/.venv
 .PHONY: demo test lint bench build
 
 demo: build
-	$(BIN)/python examples/demo.py
+	$(BIN)/pairlearn demo
 
 test: build .venv/test.installed
 	cargo test --locked -p pairlearn-core

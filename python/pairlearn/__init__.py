@@ -2,9 +2,10 @@
 
 from importlib.metadata import version as _version
 
-from . import errors, features, functions, metrics, oracles, strategies, theory
+from . import errors, features, functions, metrics, oracles, plot, strategies, theory
 from ._active import ActiveLearner, Answer, Question, SpotCheck
 from ._comparisons import Comparisons
+from ._io import read_comparisons, read_items
 from ._landmarks import LandmarkComparator
 from ._loading import load
 from ._membership import MembershipComparator
@@ -37,6 +38,9 @@ __all__ = [
     "load",
     "metrics",
     "oracles",
+    "plot",
+    "read_comparisons",
+    "read_items",
     "strategies",
     "theory",
 ]

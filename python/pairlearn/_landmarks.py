@@ -234,6 +234,17 @@ class LandmarkComparator(Learner):
         same_length(first=a, second=b)
         return a, b
 
+    def to_frame(self) -> Any:
+        """A DataFrame of the kept pairs: `lower`, `upper`, `lower_landmark`, `upper_landmark`."""
+        import pandas as pd
+
+        lower, upper = self.pairs_.T
+        sets = {
+            "lower_landmark": list(self.landmarks_[lower]),
+            "upper_landmark": list(self.landmarks_[upper]),
+        }
+        return pd.DataFrame({"lower": lower, "upper": upper, **sets})
+
     @property
     def _fitted(self) -> _Fit:
         self._require_fit()

@@ -119,6 +119,12 @@ class Sets:
         """A row for each set and a column for each element."""
         return unpack(self._words, len(self._elements))
 
+    def to_frame(self) -> Any:
+        """`to_matrix` as a DataFrame, with the elements as columns."""
+        import pandas as pd
+
+        return pd.DataFrame(self.to_matrix(), columns=pd.Index(self._elements, tupleize_cols=False))
+
     def __len__(self) -> int:
         return len(self._words)
 

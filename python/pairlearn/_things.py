@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import compress
 from numbers import Real
@@ -52,6 +52,12 @@ class Ids:
             [code_of.setdefault(label, len(code_of)) for label in second.labels], np.int64
         )
         return cls(np.concatenate([first.codes, recoded[second.codes]]), tuple(code_of))
+
+    def relabelled(self, change: Callable[[Any], Hashable]) -> Ids:
+        """Each label changed. Labels that become equal merge."""
+        code_of: dict[Hashable, int] = {}
+        codes = [code_of.setdefault(change(label), len(code_of)) for label in self.labels]
+        return Ids(np.array(codes, np.int64)[self.codes], tuple(code_of))
 
     def compact(self) -> Ids:
         """The same ids, without labels that do not occur."""

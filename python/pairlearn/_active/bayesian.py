@@ -149,7 +149,7 @@ class BayesianEngine:
             b = order[1 : 1 + _N_CANDIDATES]
             a = np.full(len(b), order[0])
             lead, variance = self._leads(a, b)
-            worth = 2 * np.sqrt(variance) - lead  # an upper confidence bound on the upset
+            worth = np.sqrt(variance) - lead  # an upper confidence bound on the upset
         else:
             a, b = self._close_pairs(rng, order)
             lead, variance = self._leads(a, b)

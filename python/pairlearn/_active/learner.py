@@ -247,6 +247,20 @@ class ActiveLearner:
         """The things, best first, ties in input order. Until the end it is a best guess."""
         return [self._shown[row] for row in np.argsort(-self._engine.standing(), kind="stable")]
 
+    def to_frame(self) -> Any:
+        """The ranking as a DataFrame: `rank`, which tied things share, `thing` and `utility`."""
+        import pandas as pd
+
+        behind = -self._engine.standing()
+        order = np.argsort(behind, kind="stable")
+        ranks, things = (
+            np.searchsorted(behind[order], behind[order]) + 1,
+            pd.Series(self.ranking(), dtype=object),
+        )
+        return pd.DataFrame(
+            {"rank": ranks, "thing": things, "utility": self._engine.pool_utility()[order]}
+        )
+
     def compare(self, first: Any, second: Any) -> Signs:
         """+1, -1 or 0 for pairs of the things. Exact strategies give 0 unless it is proved."""
         signs = self._engine.compare(*self._pair_rows(first, second))

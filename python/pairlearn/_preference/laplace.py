@@ -188,7 +188,7 @@ def with_hinge(solution: Solution) -> Solution:
         slope = likelihood.slopes() @ margins + scale * penalty
         change = float(-slope / (likelihood.curvatures() @ margins**2 + penalty))
         scale += change * likelihood.advance(
-            change * margins, scale * penalty * change, penalty * change**2
+            change * margins, float(scale * penalty * change), float(penalty * change**2)
         )
     return replace(solution, weights=weights * scale)
 

@@ -1,0 +1,161 @@
+"""The command's arguments."""
+
+import argparse
+from importlib.metadata import version
+from typing import Any, NoReturn
+
+from ..errors import InputError
+from . import commands, rank
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        # An abbreviation would stop working when a later release adds a flag.
+        super().__init__(**options, allow_abbrev=False)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see '{self.prog} --help')")
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def _outcome_means(text: str) -> str | list[str]:
+    return _names(text) if "," in text else text
+
+
+def _add_file_options(parser: argparse.ArgumentParser, *, for_items: bool) -> None:
+    group = parser.add_argument_group(
+        "reading the file (needed only for other column names, or when an error says so)"
+    )
+    columns = (
+        {"id": "the items' ids"}
+        if for_items
+        else {
+            "winner": "the winners",
+            "loser": "the losers",
+            "first": "the first sides",
+            "second": "the second sides",
+            "outcome": "the winning side or id",
+            "first-wins": "the first side's share, from 0 to 1",
+            "weight": "how many answers a row stands for",
+            "chosen": "0/1 flags, with one row for each profile",
+        }
+    )
+    for name, meaning in columns.items():
+        group.add_argument(f"--{name}", metavar="COLUMN", help=meaning)
+    lists = {
+        "attributes": "the attributes to use",
+        "categorical": "attributes that only look like numbers",
+    }
+    if not for_items:
+        lists["group"] = "what identifies one choice among profiles"
+        group.add_argument(
+            "--outcome-means",
+            type=_outcome_means,
+            metavar="HOW",
+            help="id, side, or values such as 1,2,0 for first, second and tie",
+        )
+        group.add_argument(
+            "--bundles",
+            dest="bundle_separator",
+            metavar="SEP",
+            help="split names into bundles at this, such as +",
+        )
+    for name, meaning in lists.items():
+        group.add_argument(f"--{name}", type=_names, metavar="A,B", help=meaning)
+    group.add_argument(
+        "--separator",
+        type=lambda text: text.replace("\\t", "\t"),
+        metavar="CHAR",
+        help="between cells",
+    )
+    group.add_argument("--decimal", metavar="MARK", help=". or ,")
+    group.add_argument("--encoding", metavar="NAME", help="such as cp1250")
+    group.add_argument(
+        "--header-line", type=int, metavar="N", help="the header's line, or 0 for none"
+    )
+    group.add_argument("--sheet", metavar="NAME", help="of a workbook")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="pairlearn",
+        description="Learn preferences from answers to 'which of these two is better?'.",
+    )
+    parser.add_argument("--version", action="version", version=f"pairlearn {version('pairlearn')}")
+    subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
+
+    def command(name: str, run: Any, summary: str) -> argparse.ArgumentParser:
+        each = subparsers.add_parser(name, help=summary, description=summary)
+        each.set_defaults(run=run)
+        formats = each.add_mutually_exclusive_group()
+        for form in ("json", "csv"):
+            formats.add_argument(
+                f"--{form}",
+                dest="format",
+                action="store_const",
+                const=form,
+                help=f"print the result as {form.upper()}",
+            )
+        return each
+
+    fit = command("fit", commands.fit, "learn from a file of comparisons")
+    fit.add_argument("file", metavar="FILE", help="CSV, TSV, xlsx or PrefLib")
+    fit.add_argument("-o", "--output", metavar="MODEL", help="save the model here")
+    fit.add_argument("--items", metavar="FILE", help="attributes by id")
+    fit.add_argument(
+        "--features",
+        choices=commands.FEATURES,
+        default="auto",
+        help="the kind of model (default: auto)",
+    )
+    fit.add_argument(
+        "--first-advantage", action="store_true", help="learn a bonus for the first side"
+    )
+    fit.add_argument("--no-cv", action="store_true", help="skip cross-validation")
+    _add_file_options(fit, for_items=False)
+
+    compare = command("compare", commands.compare, "predict the winner of each pair in a file")
+    compare.add_argument("model", metavar="MODEL")
+    compare.add_argument("file", metavar="FILE")
+    _add_file_options(compare, for_items=False)
+
+    best = command("best", commands.best, "find the best bundle under a model")
+    best.add_argument("model", metavar="MODEL")
+    best.add_argument("--size", type=int, metavar="N", help="exactly this many elements")
+    best.add_argument("--costs", metavar="FILE", help="a file of elements and their costs")
+    best.add_argument("--budget", type=float, metavar="COST", help="the most that it may cost")
+    for name, meaning in {
+        "required": "elements that it must have",
+        "forbidden": "elements that it must not have",
+    }.items():
+        best.add_argument(
+            f"--{name}", type=_names, action="extend", default=[], metavar="A,B", help=meaning
+        )
+    best.add_argument(
+        "--one-of",
+        type=_names,
+        action="append",
+        default=[],
+        metavar="A,B",
+        help="exactly one of these; may be repeated",
+    )
+
+    asking = command("rank", rank.rank, "rank a file of items by answering questions")
+    asking.add_argument("file", metavar="ITEMS")
+    asking.add_argument(
+        "--log", metavar="FILE", help="where answers are kept (default: ITEMS.answers.jsonl)"
+    )
+    asking.add_argument(
+        "--strategy",
+        choices=rank.STRATEGIES,
+        help="default: informative for items with attributes, else exact",
+    )
+    asking.add_argument("--budget", type=int, metavar="N", help="stop at this many answers in all")
+    asking.add_argument("--seed", type=int, metavar="N", help="fixes the choice of questions")
+    _add_file_options(asking, for_items=True)
+
+    command("demo", commands.demo, "learn a generated example and score it on unseen pairs")
+    return parser

@@ -1,0 +1,222 @@
+"""`fit`, `compare`, `best` and `demo`."""
+
+import os
+import time
+import warnings
+from argparse import Namespace
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from .. import features, functions, metrics, oracles
+from .._active import ActiveLearner
+from .._comparisons import Comparisons
+from .._files import as_path
+from .._io import read_comparisons, read_items
+from .._io.layouts import Columns, parse
+from .._io.sheet import Dialect, key, open_sheet
+from .._landmarks import LandmarkComparator
+from .._loading import load
+from .._outcome import FROM_SIGN
+from .._preference import PreferenceModel
+from .._progress import progress_bar
+from .._sets import Sets
+from .._text import printable
+from .._things import Ids, Table, Things
+from ..errors import InputError, PairlearnWarning
+from .output import options_for, say, show
+
+FEATURES: dict[str, Any] = {
+    "auto": "auto",
+    "linear": features.Linear(),
+    "interactions": features.Interactions(2),
+    "rbf": features.RBF(standardize=True),
+}
+_FOLDS, _ENOUGH_TO_FOLD = 5, 30
+
+
+def refuse_to_replace(output: str | None, *inputs: str | None) -> None:
+    if output is not None and as_path(output).exists():
+        for path in filter(None, inputs):
+            if as_path(path).exists() and os.path.samefile(as_path(output), as_path(path)):
+                raise InputError(
+                    f"{output} is an input, and will not be replaced: choose another name"
+                )
+
+
+def fit(arguments: Namespace) -> None:
+    refuse_to_replace(arguments.output, arguments.file, arguments.items)
+    data = read_comparisons(arguments.file, **options_for(read_comparisons, arguments))
+    items = (
+        None
+        if arguments.items is None
+        else read_items(arguments.items, decimal=arguments.decimal, encoding=arguments.encoding)
+    )
+
+    def fitted(training: Comparisons) -> PreferenceModel:
+        model = PreferenceModel(
+            features=FEATURES[arguments.features], first_advantage=arguments.first_advantage
+        )
+        return model.fit(training, items=items)
+
+    model = fitted(data)
+    if arguments.output is not None:
+        model.save(arguments.output)
+    accuracy = None if arguments.no_cv else _cross_validate(data, fitted)
+    notes = [f"{len(data):,} comparisons, {model.chosen_} model"]
+    notes += [] if accuracy is None else [f"cross-validated accuracy: {accuracy:.1%}"]
+    notes += [f"first side's advantage: {model.first_advantage_:.3f}"] * arguments.first_advantage
+    summary: dict[str, Any] = {
+        "comparisons": len(data),
+        "model": model.chosen_,
+        "first_advantage": model.first_advantage_,
+        "cross_validated_accuracy": accuracy,
+    }
+    if isinstance(data._sides, Ids):
+        name, table, diagnostics = "ranking", model.to_frame(), model.diagnostics_
+    else:
+        # Most bundles and profiles occur once, so only their cycles say anything.
+        name, table = "effects", model.effects().drop(columns=["first", "second"])
+        diagnostics = type(model.diagnostics_)([], [], [], model.diagnostics_.cycles)
+    if isinstance(data._sides, Ids) or diagnostics.cycles:
+        notes += repr(diagnostics).split("\n")
+    show(table, arguments.format, name, summary | {"diagnostics": asdict(diagnostics)})
+    if arguments.format is None:
+        print("", *map(printable, notes), sep="\n")
+    elif arguments.format == "csv":
+        for note in notes:
+            say(note)
+
+
+def _cross_validate(data: Comparisons, fitted: Any) -> float | None:
+    """The weighted share of decisive answers predicted, with half for a prediction of neither."""
+    worth = data.weights * (data.first_wins != 0.5)
+    if np.count_nonzero(worth) < _ENOUGH_TO_FOLD:
+        return None
+    folds, right = np.random.default_rng(0).permutation(len(data)) % _FOLDS, np.zeros(len(data))
+    with (
+        warnings.catch_warnings(action="ignore", category=PairlearnWarning),
+        progress_bar("cross-validating", _FOLDS) as report,
+    ):
+        for fold in range(_FOLDS):
+            rows = np.flatnonzero(folds == fold)
+            signs = fitted(data[folds != fold]).compare(
+                data._sides[rows], data._sides[rows + len(data)]
+            )
+            right[rows] = 0.5 + signs * (data.first_wins[rows] - 0.5)
+            report(fold + 1)
+    return float(np.average(right, weights=worth))
+
+
+def _known_labels(model: Any) -> tuple[Any, bool]:
+    """The model's ids or elements, and whether it compares sets."""
+    if isinstance(model, ActiveLearner):
+        things = model._things
+    elif isinstance(model, PreferenceModel):
+        things = model._fitted.things if model._fitted.items is None else model._fitted.items
+    else:
+        return model.elements_, True
+    return (things.elements, True) if isinstance(things, Sets) else (list(things), False)
+
+
+def _respelled(things: Things, labels: Any) -> Things:
+    """A file holds text, but a model made in Python may have labels such as numbers."""
+    spelled = {str(label): label for label in labels}
+    if isinstance(things, Sets):
+        return Sets._of(
+            things._words, tuple(spelled.get(str(each), each) for each in things.elements)
+        )
+    return (
+        things.relabelled(lambda each: spelled.get(each, each))
+        if isinstance(things, Ids)
+        else things
+    )
+
+
+def compare(arguments: Namespace) -> None:
+    import pandas as pd
+
+    model = load(arguments.model)
+    labels, of_sets = _known_labels(model)
+    if of_sets and arguments.bundle_separator is None:
+        arguments.bundle_separator = "+"
+    columns = Columns(**options_for(Columns, arguments))
+    sheet = open_sheet(
+        arguments.file, Dialect(**options_for(Dialect, arguments)), columns.is_header
+    )
+    first, second = (
+        _respelled(side, labels) for side in parse(sheet, columns, need_outcome=False)[:2]
+    )
+    sides: dict[str, Any] = (
+        {"pair": np.arange(len(first)) + 1}
+        if isinstance(first, Table)
+        else {"first": list(first), "second": list(second)}
+    )
+    table = pd.DataFrame(sides)
+    table["winner"] = [
+        FROM_SIGN[sign].value if sign else "undecided"
+        for sign in model.compare(first, second).tolist()
+    ]
+    if isinstance(model, PreferenceModel):
+        table["first_wins"] = model.win_probability(first, second)
+    show(table, arguments.format, "pairs")
+
+
+def best(arguments: Namespace) -> None:
+    import pandas as pd
+
+    model = load(arguments.model)
+    if not isinstance(model, PreferenceModel):
+        raise InputError(f"best needs a model from 'pairlearn fit', not a {type(model).__name__}")
+    spelled = {str(label): label for label in _known_labels(model)[0]}
+
+    def elements(names: Any) -> list[Any]:
+        return [spelled.get(name, name) for name in names]
+
+    costs = None
+    if arguments.costs is not None:
+        table = read_items(arguments.costs).select_dtypes("number")
+        columns = [name for name in table if key(name) in ("cost", "price")] or list(table)
+        if len(columns) != 1:
+            raise InputError(
+                f"{arguments.costs} needs a column of elements and one of numbers named 'cost'"
+            )
+        costs = dict(zip(elements(table.index), table[columns[0]], strict=True))
+    found = model.best(
+        size=arguments.size,
+        costs=costs,
+        budget=arguments.budget,
+        required=set(elements(arguments.required)),
+        forbidden=set(elements(arguments.forbidden)),
+        groups=map(elements, arguments.one_of),
+    )
+    show(pd.DataFrame([found]), arguments.format, "best")
+
+
+def demo(arguments: Namespace) -> None:
+    import pandas as pd
+
+    say("Learning a generated coverage function of 50 elements from 20,000 sets.")
+    rng = np.random.default_rng(0)
+    f = functions.Coverage.random(50, degree=3, random_state=rng)
+    sets, first, second = (
+        Sets.random(50, 20_000, sizes="uniform-size", random_state=rng) for _ in range(3)
+    )
+    start = time.perf_counter()
+    comparator = LandmarkComparator(random_state=rng).fit(sets, oracles.from_function(f))
+    seconds = time.perf_counter() - start
+    score = metrics.accuracy(comparator.compare(first, second), f(first) - f(second))
+    if arguments.format is not None:
+        figures = {
+            "accuracy": score.overall,
+            "decided": score.decided,
+            "questions": comparator.n_queries_,
+            "seconds": seconds,
+        }
+        show(pd.DataFrame([figures]), arguments.format, "demo")
+        return
+    print(f"held-out accuracy  {score.overall:.1%}")
+    print(f"share decided      {score.decided:.1%}")
+    print(f"questions          {comparator.n_queries_:,}")
+    print(f"time               {seconds:.2f} s")

@@ -1,0 +1,270 @@
+"""Plots of fitted models. Each draws on `ax`, or on a new figure, and returns the axes.
+
+They need matplotlib: install pairlearn's `plot` extra.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ._active import ActiveLearner
+from ._labels import listed
+from ._landmarks import LandmarkComparator
+from ._preference import PreferenceModel
+from ._text import name_of, printable
+from ._validation import is_frame, whole_number
+from .errors import InputError, PairlearnError
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+__all__ = [
+    "effects",
+    "interactions",
+    "landmark_pairs",
+    "learning_curve",
+    "preference_map",
+    "ranking",
+]
+
+_LONGEST_LABEL = 48
+
+
+def _axes(ax: Axes | None, width: float = 7.0, height: float = 4.5) -> Axes:
+    try:
+        from matplotlib import pyplot
+    except ImportError:
+        raise PairlearnError("plots need matplotlib: install pairlearn's 'plot' extra") from None
+    return pyplot.subplots(figsize=(width, height), layout="constrained")[1] if ax is None else ax
+
+
+def _label(thing: Any) -> str:
+    text = printable(name_of(thing, " + "))
+    if len(text) > _LONGEST_LABEL:
+        text = f"{text[: _LONGEST_LABEL // 2 - 1]}…{text[-_LONGEST_LABEL // 2 :]}"
+    return text.replace("$", r"\$")  # else matplotlib reads mathematics
+
+
+def _require(model: Any, *kinds: type) -> None:
+    if not isinstance(model, kinds):
+        names = " or ".join(kind.__name__ for kind in kinds)
+        raise InputError(f"this plot needs a {names}, not {type(model).__name__}")
+
+
+def _intervals(
+    table: Any, labels: Iterable[Any], value: str, total: int, level: float, ax: Axes | None
+) -> Axes:
+    ax = _axes(ax, 8, 1.3 + 0.24 * len(table))
+    rows = np.arange(len(table))
+    ax.hlines(rows, table["low"], table["high"], alpha=0.6)
+    ax.plot(table[value], rows, "o")
+    ax.set_yticks(rows, [_label(each) for each in labels])
+    ax.set_ylim(len(table) - 0.4, -0.6)
+    shown = f"; {len(table)} of {total:,} shown" if total > len(table) else ""
+    ax.set_xlabel(f"{value} in logits, with {level:.0%} interval{shown}")
+    ax.grid(axis="x", alpha=0.3)
+    return ax
+
+
+def ranking(
+    model: PreferenceModel,
+    things: Any = None,
+    *,
+    top: int = 30,
+    level: float = 0.95,
+    ax: Axes | None = None,
+) -> Axes:
+    """The `top` things by utility, with intervals. By default, of the things compared."""
+    _require(model, PreferenceModel)
+    table = model.to_frame(things, level=level)
+    best = table.head(whole_number(top, "top", least=1))
+    return _intervals(best, best["thing"], "utility", len(table), level, ax)
+
+
+def effects(
+    model: PreferenceModel, *, top: int = 30, level: float = 0.95, ax: Axes | None = None
+) -> Axes:
+    """The `top` clearest effects, by size over standard deviation, with intervals."""
+    _require(model, PreferenceModel)
+    table = model.effects(level=level)
+    clearest = (
+        (table["effect"] / table["std"]).abs().fillna(0).nlargest(whole_number(top, "top", least=1))
+    )
+    shown = table.loc[clearest.index].sort_values("effect", ascending=False)
+    ax = _intervals(shown, shown["term"], "effect", len(table), level, ax)
+    ax.axvline(0, color="grey", linewidth=0.8)
+    return ax
+
+
+def interactions(model: PreferenceModel, *, top: int = 20, ax: Axes | None = None) -> Axes:
+    """A heat map of the interactions among the `top` terms that have the strongest ones."""
+    _require(model, PreferenceModel)
+    table = model.effects().query("kind == 'interaction'")
+    if table.empty:
+        raise InputError(
+            f"the {model.chosen_} model has no interactions: fit with features.Interactions(2)"
+        )
+    names = list(dict.fromkeys([*table["first"], *table["second"]]))
+    grid = np.full((len(names), len(names)), np.nan)
+    a, b = ([names.index(name) for name in table[side]] for side in ("first", "second"))
+    grid[a, b] = grid[b, a] = table["effect"]
+    kept = np.sort(
+        np.argsort(-np.nanmax(np.abs(grid), axis=0))[: whole_number(top, "top", least=2)]
+    )
+    labels, limit = [_label(names[row]) for row in kept], np.nanmax(np.abs(grid)) or 1
+    side = 2.5 + 0.25 * len(kept) + 0.07 * max(map(len, labels))
+    ax = _axes(ax, side + 1, side)
+    image = ax.imshow(grid[np.ix_(kept, kept)], cmap="RdBu_r", vmin=-limit, vmax=limit)
+    ax.set_xticks(range(len(kept)), labels, rotation=90)
+    ax.set_yticks(range(len(kept)), labels)
+    ax.set_facecolor("lightgrey")
+    ax.figure.colorbar(image, ax=ax, label="interaction in logits", shrink=0.8)
+    return ax
+
+
+def learning_curve(
+    results: Any,
+    *,
+    x: str = "questions",
+    y: str = "error",
+    by: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The mean of `y` at each `x`, with a band of one standard error and a line for each `by`.
+
+    `results` is a DataFrame with a row for each run, as from `experiments.run`.
+    """
+    if not is_frame(results):
+        raise InputError(f"results must be a DataFrame, not {type(results).__name__}")
+    if missing := [name for name in (x, y, by) if name is not None and name not in results]:
+        raise InputError(f"results has no column {listed(missing)}")
+    ax, lines = _axes(ax), {}
+    for index, (name, runs) in enumerate(
+        [(y, results)] if by is None else results.groupby(by, sort=False)
+    ):
+        summary = runs.groupby(x)[y].agg(["mean", "sem"]).fillna({"sem": 0})
+        (lines[_label(name)],) = ax.plot(
+            summary.index, summary["mean"], marker="os^"[index // 10 % 3], markersize=4
+        )
+        reach = summary["mean"] - summary["sem"], summary["mean"] + summary["sem"]
+        ax.fill_between(
+            summary.index, *reach, color=lines[_label(name)].get_color(), alpha=0.2, linewidth=0
+        )
+    if 0 < 20 * results[x].min() <= results[x].max():
+        ax.set_xscale("log")
+    ax.set(xlabel=_label(x), ylabel=_label(y))
+    ax.grid(alpha=0.3)
+    if by is not None:
+        ax.legend(
+            lines.values(), lines.keys(), loc="upper left", bbox_to_anchor=(1, 1), fontsize="small"
+        )
+    return ax
+
+
+def landmark_pairs(comparator: LandmarkComparator, *, ax: Axes | None = None) -> Axes:
+    """Each kept pair as a bar between its landmarks. Short bars mean fine resolution."""
+    _require(comparator, LandmarkComparator)
+    pairs, ax = comparator.pairs_, _axes(ax)
+    rows = np.arange(len(pairs)) + 1
+    ax.hlines(rows, pairs[:, 0], pairs[:, 1])
+    ax.plot(pairs, np.column_stack([rows, rows]), "o", color="C0", markersize=3)
+    ax.set(
+        xlabel="landmark, lowest value first",
+        ylabel="separator",
+        xlim=(-1, len(comparator.landmarks_)),
+    )
+    ax.locator_params(integer=True)
+    ax.grid(alpha=0.3)
+    return ax
+
+
+def preference_map(
+    model: PreferenceModel | ActiveLearner,
+    items: Any,
+    *,
+    x: Hashable = None,
+    y: Hashable = None,
+    annotate: bool | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Preference over two numeric attributes, as in Jamieson and Nowak's Figure 3.
+
+    `x` and `y` are by default the first two numeric columns of `items`. Other attributes are held
+    at their median or commonest value. Colour shows rank, since only the order has a meaning.
+    Items are named if `annotate`, by default when there are at most 25.
+    """
+    import pandas as pd
+
+    _require(model, PreferenceModel, ActiveLearner)
+    table = pd.DataFrame(items)
+    numeric = list(table.select_dtypes("number"))
+    spare = iter(name for name in numeric if name not in (x, y))
+    x, y = (next(spare, None) if name is None else name for name in (x, y))
+    if x == y or not {x, y} <= set(numeric):
+        raise InputError(
+            f"x and y must be two numeric columns of items, which has {listed(numeric) or 'none'}"
+        )
+    spans = [(table[name].min(), table[name].max()) for name in (x, y)]
+    across, up = np.meshgrid(
+        *(np.linspace(a - 0.1 * (b - a or 1), b + 0.1 * (b - a or 1), 80) for a, b in spans)
+    )
+    typical = {
+        name: column.median() if name in numeric else column.mode().iloc[0]
+        for name, column in table.items()
+    }
+    utilities = model.utility(pd.DataFrame(typical | {x: across.ravel(), y: up.ravel()}))
+    shares = 100 * pd.Series(utilities).rank(pct=True).to_numpy().reshape(across.shape)
+    ax = _axes(ax, 8, 6)
+    mesh = ax.pcolormesh(across, up, shares, cmap="YlGnBu", vmin=0, vmax=100, shading="gouraud")
+    ax.figure.colorbar(mesh, ax=ax, label="preference, as a percentile of the map")
+    ax.scatter(table[x], table[y], color="white", edgecolor="black", zorder=3)
+    ax.set(xlabel=_label(x), ylabel=_label(y))
+    if len(table) <= 25 if annotate is None else annotate:
+        _name_points(ax, table[x], table[y])
+    return ax
+
+
+def _name_points(ax: Axes, across: Any, up: Any) -> None:
+    """Each name takes the nearest spot where it covers no other name or point, and stays inside."""
+    from matplotlib.transforms import Bbox
+
+    figure: Any = ax.get_figure(root=True)
+    figure.draw_without_rendering()  # settles the layout
+    points = ax.transData.transform(np.column_stack([across, up]))
+    taken = [Bbox.from_bounds(a - 4, b - 4, 8, 8) for a, b in points]
+    backing = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
+    for name, a, b in zip(across.index, across, up, strict=True):
+        spots = [
+            (side, rise * sign) for rise in range(0, 90, 10) for sign in (1, -1) for side in (1, -1)
+        ]
+        for side, rise in [*spots, spots[0]]:
+            style: dict[str, Any] = {
+                "ha": "left" if side > 0 else "right",
+                "va": "center",
+                "fontsize": 7,
+                "bbox": backing,
+            }
+            text = ax.annotate(
+                _label(name), (a, b), (7 * side, rise), textcoords="offset points", **style
+            )
+            box = text.get_window_extent().padded(1)
+            text.remove()
+            if (
+                not box.count_overlaps(taken)
+                and ax.bbox.contains(*box.min)
+                and ax.bbox.contains(*box.max)
+            ):
+                break
+        taken.append(box)
+        line = {"arrowstyle": "-", "linewidth": 0.5, "relpos": (side < 0, 0.5)} if rise else None
+        ax.annotate(
+            _label(name),
+            (a, b),
+            (7 * side, rise),
+            textcoords="offset points",
+            arrowprops=line,
+            **style,
+        )

@@ -1,0 +1,79 @@
+"""`pairlearn rank`, through a real pseudo-terminal."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+import pairlearn as pl
+from support import ROOT
+
+pexpect = pytest.importorskip("pexpect")
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+
+
+def start(path):
+    return pexpect.spawn(
+        sys.executable, ["-m", "pairlearn", "rank", str(path)], encoding="utf-8", timeout=60
+    )
+
+
+def next_question(child):
+    """Its number and both options, or None at the end."""
+    if child.expect(["q quit\r\n", "Finished"]):
+        return None
+    number, first, second = re.search(
+        r"Question (\d+).*\[1\] (.*?) +\[2\] (.*?)\r", child.before, re.S
+    ).groups()
+    return int(number), first, second
+
+
+@pytest.mark.parametrize("with_attributes", [True, False])
+def test_answer_undo_interrupt_resume_and_finish(tmp_path, with_attributes):
+    items = pl.read_items(shutil.copy(ROOT / "tests" / "files" / "items.csv", tmp_path))
+    if not with_attributes:
+        items[[]].to_csv(tmp_path / "items.csv")
+
+    def answer(child, question):
+        child.send("1" if items.area[question[1]] > items.area[question[2]] else "\x1b[C")
+
+    with start(tmp_path / "items.csv") as child:
+        opening = next_question(child)
+        assert ("district" in child.before) == with_attributes
+        child.send("x\x1b[15~t")  # a stray key and F5 are ignored
+        assert next_question(child)[0] == 2
+        child.send("u")
+        assert next_question(child) == opening
+        answer(child, opening)
+        answer(child, next_question(child))
+        interrupted = next_question(child)
+        child.sendintr()
+        child.expect("2 answers are saved")
+        child.expect(pexpect.EOF)
+        assert child.getecho()
+        assert child.wait() == 130
+    with start(tmp_path / "items.csv") as child:
+        assert next_question(child) == interrupted
+        child.send("q")
+        child.expect(pexpect.EOF)
+        assert child.wait() == 0
+    with start(tmp_path / "items.csv") as child:
+        while question := next_question(child):
+            answer(child, question)
+        child.expect(pexpect.EOF)
+        assert sorted(items.index, key=child.before.index) == list(
+            items.area.sort_values().index[::-1]
+        )
+        assert child.wait() == 0
+
+
+def test_piped_keys_work_and_only_the_result_is_on_stdout(tmp_path):
+    (tmp_path / "list.csv").write_text("name\nx\ny\x1b[2J\nz\n")
+    command = [sys.executable, "-m", "pairlearn", "rank", tmp_path / "list.csv", "--json"]
+    done = subprocess.run(command, input="1\n", text=True, capture_output=True, check=True)
+    result = json.loads(done.stdout)
+    assert (result["finished"], result["questions"], len(result["ranking"])) == (False, 1, 3)
+    assert "\x1b" not in done.stderr
