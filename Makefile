@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export VIRTUAL_ENV := $(CURDIR)/.venv
 
-.PHONY: demo test lint bench build
+.PHONY: demo test lint bench build wheel check-wheel check-source
 
 demo: build
 	$(BIN)/pairlearn demo
@@ -23,6 +23,17 @@ lint: build .venv/lint.installed
 bench: build .venv/bench.installed
 	cargo bench --locked -p pairlearn-core --bench kernels
 	$(BIN)/pytest benches --benchmark-columns=min,median,rounds
+
+wheel: .venv/build.installed
+	rm -rf dist
+	$(BIN)/maturin build --release --interpreter $(BIN)/python --out dist
+	$(BIN)/maturin sdist --out dist
+
+check-wheel: wheel
+	PYTHON=$(PYTHON) .ci/check-install dist/*-abi3-*.whl
+
+check-source: wheel
+	PYTHON=$(PYTHON) .ci/check-install dist/*.tar.gz git+file://$(CURDIR)
 
 build: .venv/build.installed
 	$(BIN)/maturin develop --release

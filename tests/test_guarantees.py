@@ -6,47 +6,18 @@ import pytest
 import pairlearn as pl
 from pairlearn import features, oracles, theory
 from pairlearn import functions as fn
+from pairlearn.experiments._set_functions import class_example, unseen_pairs
 from support import held_out
-
-N = 16
-# Weights that double make many pairs far apart, and make a set's size a poor guide.
-STEEP = 2.0 ** np.arange(N)
-RNG = np.random.default_rng(0)
-STEEP_XOS = fn.XOS(STEEP * RNG.uniform(0.2, 1, (9, N)))
-GENTLE = 1.4 ** np.arange(N)
-
-CASES = {
-    "submodular": (fn.FacilityLocation(STEEP[:, None] * RNG.random((N, 8))), {}),
-    "xos": (STEEP_XOS, {}),
-    "subadditive": (fn.Containers(STEEP**1.5, 10_000), {}),
-    "curvature": (fn.Curved(fn.BudgetAdditive(STEEP, 20_000), 0.5), {"curvature": 0.5}),
-    "xos_trees": (STEEP_XOS, {"n_trees": 9, "xi": 0.5}),
-    "limited_interactions": (fn.LimitedInteractions.random(N, random_state=0), {"degree": 2}),
-    "fourier": (fn.FourierSparse.random(N, random_state=0), {"degree": 2}),
-    "cut": (fn.Cut.random(N, random_state=0), {}),
-    "directed_cut": (fn.DirectedCut.random(N, random_state=0), {}),
-    "two_set_cut": (fn.TwoSetCut.random(N // 2, random_state=0), {}),
-    "coverage": (fn.Coverage.random(N, degree=2, random_state=0), {"degree": 2}),
-    "submodular_additive": (
-        fn.Normalized(fn.BudgetAdditive(GENTLE, 400)),
-        {"beta": 0.1, "degree": 2},
-    ),
-    "xos_additive": (
-        fn.Normalized(fn.XOS(GENTLE * RNG.random((9, N)))),
-        {"beta": 0.1, "degree": 2},
-    ),
-}
 
 
 @pytest.mark.parametrize("name", theory.FUNCTION_CLASSES)
 def test_separated_pairs_are_ordered(name):
-    f, parameters = CASES[name]
-    promise = theory.comparator_for(name, N, n_landmarks=50, random_state=0, **parameters)
-    seen = pl.Sets.random(N, 4000, random_state=1)
+    rng = np.random.default_rng(0)
+    f, parameters = class_example(name, rng)
+    promise = theory.comparator_for(name, 16, n_landmarks=50, random_state=rng, **parameters)
+    seen = pl.Sets.random(16, 4000, random_state=rng)
     promise.comparator.fit(seen, oracles.from_function(f))
-    fresh, known = pl.Sets.random(N, 12_000, random_state=2), set(seen)
-    unseen = fresh[[each not in known for each in fresh]]
-    first, second = unseen[:5000], unseen[5000:10_000]
+    first, second = unseen_pairs(seen, 5000, rng)
     separated = promise.covers(f(first), f(second))
     truth = (f(first) - f(second))[separated]
     assert separated.mean() >= 0.1

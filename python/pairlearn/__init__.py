@@ -2,7 +2,7 @@
 
 from importlib.metadata import version as _version
 
-from . import errors, features, functions, metrics, oracles, plot, strategies, theory
+from . import errors, experiments, features, functions, metrics, oracles, plot, strategies, theory
 from ._active import ActiveLearner, Answer, Question, SpotCheck
 from ._comparisons import Comparisons
 from ._io import read_comparisons, read_items
@@ -33,6 +33,7 @@ __all__ = [
     "SpotCheck",
     "Verdict",
     "errors",
+    "experiments",
     "features",
     "functions",
     "load",

@@ -33,12 +33,18 @@ __all__ = [
 _LONGEST_LABEL = 48
 
 
-def _axes(ax: Axes | None, width: float = 7.0, height: float = 4.5) -> Axes:
+def _pyplot() -> Any:
     try:
         from matplotlib import pyplot
     except ImportError:
         raise PairlearnError("plots need matplotlib: install pairlearn's 'plot' extra") from None
-    return pyplot.subplots(figsize=(width, height), layout="constrained")[1] if ax is None else ax
+    return pyplot
+
+
+def _axes(ax: Axes | None, width: float = 7.0, height: float = 4.5) -> Axes:
+    return (
+        _pyplot().subplots(figsize=(width, height), layout="constrained")[1] if ax is None else ax
+    )
 
 
 def _label(thing: Any) -> str:

@@ -5,7 +5,8 @@ from importlib.metadata import version
 from typing import Any, NoReturn
 
 from ..errors import InputError
-from . import commands, rank
+from ..experiments import NAMES
+from . import commands, experiment, rank
 
 
 class _Parser(argparse.ArgumentParser):
@@ -156,6 +157,19 @@ def build_parser() -> argparse.ArgumentParser:
     asking.add_argument("--budget", type=int, metavar="N", help="stop at this many answers in all")
     asking.add_argument("--seed", type=int, metavar="N", help="fixes the choice of questions")
     _add_file_options(asking, for_items=True)
+
+    sweep = command("experiment", experiment.experiment, "reproduce an experiment from the papers")
+    sweep.add_argument("name", choices=NAMES)
+    sweep.add_argument("--quick", action="store_true", help="a small grid and 2 seeds")
+    sweep.add_argument(
+        "-o", "--output", default="results", metavar="FOLDER", help="default: results"
+    )
+    sweep.add_argument(
+        "--data", metavar="FOLDER", help="the public data sets (default: PAIRLEARN_DATA)"
+    )
+    sweep.add_argument(
+        "--jobs", type=int, default=1, metavar="N", help="processes, or -1 for every core"
+    )
 
     command("demo", commands.demo, "learn a generated example and score it on unseen pairs")
     return parser

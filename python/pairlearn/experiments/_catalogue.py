@@ -1,0 +1,185 @@
+"""The named experiments: what each runs, and how it is drawn."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from .. import plot, theory
+from .._files import as_path
+from .._types import PathLike
+from .._validation import one_of
+from ..errors import MissingFileError
+from . import _rankings, _set_functions
+from ._sweep import Grid, run
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class _Experiment:
+    cell: Callable[..., Any]
+    title: str
+    full: list[Grid]
+    quick: list[Grid]
+    data_file: str | None = None
+
+
+_FAMILIES = ["matroid", "xos", "curved matroid"]
+_RANKERS = ["Sequential", "Exact", "sorting", "log2 Q"]
+_LEARNERS = ["landmarks", "random pairs", "chosen pairs"]
+_NOISY = ["passive RankSVM", "Informative"]
+
+_EXPERIMENTS = {
+    "classes": _Experiment(
+        _set_functions.classes,
+        "Tables 1 and 2: error on the pairs that each promise covers (their share in brackets)",
+        [{"function_class": theory.FUNCTION_CLASSES, "n_sets": [100, 300, 1000, 3000, 10_000]}],
+        [{"function_class": theory.FUNCTION_CLASSES, "n_sets": [100, 400]}],
+    ),
+    "lower-bounds": _Experiment(
+        _set_functions.lower_bounds,
+        "Theorems 5 to 7: a perfect fit says nothing of unseen members",
+        [{"family": _FAMILIES, "n_sets": [50, 100, 200, 400, 800]}],
+        [{"family": _FAMILIES, "n_sets": [30, 60]}],
+    ),
+    "questions": _Experiment(
+        _rankings.questions,
+        "Questions for an exact ranking",
+        [
+            {"method": _RANKERS, "n": [100], "d": [2, 5, 10, 20, 40]},
+            {"method": _RANKERS, "n": [30, 300, 1000, 3000], "d": [10]},
+        ],
+        [
+            {"method": _RANKERS, "n": [100], "d": [2, 10]},
+            {"method": _RANKERS, "n": [30], "d": [10]},
+        ],
+    ),
+    "beer": _Experiment(
+        _rankings.beer,
+        "A simulated taster's preferences among 21 beer styles",
+        [{"method": _RANKERS[:2]}],
+        [{"method": _RANKERS[:2]}],
+        "bjcp_styles/styles.csv",
+    ),
+    "sonar": _Experiment(
+        _rankings.sonar,
+        "Sonar echoes: Kendall error (numbers give the dimension d)",
+        [
+            {"method": ["Sequential"], "d": range(1, 46, 4)},
+            {"method": _NOISY[:1], "budget": [10, 25, 50, 100, 200, 400, 800]},
+            {"method": _NOISY[1:], "budget": [10, 25, 50, 100, 200, 400]},
+        ],
+        [{"method": ["Sequential"], "d": [1, 9]}, {"method": _NOISY, "budget": [10, 40]}],
+        "aural_sonar/similarity.csv",
+    ),
+    "oracle-calls": _Experiment(
+        _set_functions.oracle_calls,
+        "One coverage function: error on unseen pairs against oracle calls",
+        [
+            {"method": _LEARNERS, "budget": [30, 100, 300, 1000]},
+            {"method": _LEARNERS[:2], "budget": [3000, 10_000, 30_000]},
+        ],
+        [{"method": _LEARNERS, "budget": [20, 40]}],
+    ),
+}
+
+NAMES = tuple(_EXPERIMENTS)
+
+
+def _data_file(experiment: _Experiment, data: PathLike | None) -> str:
+    folder = as_path(data or os.environ.get("PAIRLEARN_DATA", "../shared/data"), "data")
+    path = folder / str(experiment.data_file)
+    if not path.is_file():
+        raise MissingFileError(
+            f"{path} is missing: set PAIRLEARN_DATA to the folder that holds {experiment.data_file}"
+        )
+    return str(path.resolve())
+
+
+def reproduce(
+    name: str,
+    *,
+    quick: bool = False,
+    data: PathLike | None = None,
+    n_jobs: int = 1,
+    cache: PathLike | None = None,
+) -> pd.DataFrame:
+    """Run one of `NAMES` with 10 seeds, or with 2 on a small grid if `quick`.
+
+    `data` is the folder of public data sets, by default PAIRLEARN_DATA. See `run` for the rest.
+    """
+    experiment = _EXPERIMENTS[one_of(name, "name", NAMES)]
+    cell = (
+        partial(experiment.cell, _data_file(experiment, data))
+        if experiment.data_file
+        else experiment.cell
+    )
+    return run(
+        cell,
+        experiment.quick if quick else experiment.full,
+        seeds=2 if quick else 10,
+        n_jobs=n_jobs,
+        cache=cache,
+    )
+
+
+def summary(name: str, results: Any) -> Any:
+    """The mean over seeds for each setting."""
+    settings = list(dict.fromkeys(setting for grid in _EXPERIMENTS[name].full for setting in grid))
+    means = (
+        results.drop(columns="seed")
+        .groupby(settings, dropna=False, sort=False)
+        .mean(numeric_only=True)
+    )
+    return means.reset_index().dropna(axis=1, how="all")
+
+
+def figure(name: str, results: Any, *, data: PathLike | None = None) -> Figure:
+    """Draw the results of `reproduce(name)`."""
+    experiment = _EXPERIMENTS[one_of(name, "name", NAMES)]
+    results = results[results["failure"].isna()]
+    drawn: Any = plot._axes(None, 10, 6.5 if name == "beer" else 5).figure
+    ax = drawn.axes[0]
+    if name == "classes":
+        covered = results.groupby("function_class")["covered"].transform("mean")
+        labels = results["function_class"] + covered.map(" ({:.0%})".format)
+        plot.learning_curve(results.assign(label=labels), x="n_sets", by="label", ax=ax)
+    elif name == "lower-bounds":
+        both = results.rename(columns={"error": "unseen", "training_error": "seen"})
+        both = both.melt(["family", "n_sets"], ["unseen", "seen"], "members", "error")
+        plot.learning_curve(
+            both.assign(label=both["family"] + ", " + both["members"]),
+            x="n_sets",
+            by="label",
+            ax=ax,
+        )
+    elif name == "questions":
+        ax.remove()
+        for ax, x, fixed in zip(drawn.subplots(1, 2), "dn", ["n == 100", "d == 10"], strict=True):
+            plot.learning_curve(results.query(fixed), x=x, y="questions", by="method", ax=ax)
+            ax.set(title=fixed.replace("==", "="), yscale="log")
+        drawn.axes[0].get_legend().remove()
+    elif name == "beer":
+        styles = _rankings.beer_styles(_data_file(experiment, data))
+        learner = _rankings.beer_tasting(styles, "Sequential", 0)[0]
+        plot.preference_map(learner, styles, ax=ax)
+        ax.set_title(f"learned from {learner.n_questions} questions", fontsize="medium")
+    else:
+        means = summary(name, results)
+        plot.learning_curve(means, by="method", ax=ax)
+        for row in means.dropna(subset="d").itertuples() if name == "sonar" else []:
+            ax.annotate(
+                f"{row.d:.0f}",
+                (row.questions, row.error),
+                (3, 4),
+                textcoords="offset points",
+                fontsize=8,
+            )
+    drawn.suptitle(experiment.title)
+    return drawn

@@ -1,0 +1,93 @@
+"""Experiments on ranking items, after Jamieson and Nowak."""
+
+import math
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from .. import features, metrics, oracles, strategies, theory
+from .._active import ActiveLearner
+from .._comparisons import Comparisons
+from .._io import read_items
+from .._kernels import eigen_projection
+from .._preference import PreferenceModel
+from .._types import Floats, State
+
+_EXACT_KINDS: dict[str, Any] = {"Sequential": strategies.Sequential, "Exact": strategies.Exact}
+SONAR_DIMENSION = 60
+
+
+def _outcome(learner: ActiveLearner, truth: Floats) -> State:
+    error = metrics.kendall_distance(learner.utility(range(len(truth))), truth)
+    return {"error": error, "decided": 1.0, "questions": learner.n_questions}
+
+
+def questions(method: str, n: int, d: int, seed: int) -> State:
+    """Gaussian items and a Gaussian linear score."""
+    if method == "log2 Q":
+        return {"questions": math.log2(theory.ranking_count(n, d))}
+    rng = np.random.default_rng(seed)
+    items = rng.normal(size=(n, d))
+    scores = items @ rng.normal(size=d)
+    things, kind = (
+        (range(n), strategies.Exact) if method == "sorting" else (items, _EXACT_KINDS[method])
+    )
+    return _outcome(
+        ActiveLearner(things, kind(), random_state=rng).run(oracles.from_function(scores.item)),
+        scores,
+    )
+
+
+def beer_styles(path: str) -> Any:
+    """21 styles, evenly spaced in the guidelines' order, at the middle of their ranges."""
+    styles = read_items(path, id="name", attributes=["ibu_min", "ibu_max", "srm_min", "srm_max"])
+    styles = styles.iloc[np.linspace(0, len(styles) - 1, 21).astype(int)]
+    middles = {
+        "bitterness (IBU)": (styles.ibu_min + styles.ibu_max) / 2,
+        "colour (SRM)": (styles.srm_min + styles.srm_max) / 2,
+    }
+    return styles.assign(**middles)[list(middles)]
+
+
+def beer_tasting(styles: Any, method: str, seed: int) -> tuple[ActiveLearner, Floats]:
+    """A simulated taster, who prefers beers near a random favourite under the quadratic kernel."""
+    rng = np.random.default_rng(seed)
+    points = ((styles - styles.mean()) / styles.std(ddof=0)).to_numpy()
+    favourite = rng.dirichlet(np.full(len(points), 0.1)) @ points
+    scores = 2 * (1 + points @ favourite) ** 2 - (1 + (points**2).sum(axis=1)) ** 2
+    strategy = _EXACT_KINDS[method](
+        features=features.Polynomial(2, standardize=True), ideal_point=True
+    )
+    oracle = oracles.from_function(dict(zip(styles.index, scores, strict=True)).__getitem__)
+    return ActiveLearner(styles, strategy, random_state=rng).run(oracle), scores
+
+
+def beer(path: str, method: str, seed: int) -> State:
+    styles = beer_styles(path)
+    learner, scores = beer_tasting(styles, method, seed)
+    error = metrics.kendall_distance(learner.utility(styles), scores)
+    return {"taster": "simulated", "error": error, "decided": 1.0, "questions": learner.n_questions}
+
+
+def sonar(
+    path: str, method: str, seed: int, d: int = SONAR_DIMENSION, budget: int | None = None
+) -> State:
+    """Rank 99 echoes by their judged similarity to a random other. Tied pairs are not scored."""
+    rng, similarity = np.random.default_rng(seed), np.loadtxt(path, delimiter=",")
+    reference = rng.integers(len(similarity))
+    points = np.delete(similarity @ eigen_projection(similarity, d), reference, axis=0)
+    kernel, truth = points @ points.T, np.delete(similarity[reference], reference)
+    # The paper's oracle never ties, so ties are broken once and for all.
+    answers = truth + 1e-6 * rng.random(len(truth))
+    if method == "passive RankSVM":
+        first, second = rng.permutation(list(combinations(range(len(truth)), 2)))[:budget].T
+        model = PreferenceModel(features=features.Precomputed(), loss="hinge")
+        model.fit(Comparisons(first, second, answers[first] > answers[second]), items=kernel)
+        error = metrics.kendall_distance(model.utility(range(len(truth))), truth)
+        return {"error": error, "decided": 1.0, "questions": budget}
+    strategy: strategies.Strategy = strategies.Informative(features=features.Precomputed())
+    if method == "Sequential":
+        strategy = strategies.Sequential(features=features.Precomputed(), ideal_point=True)
+    learner = ActiveLearner(kernel, strategy, random_state=rng)
+    return _outcome(learner.run(oracles.from_function(answers.item), budget=budget), truth)

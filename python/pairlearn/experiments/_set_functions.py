@@ -1,0 +1,118 @@
+"""Experiments on set functions, after Balcan, Vitercik and White."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from .. import features, functions, metrics, oracles, strategies, theory
+from .._active import ActiveLearner
+from .._comparisons import Comparisons
+from .._landmarks import LandmarkComparator
+from .._preference import PreferenceModel
+from .._sets import Sets
+from .._types import State
+from ..errors import PairlearnWarning
+
+N_ELEMENTS = 16
+
+
+def class_example(name: str, rng: np.random.Generator) -> tuple[functions.SetFunction, State]:
+    """A function of a class, and the class's parameters.
+
+    Weights that grow fast put many pairs far apart and make a set's size a poor guide. With even
+    weights the multiplicative promises would cover almost no pair.
+    """
+    n, fn = N_ELEMENTS, functions
+    steep, gentle = 2.0 ** np.arange(n), 1.4 ** np.arange(n)
+    xos, gap = fn.XOS(steep * rng.uniform(0.2, 1, (9, n))), {"beta": 0.1, "degree": 2}
+    examples: dict[str, tuple[functions.SetFunction, State]] = {
+        "submodular": (fn.FacilityLocation(steep[:, None] * rng.random((n, 8))), {}),
+        "xos": (xos, {}),
+        "subadditive": (fn.Containers(steep**1.5, 10_000), {}),
+        "curvature": (fn.Curved(fn.BudgetAdditive(steep, 20_000), 0.5), {"curvature": 0.5}),
+        "xos_trees": (xos, {"n_trees": 9, "xi": 0.5}),
+        "limited_interactions": (fn.LimitedInteractions.random(n, random_state=rng), {"degree": 2}),
+        "fourier": (fn.FourierSparse.random(n, random_state=rng), {"degree": 2}),
+        "cut": (fn.Cut.random(n, random_state=rng), {}),
+        "directed_cut": (fn.DirectedCut.random(n, random_state=rng), {}),
+        "two_set_cut": (fn.TwoSetCut.random(n // 2, random_state=rng), {}),
+        "coverage": (fn.Coverage.random(n, degree=2, random_state=rng), {"degree": 2}),
+        "submodular_additive": (fn.Normalized(fn.BudgetAdditive(gentle, 400)), gap),
+        "xos_additive": (fn.Normalized(fn.XOS(gentle * rng.random((9, n)))), gap),
+    }
+    return examples[name]
+
+
+def _fit(comparator: LandmarkComparator, sets: Sets, f: functions.SetFunction) -> State:
+    # Weak fits are what these experiments measure.
+    with warnings.catch_warnings(action="ignore", category=PairlearnWarning):
+        comparator.fit(sets, oracles.from_function(f))
+    return {"questions": comparator.n_queries_, "decisions": comparator.n_decisions_}
+
+
+def unseen_pairs(seen: Sets, count: int, rng: np.random.Generator) -> tuple[Sets, Sets]:
+    fresh, known = Sets.random(len(seen.elements), 2 * count, random_state=rng), set(seen)
+    fresh = fresh[np.array([each not in known for each in fresh])]
+    return fresh[: len(fresh) // 2], fresh[len(fresh) - len(fresh) // 2 :]
+
+
+def classes(function_class: str, n_sets: int, seed: int) -> State:
+    """`error` is among the pairs that the promise covers, and counts undecided as wrong."""
+    rng = np.random.default_rng(seed)
+    f, parameters = class_example(function_class, rng)
+    promise = theory.comparator_for(function_class, N_ELEMENTS, random_state=rng, **parameters)
+    seen = Sets.random(N_ELEMENTS, n_sets, random_state=rng)
+    cost = _fit(promise.comparator, seen, f)
+    first, second = unseen_pairs(seen, 5000, rng)
+    covered = promise.covers(f(first), f(second))
+    score = metrics.accuracy(
+        promise.comparator.compare(first, second)[covered], (f(first) - f(second))[covered]
+    )
+    return cost | {"error": 1 - score.overall, "decided": score.decided, "covered": covered.mean()}
+
+
+def lower_bounds(family: str, n_sets: int, seed: int) -> State:
+    """Errors on unequal pairs of members, with undecided counting half."""
+    rng = np.random.default_rng(seed)
+    f: Any = functions.HardXOS.random(random_state=rng)
+    if family != "xos":
+        f = functions.HardMatroid.random(
+            curvature=0.5 if family == "curved matroid" else 1, random_state=rng
+        )
+    seen, unseen = (f.members[rows] for rows in np.split(rng.permutation(len(f.members)), [n_sets]))
+    comparator = LandmarkComparator(
+        features=features.Interactions(2), n_landmarks=20, random_state=rng
+    )
+    row = _fit(comparator, seen, f)
+    for name, sets in {"training_error": seen, "error": unseen}.items():
+        first, second = (sets[rows] for rows in rng.integers(len(sets), size=(2, 5000)))
+        score = metrics.accuracy(comparator.compare(first, second), f(first) - f(second))
+        row |= {name: 0.5 + score.decided / 2 - score.overall, "decided": score.decided}
+    return row
+
+
+def oracle_calls(method: str, budget: int, seed: int) -> State:
+    """One coverage function of 20 elements, learned with about `budget` questions."""
+    rng, f = np.random.default_rng(seed), functions.Coverage.random(20, random_state=0)
+    oracle, row = oracles.from_function(f), {"questions": budget}
+    seen = Sets.random(
+        20,
+        {"landmarks": budget // 4, "random pairs": 2 * budget}.get(method, 2000),
+        random_state=rng,
+    )
+    first, second = unseen_pairs(seen, 5000, rng)
+    if method == "landmarks":
+        comparator = LandmarkComparator(random_state=rng)
+        row, signs = _fit(comparator, seen, f), comparator.compare(first, second)
+    elif method == "random pairs":
+        a, b = seen[:budget], seen[budget:]
+        data = Comparisons(a, b, f(a) > f(b))[f(a) != f(b)]
+        signs = PreferenceModel(random_state=rng).fit(data).compare(first, second)
+    else:
+        learner = ActiveLearner(seen, strategies.Informative(), random_state=rng).run(
+            oracle, budget=budget
+        )
+        signs = np.sign(learner.utility(first) - learner.utility(second)).astype(np.int8)
+    score = metrics.accuracy(signs, f(first) - f(second))
+    return row | {"error": 1 - score.overall, "decided": score.decided}
