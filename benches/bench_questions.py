@@ -64,7 +64,7 @@ def test_sonar(figure, kind):
 def test_best_protein(figure):
     (sets, values), ranks = measured_function("poelwijk_fluorescence"), []
     value_of, oracle = dict(zip(sets, values, strict=True)), lookup_oracle(sets, values)
-    for seed in range(21):
+    for seed in range(41):
         learner = pl.ActiveLearner(sets, strategies.Best(), random_state=seed).run(
             oracle, budget=100
         )
@@ -82,7 +82,7 @@ def test_waiting_time(figure, kind):
     for size in (1000, 10_000, 100_000):
         oracle, waits = oracles.from_function(functions.XOS.random(30, random_state=0)), []
         learner = pl.ActiveLearner(pl.Sets.random(30, size, random_state=0), kind(), random_state=0)
-        for _ in range(200):
+        for _ in range(100):
             start = time.perf_counter()
             question = learner.ask()
             waits.append(1000 * (time.perf_counter() - start))

@@ -170,3 +170,5 @@ def test_compare_takes_only_members(make):
         make().compare([0, 1], [2, 40])
     with pytest.raises(errors.InputError, match="3 columns"):
         make().utility(np.ones((2, 3)))
+    with pytest.raises(errors.InputError, match="row 1 is not as long"):
+        make().utility([[1, 2, 3, 4], [1]])

@@ -51,7 +51,7 @@ def test_answer_undo_interrupt_resume_and_finish(tmp_path, with_attributes):
         answer(child, next_question(child))
         interrupted = next_question(child)
         child.sendintr()
-        child.expect("2 answers are saved")
+        child.expect("2 answers saved")
         child.expect(pexpect.EOF)
         assert child.getecho()
         assert child.wait() == 130

@@ -121,7 +121,9 @@ CLAIMS = {
         .is_monotonic_increasing
     ),
     "beer": lambda rows: rows.error.max() == 0 and rows.questions.max() < 65,
-    "sonar": lambda rows: rows[rows.questions >= 40].error.mean() < rows[rows.questions < 40].error.mean() < 0.5,
+    "sonar": lambda rows: (
+        rows[rows.questions >= 40].error.mean() < rows[rows.questions < 40].error.mean() < 0.5
+    ),
     "oracle-calls": lambda rows: rows.query("method != 'landmarks'").error.max() < 0.4,
 }
 

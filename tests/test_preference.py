@@ -299,7 +299,7 @@ def test_ties_rank_in_input_order():
 
 
 def test_identical_sides_are_reported():
-    with pytest.warns(pl.PairlearnWarning, match="row 1, have the same thing"):
+    with pytest.warns(pl.PairlearnWarning, match="row 1 has the same thing"):
         PreferenceModel().fit(Comparisons([{1}, {2}], [{2}, {2}], 1))
 
 

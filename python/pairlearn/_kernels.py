@@ -77,9 +77,9 @@ def check_cells(n_rows: int, n_columns: int) -> None:
 
 def gaussian_kernel(a: Floats, b: Floats) -> Floats:
     """exp(-|x - y|^2) for each row x of `a` and y of `b`."""
-    exponent = (2 * a) @ b.T
-    exponent -= (a * a).sum(axis=1)[:, None]
-    exponent -= (b * b).sum(axis=1)
+    # Two more columns fold the squared lengths into the one product.
+    left = np.column_stack([2 * a, -(a * a).sum(axis=1), -np.ones(len(a))])
+    exponent = left @ np.column_stack([b, np.ones(len(b)), (b * b).sum(axis=1)]).T
     return np.exp(np.minimum(exponent, 0, out=exponent), out=exponent)
 
 

@@ -57,6 +57,8 @@ class Ids:
         """Each label changed. Labels that become equal merge."""
         code_of: dict[Hashable, int] = {}
         codes = [code_of.setdefault(change(label), len(code_of)) for label in self.labels]
+        if len(code_of) == len(self.labels):
+            return Ids(self.codes, tuple(code_of))
         return Ids(np.array(codes, np.int64)[self.codes], tuple(code_of))
 
     def compact(self) -> Ids:

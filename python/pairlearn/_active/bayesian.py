@@ -21,6 +21,8 @@ _N_CANDIDATES = 3000
 # Chosen questions are close calls, whose answers look like noise even when they are not. So the
 # prior leans towards little noise, which costs less than the opposite mistake.
 _BELIEF = (50.0, 1.0)
+# In a search, a prior that wide would spend the whole budget exploring.
+_SEARCH_BELIEF = (12.0, 1.0)
 
 
 def _last_checkpoint(n_answers: int) -> int:
@@ -45,7 +47,12 @@ class BayesianEngine:
             self._inputs = Inputs.of(things, strategy.features)
             matrix = self._inputs.encode(things[self._firsts], "things").matrix
             self._selector = Selector(
-                things, self._inputs, matrix, strategy.features, max_anchors=150, belief=_BELIEF
+                things,
+                self._inputs,
+                matrix,
+                strategy.features,
+                max_anchors=150,
+                belief=_SEARCH_BELIEF if isinstance(strategy, Best) else _BELIEF,
             )
         self.reset()
 
@@ -146,10 +153,11 @@ class BayesianEngine:
         utilities, n_groups = self._utilities(), len(self._firsts)
         order = np.lexsort([rng.random(n_groups), -utilities])
         if isinstance(self._strategy, Best):
-            b = order[1 : 1 + _N_CANDIDATES]
-            a = np.full(len(b), order[0])
+            defender = self._defender(order)
+            b = order[order != defender][:_N_CANDIDATES]
+            a = np.full(len(b), defender)
             lead, variance = self._leads(a, b)
-            worth = np.sqrt(variance) - lead  # an upper confidence bound on the upset
+            worth = 1.5 * np.sqrt(variance) - lead  # an upper confidence bound on the upset
         else:
             a, b = self._close_pairs(rng, order)
             lead, variance = self._leads(a, b)
@@ -157,6 +165,14 @@ class BayesianEngine:
             worth = chance * (1 - chance) * variance
         ranked = np.argsort(-worth, kind="stable")
         return np.r_[a[ranked], first], np.r_[b[ranked], second]
+
+    def _defender(self, order: Ints) -> int:
+        """The leader, unless something unbeaten has beaten it. One win cannot outweigh a long
+        record, and no pair is asked twice, so the upstart needs other opponents to prove itself."""
+        results = [(a, b) if sign > 0 else (b, a) for a, b, sign in self._answers if sign]
+        upstarts = {winner for winner, loser in results if loser == order[0]}
+        upstarts -= {loser for _, loser in results}
+        return int(order[np.isin(order, list(upstarts)).argmax()])
 
     def _close_pairs(self, rng: np.random.Generator, order: Ints) -> tuple[Ints, Ints]:
         """A sample of pairs whose distance in the ranking is log-uniform, or all pairs if few."""

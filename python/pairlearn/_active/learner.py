@@ -15,7 +15,7 @@ from .._labels import distinct_labels, plain
 from .._outcome import SIGN, Oracle, Outcome, as_outcome, check_oracle
 from .._progress import progress_bar
 from .._sets import Sets
-from .._things import Things, as_things, things_from_state, things_state
+from .._things import Ids, Things, as_things, things_from_state, things_state
 from .._types import Floats, Ints, PathLike, RandomState, Signs, State
 from .._validation import generator, is_frame, same_length, warn, whole_number
 from ..errors import InputError, LogInUseError, StaleQuestionError
@@ -277,7 +277,9 @@ class ActiveLearner:
 
         Under the exact strategies only their order has a meaning.
         """
-        if not isinstance(self._things, Sets) and np.ndim(things) == 1:
+        if not isinstance(self._things, Sets) and isinstance(
+            things := as_things(things, "things"), Ids
+        ):
             return self._engine.pool_utility()[self._member_rows(things, "things")]
         return self._engine.utility(things)
 

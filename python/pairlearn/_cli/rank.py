@@ -44,26 +44,20 @@ def rank(arguments: Namespace) -> int:
     things = items if items.shape[1] else items.index
     with ActiveLearner(things, STRATEGIES[name](), log=log, random_state=arguments.seed) as learner:
         if learner.n_questions:
-            say(f"Resuming with {learner.n_questions} answers from {log}.")
+            say(f"Resuming with {_answers(learner)} from {log}.")
         try:
             with keyboard() as next_key:
                 finished = _interview(learner, items, budget, next_key)
         except KeyboardInterrupt:
             say()
-            say(
-                f"Stopped. {learner.n_questions} answers are saved in {log}; run this again to "
-                "go on."
-            )
+            say(f"Stopped. {_answers(learner)} saved in {log}; run this again to go on.")
             return 130
         say()
         if finished:
             more = " A higher --budget asks more." if learner.ask() is not None else ""
-            say(f"Finished with {learner.n_questions} answers, saved in {log}.{more}")
+            say(f"Finished with {_answers(learner)}, saved in {log}.{more}")
         else:
-            say(
-                f"{learner.n_questions} answers are saved in {log}; run this again to go on. So "
-                "far:"
-            )
+            say(f"{_answers(learner)} saved in {log}; run this again to go on. So far:")
         summary = {
             "finished": finished,
             "questions": learner.n_questions,
@@ -71,6 +65,10 @@ def rank(arguments: Namespace) -> int:
         }
         show(learner.to_frame()[["rank", "thing"]], arguments.format, "ranking", summary)
     return 0
+
+
+def _answers(learner: ActiveLearner) -> str:
+    return f"{learner.n_questions} answer{'s' * (learner.n_questions != 1)}"
 
 
 def _interview(

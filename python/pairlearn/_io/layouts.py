@@ -315,6 +315,8 @@ def _chosen_against_others(groups: Ints, chosen: Floats) -> tuple[Ints, Ints]:
     """The rows of each such pair, in the file's order."""
     import pandas as pd
 
+    if np.array_equal(groups, np.arange(len(groups)) // 2):
+        return np.arange(0, len(groups), 2), np.arange(1, len(groups), 2)
     rows = pd.DataFrame({"group": groups, "row": np.arange(len(groups))})
     pairs = rows[chosen == 1].merge(rows[chosen == 0], on="group")
     first, second = np.sort(pairs[["row_x", "row_y"]].to_numpy(), axis=1).T
@@ -328,7 +330,7 @@ def _tells_profiles_apart(column: Ids | Floats, first: Ints, second: Ints, group
     if (values[first] == values[second]).all():
         return False
     if isinstance(column, Ids):
-        by_place = len(first) > 8 and len(set(values[first])) == len(set(values[second])) == 1
+        by_place = len(first) > 8 and not np.ptp(values[first]) and not np.ptp(values[second])
         if by_place or not all(str(cell).isdigit() for cell in column.labels):
             return not by_place
         values = np.array(

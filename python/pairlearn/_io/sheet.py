@@ -134,7 +134,8 @@ class Sheet:
 def matches(column: Ids | Floats, test: Callable[[Any], bool]) -> Bools:
     if not isinstance(column, Ids):
         return np.zeros(len(column), dtype=bool)
-    return np.array(list(map(test, column.labels)), dtype=bool)[column.codes]
+    passed = np.array(list(map(test, column.labels)), dtype=bool)
+    return passed[column.codes] if passed.any() else np.zeros(len(column), dtype=bool)
 
 
 def blanks(column: Ids | Floats) -> Bools:
@@ -156,7 +157,10 @@ def _column(values: Any, as_text: bool) -> Ids | Floats:
         codes, cells = pd.factorize(
             values.map(lambda cell: frozenset(cell) if isinstance(cell, set) else repr(cell))
         )
-    return Ids(codes, (*cells.tolist(), "")).relabelled(tidy).compact()
+    codes, labels = codes.astype(np.int64), tuple(cells.tolist())
+    if codes.min(initial=0) < 0:  # how pandas marks a missing cell
+        codes, labels = codes + 1, ("", *labels)
+    return Ids(codes, labels).relabelled(tidy).compact()
 
 
 def open_sheet(source: Any, dialect: Dialect, is_header: Callable[[list[str]], bool]) -> Sheet:

@@ -69,10 +69,8 @@ class Fitted:
         things, rows = distinct(data._sides)
         first, second = np.split(rows, 2)
         if (same := np.flatnonzero(first == second)).size and not advantage:
-            warn(
-                f"{len(same):,} comparisons, the first in row {same[0]}, have the same thing on "
-                "both sides and say nothing"
-            )
+            more = f", as do {len(same) - 1:,} more" if len(same) > 1 else ""
+            warn(f"row {same[0]} has the same thing on both sides{more}, which says nothing")
         tally = Tally(
             *_core.tally(first, second, data.first_wins, data.weights, len(things), advantage)
         )

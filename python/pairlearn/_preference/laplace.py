@@ -216,9 +216,10 @@ def _drift(problem: Problem, likelihood: _core.Likelihood, root: Floats, pull: F
         return np.zeros(len(problem.widths))
     sample = slice(None, None, 1 + len(problem.tally) * len(root) // _DRIFT_CELLS)
     rows, bends = problem.rows[sample], likelihood.curvatures() * np.tanh(likelihood.margins() / 2)
-    loadings = rows @ root
+    # Single precision is ample for a correction, and halves the cost.
+    loadings = rows.astype(np.float32) @ root.astype(np.float32)
     shares = np.einsum("ij,ij->i", loadings, loadings) * bends[sample] * sample.step / 2
-    return problem.by_block(pull * (root @ (loadings.T @ shares)))
+    return problem.by_block(pull * (root @ (loadings.T @ shares.astype(np.float32))))
 
 
 def _likeliest_variances(

@@ -11,7 +11,7 @@ from .._types import Floats, Ints
 from .blocks import Matrix
 from .laplace import Tally
 
-_BATCH_SIZE, _N_BATCHES, _MAX_STEPS = 400, 5, 12
+_BATCH_SIZE, _N_BATCHES, _MAX_STEPS = 500, 4, 12
 
 
 class _Batch:
@@ -29,8 +29,8 @@ class _Batch:
         from scipy.linalg import cho_solve, lapack
 
         scaled = self._inputs * np.sqrt(rates)
-        kernel = variance * gaussian_kernel(scaled, scaled)
-        prior = self._pairing @ (self._pairing @ kernel).T
+        kernel = gaussian_kernel(scaled, scaled)
+        prior = variance * (self._pairing @ (self._pairing @ kernel).T)
         duals, likelihood = self._duals, self._tally.likelihood(prior @ self._duals)
         for _ in range(30):
             roots, margins = np.sqrt(likelihood.curvatures()), likelihood.margins()
@@ -55,14 +55,14 @@ class _Batch:
         drift = (1 - inverse.diagonal()) * np.tanh(margins / 2) / 2
         drift -= precision @ (prior @ drift)
         by_pair = np.outer(duals / 2 + drift, duals)
-        by_pair = (by_pair + by_pair.T - precision) / 2
-        by_thing = (self._pairing.T @ (self._pairing.T @ by_pair).T) * kernel
-        sums = by_thing.sum(axis=1)
-        return (
-            value,
-            sums.sum(),
-            2 * (((by_thing @ scaled) * scaled).sum(axis=0) - sums @ scaled**2),
-        )
+        # The slopes only steer the search, so the large matrices can be in single precision.
+        by_pair = ((by_pair + by_pair.T - precision) / 2).astype(np.float32)
+        pairing, points = self._pairing.T.astype(np.float32), scaled.astype(np.float32)
+        by_thing = pairing @ (pairing @ by_pair).T
+        np.multiply(by_thing, kernel, out=by_thing, casting="same_kind")
+        sums = by_thing.sum(axis=1, dtype=np.float64)
+        by_rate = 2 * (((by_thing @ points) * scaled).sum(axis=0) - sums @ scaled**2)
+        return value, variance * sums.sum(), variance * by_rate
 
 
 def learn_scales(inputs: Matrix, owners: Ints, tally: Tally, rng: np.random.Generator) -> Floats:

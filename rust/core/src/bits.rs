@@ -1,6 +1,7 @@
 //! Sets as rows of bits, of any width.
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 use hashbrown::{DefaultHashBuilder, HashTable, hash_table::Entry};
 
@@ -113,11 +114,13 @@ impl BitMatrix {
         self.words
     }
 
-    pub fn slice(&self, rows: std::ops::Range<usize>) -> Self {
-        Self {
-            words: self.words[rows.start * self.stride..rows.end * self.stride].to_vec(),
-            ..*self
-        }
+    /// The words of consecutive rows.
+    pub fn words(&self, rows: Range<usize>) -> &[u64] {
+        &self.words[rows.start * self.stride..rows.end * self.stride]
+    }
+
+    pub fn slice(&self, rows: Range<usize>) -> Self {
+        Self { words: self.words(rows).to_vec(), ..*self }
     }
 
     pub fn select(&self, rows: impl IntoIterator<Item = usize>) -> Self {

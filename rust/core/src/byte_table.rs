@@ -1,5 +1,9 @@
 //! Weighted sums over bit rows, a byte at a time.
 
+use std::ops::Range;
+
+use crate::bits::BitMatrix;
+
 /// For each byte of a row, the sum of weights that each of its 256 values stands for.
 /// The order of summation differs from a plain loop's, so results are exact only for whole numbers.
 #[derive(Default)]
@@ -27,6 +31,42 @@ impl ByteTable {
                     *with = *without + weight;
                 }
             }
+        }
+    }
+
+    /// Passes the sum of each of these rows to `visit`. Narrow rows get a fully unrolled loop.
+    #[inline(always)]
+    pub fn for_each_sum(
+        &self,
+        matrix: &BitMatrix,
+        rows: Range<usize>,
+        mut visit: impl FnMut(usize, f64),
+    ) {
+        macro_rules! by_width {
+            ($($bytes:literal)*) => {
+                match self.sums.len() {
+                    $($bytes => self.unrolled::<$bytes>(matrix, rows, visit),)*
+                    _ => rows.for_each(|row| visit(row, self.sum(matrix.row(row)))),
+                }
+            };
+        }
+        by_width!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16)
+    }
+
+    #[inline(always)]
+    fn unrolled<const BYTES: usize>(
+        &self,
+        matrix: &BitMatrix,
+        rows: Range<usize>,
+        mut visit: impl FnMut(usize, f64),
+    ) {
+        let sums = &self.sums[..BYTES];
+        for (words, row) in matrix.words(rows.clone()).chunks_exact(BYTES.div_ceil(8)).zip(rows) {
+            let mut totals = [-0.0; 2];
+            for byte in 0..BYTES {
+                totals[byte % 2] += sums[byte][(words[byte / 8] >> (byte % 8 * 8)) as u8 as usize];
+            }
+            visit(row, totals[0] + totals[1]);
         }
     }
 

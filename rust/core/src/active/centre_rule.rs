@@ -32,9 +32,24 @@ impl CentreRule {
     /// Sorts from the last order, which is nearly right. Equal scores go by item, so the result
     /// does not depend on it.
     fn sorted(&self, scores: &[f64]) -> Vec<usize> {
-        let mut keyed: Vec<(f64, usize)> =
-            self.order.iter().map(|&item| (scores[item], item)).collect();
-        keyed.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+        // Whole numbers in the same order as the scores, which compare faster.
+        let key = |bits: i64| bits ^ ((bits >> 63) & i64::MAX);
+        let mut keyed: Vec<_> =
+            self.order.iter().map(|&item| (key(scores[item].to_bits() as i64), item)).collect();
+        // Insertion is linear once few items move. Early on many do, and it gives way.
+        let (mut moves_left, mut next) = (4 * keyed.len(), 1);
+        while next < keyed.len() && moves_left > 0 {
+            let (item, mut place) = (keyed[next], next);
+            while place > 0 && item < keyed[place - 1] {
+                keyed[place] = keyed[place - 1];
+                place -= 1;
+            }
+            keyed[place] = item;
+            (moves_left, next) = (moves_left.saturating_sub(next - place), next + 1);
+        }
+        if next < keyed.len() {
+            keyed.sort_unstable();
+        }
         keyed.into_iter().map(|(_, item)| item).collect()
     }
 

@@ -161,12 +161,13 @@ impl<'a> Sides<'a> {
     }
 
     fn scan_block(&self, sets: Range<usize>, side: usize, floor: f64, found: &mut Vec<Priced>) {
-        for id in sets.map(|set| 2 * set + side) {
-            let product = self.product(id);
+        let (threshold, factor) = (self.threshold, sign(side) * self.unit);
+        self.table.for_each_sum(&self.sample.features, sets, |set, sum| {
+            let product = (sum - threshold) * factor;
             if product <= floor {
-                found.push((id, product));
+                found.push((2 * set + side, product));
             }
-        }
+        });
     }
 }
 
