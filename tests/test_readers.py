@@ -214,6 +214,13 @@ def test_a_large_file_takes_the_fast_path_to_the_same_result(written, separator,
         read_comparisons(written(text + separator.join(["a", "b", "many"])))
 
 
+@pytest.mark.parametrize("last", ["7", "007", "+7", "7.0", "9" * 30])
+@pytest.mark.parametrize("count", [1, 120_000])
+def test_numeric_ids_keep_their_spelling(written, last, count):
+    data = read_comparisons(written("winner,loser\n" + "10,0\n" * count + f"{last},10"))
+    assert (data.first[0], data.second[0], data.first[-1]) == ("10", "0", last)
+
+
 def test_preflib(written):
     names = "".join(f"# ALTERNATIVE NAME {k}: {name}\n" for k, name in enumerate("xyzw", 1))
     data = read_comparisons(written(names + "3: 2, {1,3}\n1: 4\n", "votes.toi"))

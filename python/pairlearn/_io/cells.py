@@ -82,7 +82,7 @@ def bundles(sheet: Sheet, ids: Ids, separator: str) -> Sets:
 
 def hint_at_bundles(sheet: Sheet, labels: Collection[Hashable]) -> None:
     sample = [label for label, _ in zip(labels, range(2000), strict=False)]
-    for separator in "+|;&":
+    for separator in filter("".join(map(str, sample)).__contains__, "+|;&"):
         split = [parts for label in sample if len(parts := split_bundle(label, separator)) > 1]
         shared = Counter(part for parts in split for part in parts)
         if len(split) >= max(2, len(sample) / 3) and max(shared.values()) > 1:

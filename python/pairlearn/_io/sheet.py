@@ -147,6 +147,8 @@ def _column(values: Any, as_text: bool) -> Ids | Floats:
 
     if values.dtype.kind == "f" and not as_text:
         return values.to_numpy(dtype=np.float64, na_value=np.nan)
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind == "i":
+        return Ids.read(values.to_numpy(), "column")
     try:
         codes, cells = (
             (values.cat.codes.to_numpy(), values.cat.categories)
@@ -199,7 +201,11 @@ def open_sheet(source: Any, dialect: Dialect, is_header: Callable[[list[str]], b
         width = max(len(header), *map(len, head[start:]), 1)
         numeric, mark = _plain_numbers(sample, separator, decimal)
         body = text.split("\n", n_lines)[-1].encode() if len(head) > start else b"\n"
-        return _parse(body, width, separator, numeric - set(text_columns), mark, n_lines, str(path))
+        others = "int64" if sample and _holds_only_whole_numbers(body, separator) else "category"
+        types = [
+            "float64" if index in numeric - {*text_columns} else others for index in range(width)
+        ]
+        return _parse(body, types, separator, mark, n_lines, str(path))
 
     return Sheet(str(path), header, separator, decimal, True, load, n_lines + 1)
 
@@ -298,42 +304,52 @@ def _plain_numbers(
     return numeric, mark
 
 
+def _holds_only_whole_numbers(body: bytes, separator: str) -> bool:
+    """Whether every cell is the plain spelling of its number, so that parsing it loses nothing."""
+    if body[:1000].translate(None, allowed := f"0123456789\n{separator}".encode()):
+        return False
+    octets = np.frombuffer(b"\n" + body, np.uint8)
+    is_digit = octets - np.uint8(ord("0")) < 10
+    has_leading_zero = (~is_digit[:-2] & (octets[1:-1] == ord("0")) & is_digit[2:]).any()
+    return not has_leading_zero and not body.translate(None, allowed)
+
+
 def _parse(
     body: bytes,
-    width: int,
+    types: list[str],
     separator: str,
-    numeric: set[int],
     mark: str,
     lines_before: int,
     name: str,
 ) -> Any:
     import pandas as pd
 
+    # A made-up header fixes the width. A made-up row keeps text as text: pandas 3.1 reads a
+    # category whose cells all look like numbers as numbers, so 007 would become 7.
+    header = separator.join(f"c{index}" for index in range(len(types)))
+    opening = separator.join("text" if kind == "category" else "0" for kind in types)
     try:
-        # A made-up header fixes the width, whatever the first row holds.
         return pd.read_csv(
-            io.BytesIO(
-                separator.join(f"c{index}" for index in range(width)).encode() + b"\n" + body
-            ),
+            io.BytesIO(f"{header}\n{opening}\n".encode() + body),
             sep=separator,
-            dtype={index: "float64" if index in numeric else "category" for index in range(width)},
+            dtype=dict(enumerate(types)),
             decimal=mark,
             keep_default_na=False,
-            na_values={f"c{index}": [""] for index in numeric},
+            na_values={f"c{index}": [""] for index, kind in enumerate(types) if kind == "float64"},
             skip_blank_lines=False,
             skipinitialspace=True,
-            low_memory=False,
-        )
+            low_memory="category" not in types,  # later chunks would lack the made-up row
+        ).iloc[1:]
     except pd.errors.ParserError as error:
         found = re.search(r"(line|row) (\d+)", str(error))
-        where = f", line {int(found[2]) + lines_before - (found[1] == 'line')}" if found else ""
+        where = f", line {int(found[2]) + lines_before - 1 - (found[1] == 'line')}" if found else ""
         problem = (
             "a quote is never closed"
             if "EOF" in str(error)
             else "more cells than the header has: quote any text that holds the separator"
         )
         raise FileFormatError(f"{name}{where}: {problem}") from None
-    except ValueError:
-        if not numeric:
+    except (ValueError, OverflowError):
+        if set(types) == {"category"}:
             raise
-        return _parse(body, width, separator, set(), mark, lines_before, name)
+        return _parse(body, ["category"] * len(types), separator, mark, lines_before, name)

@@ -69,6 +69,7 @@ impl BitMatrix {
     }
 
     /// Packs row-major bytes; any byte but zero sets its bit.
+    #[inline(always)]
     pub fn from_bytes(bytes: &[u8], n_rows: usize, n_columns: usize) -> Self {
         const LOW_SEVEN: u64 = 0x7f7f_7f7f_7f7f_7f7f;
         const GATHER: u64 = 0x0102_0408_1020_4080;

@@ -49,7 +49,14 @@ pub enum Verdict {
 
 /// Separators handled together, a lane each.
 const LANES: usize = 16;
+/// Tables added in one pass over the sets.
+const TOGETHER: usize = 4;
 type Lanes = [i32; LANES];
+
+/// Exactly one cache line, so that a look-up never needs two.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Entry(Lanes);
 
 pub struct Separators {
     map: FeatureMap,
@@ -61,7 +68,7 @@ pub struct Separators {
 struct Group {
     exact: Vec<Separator>,
     digit_bits: usize,
-    sums: Vec<Lanes>,
+    sums: Vec<Entry>,
     starts: Lanes,
     rounding: u32,
 }
@@ -70,7 +77,10 @@ impl Group {
     fn new(separators: &[Separator], n_features: usize) -> Self {
         // Tables for whole bytes leave the cache when there are many features.
         let digit_bits = if n_features <= 256 { 8 } else { 4 };
-        let mut sums = vec![[0; LANES]; n_features.div_ceil(digit_bits) << digit_bits];
+        let mut sums = vec![
+            Entry([0; LANES]);
+            n_features.div_ceil(digit_bits).next_multiple_of(TOGETHER) << digit_bits
+        ];
         let mut starts = [i32::MIN; LANES];
         for (lane, separator) in separators.iter().enumerate() {
             let factor = f64::from(1 << 30) / length(&separator.weights, separator.threshold);
@@ -80,7 +90,7 @@ impl Group {
             {
                 for value in 1..1usize << weights.len() {
                     let weight = (weights[value.trailing_zeros() as usize] * factor) as i32;
-                    sums[value][lane] = sums[value & (value - 1)][lane] + weight;
+                    sums[value].0[lane] = sums[value & (value - 1)].0[lane] + weight;
                 }
             }
         }
@@ -94,30 +104,52 @@ impl Group {
     }
 
     #[inline(always)]
-    fn above<const BITS: usize>(&self, features: &[u64]) -> u32 {
-        let mut scores = self.starts;
-        for (tables, &word) in self.sums.chunks((64 / BITS) << BITS).zip(features) {
-            let mut rest = word;
-            for table in tables.chunks_exact(1 << BITS) {
-                let sums = &table[rest as usize & ((1 << BITS) - 1)];
-                for lane in 0..LANES {
-                    scores[lane] += sums[lane];
-                }
-                rest >>= BITS;
+    fn score<const BITS: usize>(&self, features: &BitMatrix, scores: &mut [Lanes]) {
+        scores.fill(self.starts);
+        for (index, tables) in self.sums.chunks_exact(TOGETHER << BITS).enumerate() {
+            let first_bit = index * TOGETHER * BITS;
+            for (scores, row) in scores.iter_mut().zip(features.rows()) {
+                let digits = (row[first_bit / 64] >> (first_bit % 64)) as u32 as usize;
+                let entry = |table: usize| {
+                    &tables[(table << BITS) + (digits >> (table * BITS) & ((1 << BITS) - 1))].0
+                };
+                let (a, b, c, d) = (entry(0), entry(1), entry(2), entry(3));
+                *scores = std::array::from_fn(|lane| {
+                    scores[lane] + a[lane] + b[lane] + c[lane] + d[lane]
+                });
             }
         }
-        let (mut mask, mut closest) = (0, u32::MAX);
-        for (lane, score) in scores.into_iter().enumerate() {
-            mask |= u32::from(score > 0) << lane;
+    }
+
+    /// For each set, a bit for each of these separators that it lies above.
+    #[inline(always)]
+    fn above(&self, features: &BitMatrix) -> Vec<u64> {
+        let mut scores = vec![[0; LANES]; features.n_rows()];
+        match self.digit_bits {
+            8 => self.score::<8>(features, &mut scores),
+            _ => self.score::<4>(features, &mut scores),
+        }
+        let mut signs = vec![0; scores.len() * LANES];
+        let mut closest = u32::MAX;
+        for (sign, &score) in signs.iter_mut().zip(scores.as_flattened()) {
+            *sign = u8::from(score > 0);
             closest = closest.min(score.unsigned_abs());
         }
-        if closest > self.rounding { mask } else { self.exactly_above(features) }
+        let mut masks = BitMatrix::from_bytes(&signs, scores.len(), LANES).into_words();
+        if closest <= self.rounding {
+            for ((mask, scores), row) in masks.iter_mut().zip(&scores).zip(features.rows()) {
+                if scores.iter().any(|score| score.unsigned_abs() <= self.rounding) {
+                    *mask = self.exactly_above(row);
+                }
+            }
+        }
+        masks
     }
 
     #[cold]
-    fn exactly_above(&self, features: &[u64]) -> u32 {
+    fn exactly_above(&self, features: &[u64]) -> u64 {
         let lanes = self.exact.iter().enumerate();
-        lanes.map(|(lane, separator)| u32::from(separator.is_below(features)) << lane).sum()
+        lanes.map(|(lane, separator)| u64::from(separator.is_below(features)) << lane).sum()
     }
 }
 
@@ -140,14 +172,8 @@ impl Separators {
             #[inline(always)]
             || {
                 for (index, group) in self.groups.iter().enumerate() {
-                    for (set, row) in features.rows().enumerate() {
-                        let mask = if group.digit_bits == 8 {
-                            group.above::<8>(row)
-                        } else {
-                            group.above::<4>(row)
-                        };
-                        above.row_mut(set)[index * LANES / 64] |=
-                            u64::from(mask) << (index * LANES % 64);
+                    for (set, mask) in group.above(&features).into_iter().enumerate() {
+                        above.row_mut(set)[index * LANES / 64] |= mask << (index * LANES % 64);
                     }
                 }
             },
