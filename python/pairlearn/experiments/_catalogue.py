@@ -45,7 +45,7 @@ _EXPERIMENTS = {
     "lower-bounds": _Experiment(
         _set_functions.lower_bounds,
         "Theorems 5 to 7: a perfect fit says nothing of unseen members",
-        [{"family": _FAMILIES, "n_sets": [50, 100, 200, 400, 800]}],
+        [{"family": _FAMILIES, "n_sets": [50, 100, 200, 400]}],
         [{"family": _FAMILIES, "n_sets": [30, 60]}],
     ),
     "questions": _Experiment(
