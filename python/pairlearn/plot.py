@@ -159,7 +159,7 @@ def learning_curve(
         ax.fill_between(
             summary.index, *reach, color=lines[_label(name)].get_color(), alpha=0.2, linewidth=0
         )
-    if 0 < 20 * results[x].min() <= results[x].max():
+    if 0 < 50 * results[x].min() <= results[x].max():
         ax.set_xscale("log")
     ax.set(xlabel=_label(x), ylabel=_label(y))
     ax.grid(alpha=0.3)
