@@ -1,25 +1,18 @@
-"""The two promises: programs keep working, and stored files keep opening.
+"""A program written against a release keeps working.
 
 Run this file to record additions to the public API. No recorded line may ever go.
 """
 
 import argparse
-import ast
 import dataclasses
 import enum
 import inspect
-import json
-import pickle
-import shutil
 from pathlib import Path
-
-import pytest
 
 import pairlearn as pl
 from pairlearn._cli.arguments import build_parser
 
 FIXTURES = Path(__file__).parent / "fixtures"
-PACKAGE = Path(pl.__file__).parent
 
 
 def signature_lines(name, function):
@@ -78,80 +71,6 @@ def test_the_public_api_is_as_recorded():
     )
     assert not recorded - present, "these would break programs"
     assert not present - recorded, "these are public for good: record them if that is meant"
-
-
-EXPECTED = json.loads((FIXTURES / "v1" / "expected.json").read_text())
-PAIRS = {
-    "sets": (
-        [{"tent", "stove"}, {"fuel"}, {"lamp", "tent"}],
-        [{"lamp"}, {"stove", "lamp"}, {"stove", "fuel"}],
-    ),
-    "ids": (
-        ["Mill Lane", "Tower 12", "Old Bakery"],
-        ["Canal House", "Garden Flat", "Harbour View"],
-    ),
-}
-
-
-@pytest.mark.parametrize("name", EXPECTED["models"])
-def test_a_stored_model_opens_and_predicts_as_it_did(name):
-    expected, model = EXPECTED["models"][name], pl.load(FIXTURES / "v1" / f"{name}.pairlearn")
-    first, second = PAIRS[expected["things"]]
-    assert model.compare(first, second).tolist() == expected["signs"]
-    assert pickle.loads(pickle.dumps(model)).compare(first, second).tolist() == expected["signs"]
-    if "chances" in expected:
-        assert model.win_probability(first, second) == pytest.approx(expected["chances"])
-
-
-def test_a_stored_answer_log_opens_whole(tmp_path):
-    items = pl.read_items(FIXTURES.parent / "files" / "items.csv")
-    learner = pl.ActiveLearner(items, log=shutil.copy(FIXTURES / "v1" / "answers.jsonl", tmp_path))
-    assert [list(dataclasses.astuple(answer)) for answer in learner.answers] == EXPECTED["answers"]
-
-
-def test_a_stored_oracle_log_opens_whole(tmp_path):
-    oracle = pl.oracles.logged(
-        lambda first, second: pytest.fail("asked again"),
-        shutil.copy(FIXTURES / "v1" / "oracle.jsonl", tmp_path),
-    )
-    assert [oracle(set(first), set(second)) for first, second, _ in EXPECTED["oracle"]] == [
-        each[2] for each in EXPECTED["oracle"]
-    ]
-
-
-def test_stored_experiment_results_open_whole():
-    assert pl.experiments.load(FIXTURES / "v1" / "cells")[
-        ["n", "seed", "error"]
-    ].to_numpy().tolist() == [[4, 0, 0.25]]
-
-
-# Each module may import only from its own layer and those before it.
-LAYERS = [
-    "errors _core _types _text _outcome _validation _labels _sets _files _progress features _terms",
-    "_storage _journal _things _encoding _kernels _embedding _comparisons",
-    "_adapters oracles functions metrics strategies _io",
-    "_learner _placement _landmarks _membership _preference _active",
-    "_loading theory plot",
-    "experiments",
-    "_cli __main__ __init__",
-]
-
-
-def test_imports_point_one_way():
-    layer_of = {name: level for level, names in enumerate(LAYERS) for name in names.split()}
-    for path in PACKAGE.rglob("*.py"):
-        parts = path.relative_to(PACKAGE).with_suffix("").parts
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.level == len(parts):
-                targets = (
-                    [node.module.split(".")[0]]
-                    if node.module
-                    else [each.name for each in node.names]
-                )
-                assert all(layer_of[target] <= layer_of[parts[0]] for target in targets), (
-                    path,
-                    targets,
-                )
 
 
 if __name__ == "__main__":

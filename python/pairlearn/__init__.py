@@ -4,14 +4,13 @@ from importlib.metadata import version as _version
 
 from . import errors, experiments, features, functions, metrics, oracles, plot, strategies, theory
 from ._active import ActiveLearner, Answer, Question, SpotCheck
-from ._comparisons import Comparisons
+from ._data.comparisons import Comparisons
+from ._data.outcome import Outcome, Verdict
+from ._data.sets import Sets
 from ._io import read_comparisons, read_items
-from ._landmarks import LandmarkComparator
+from ._landmarks import LandmarkComparator, MembershipComparator
 from ._loading import load
-from ._membership import MembershipComparator
-from ._outcome import Outcome, Verdict
 from ._preference import BestBundle, Diagnostics, PreferenceModel
-from ._sets import Sets
 from .errors import PairlearnError, PairlearnWarning
 
 __version__ = _version("pairlearn")

@@ -4,7 +4,7 @@ from typing import Any, Self, final
 import numpy as np
 from numpy.typing import NDArray
 
-from ._types import Floats, Ints, Signs, Words
+from ._base.types import Floats, Ints, Signs, Words
 
 __all__ = [
     "FeatureMap",

@@ -2,16 +2,15 @@
 
 from typing import Any
 
-from . import _storage
 from ._active import ActiveLearner
-from ._landmarks import LandmarkComparator
-from ._membership import MembershipComparator
+from ._base.types import PathLike
+from ._landmarks import LandmarkComparator, MembershipComparator
 from ._preference import PreferenceModel
-from ._types import PathLike
+from ._store import archive
 
 _KINDS: tuple[Any, ...] = (ActiveLearner, LandmarkComparator, MembershipComparator, PreferenceModel)
 
 
 def load(path: PathLike) -> Any:
     """Open a model written by its `save` method. No code in the file is run."""
-    return _storage.read(path, {kind._KIND: kind._from_state for kind in _KINDS})
+    return archive.read(path, {kind._KIND: kind._from_state for kind in _KINDS})

@@ -3,8 +3,8 @@
 from collections.abc import Hashable, Iterable
 from dataclasses import KW_ONLY, dataclass
 
-from ._sets import Sets
-from ._validation import flag, number, one_of, whole_number
+from ._base.validation import flag, number, one_of, whole_number
+from ._data.sets import Sets
 from .errors import InputError
 
 __all__ = [

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._labels import distinct_labels, listed
-from ._validation import finite_array, same_length
+from ._base.labels import distinct_labels, listed
+from ._base.validation import finite_array, same_length
 from .errors import InputError
 
 __all__ = ["Accuracy", "accuracy", "kendall_distance", "ranking_distance"]

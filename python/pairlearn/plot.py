@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ._active import ActiveLearner
-from ._labels import listed
+from ._base.labels import listed
+from ._base.text import name_of, printable
+from ._base.validation import is_frame, whole_number
 from ._landmarks import LandmarkComparator
 from ._preference import PreferenceModel
-from ._text import name_of, printable
-from ._validation import is_frame, whole_number
 from .errors import InputError, PairlearnError
 
 if TYPE_CHECKING:

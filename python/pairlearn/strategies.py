@@ -10,7 +10,7 @@ they go. They never ask a pair twice, and have no end of their own.
 
 from dataclasses import dataclass
 
-from ._validation import flag, number, whole_number
+from ._base.validation import flag, number, whole_number
 from .errors import InputError
 from .features import FeatureMap, _check_auto
 

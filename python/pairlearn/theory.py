@@ -15,11 +15,11 @@ from typing import Any
 import numpy as np
 
 from . import features
-from ._labels import ground_set
+from ._base.labels import ground_set
+from ._base.types import Labels
+from ._base.validation import flag, number, one_of, whole_number
+from ._design.terms import count_groups, terms_of
 from ._landmarks import LandmarkComparator
-from ._terms import count_groups, terms_of
-from ._types import Labels
-from ._validation import flag, number, one_of, whole_number
 from .errors import InputError
 
 __all__ = [

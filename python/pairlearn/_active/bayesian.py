@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._labels import listed
-from .._preference.blocks import Matrix
-from .._preference.inputs import Inputs
-from .._preference.laplace import Tally, resolve
-from .._preference.posterior import Posterior
-from .._preference.selection import Choice, Selector
-from .._things import Ids, Things
-from .._types import Floats, Ints, Signs
-from .._validation import warn
+from .._base.labels import listed
+from .._base.types import Floats, Ints, Signs
+from .._base.validation import warn
+from .._data.things import Ids, Things
+from .._design.inputs import Inputs
+from .._inference.blocks import Matrix
+from .._inference.laplace import Tally, resolve
+from .._inference.posterior import Posterior
+from .._inference.selection import Choice, Selector
 from ..strategies import Best, Random, _Bayesian
 from .engine import OPEN, Pair
 

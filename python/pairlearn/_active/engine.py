@@ -2,7 +2,7 @@
 
 from typing import Any, Protocol
 
-from .._types import Floats, Ints, Signs
+from .._base.types import Floats, Ints, Signs
 
 Pair = tuple[int, int]
 

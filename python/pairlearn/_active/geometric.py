@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._embedding import Embedding
-from .._encoding import centre_and_spread
-from .._sets import Sets
-from .._things import Ids, Table, Things
-from .._types import Floats, Ints, Signs
+from .._base.types import Floats, Ints, Signs
+from .._data.sets import Sets
+from .._data.things import Ids, Table, Things
+from .._design.embedding import Embedding
+from .._design.encoding import centre_and_spread
 from ..errors import InputError
 from ..features import RBF, Linear
 from ..strategies import Exact, _Geometric

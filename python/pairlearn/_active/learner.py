@@ -8,16 +8,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from .. import _storage, strategies
-from .._embedding import check_similarities
-from .._journal import Journal
-from .._labels import distinct_labels, plain
-from .._outcome import SIGN, Oracle, Outcome, as_outcome, check_oracle
-from .._progress import progress_bar
-from .._sets import Sets
-from .._things import Ids, Things, as_things, things_from_state, things_state
-from .._types import Floats, Ints, PathLike, RandomState, Signs, State
-from .._validation import generator, is_frame, same_length, warn, whole_number
+from .. import strategies
+from .._base.labels import distinct_labels, plain
+from .._base.progress import progress_bar
+from .._base.types import Floats, Ints, PathLike, RandomState, Signs, State
+from .._base.validation import generator, is_frame, same_length, warn, whole_number
+from .._data.outcome import SIGN, Oracle, Outcome, as_outcome, check_oracle
+from .._data.sets import Sets
+from .._data.things import Ids, Things, as_things, things_from_state, things_state
+from .._design.embedding import check_similarities
+from .._store import archive
+from .._store.journal import Journal
 from ..errors import InputError, LogInUseError, StaleQuestionError
 from ..features import Precomputed
 from .bayesian import BayesianEngine
@@ -319,20 +320,20 @@ class ActiveLearner:
         options = {
             field.name: getattr(self._strategy, field.name) for field in fields(self._strategy)
         }
-        options["features"] = _storage.features_state(options["features"])
+        options["features"] = archive.features_state(options["features"])
         state = {
             "things": things_state(self._things),
             "strategy": {"name": type(self._strategy).__name__, "options": options},
             "seed": self._seed,
             "answers": list(map(answer_record, self._answers)),
         }
-        _storage.write(path, self._KIND, state)
+        archive.write(path, self._KIND, state)
 
     @classmethod
     def _from_state(cls, state: State) -> Self:
         kinds = {name: getattr(strategies, name) for name in strategies.__all__}
         options = dict(state["strategy"]["options"])
-        options["features"] = _storage.features_from_state(options["features"])
+        options["features"] = archive.features_from_state(options["features"])
         learner = cls(
             things_from_state(state["things"]), kinds[state["strategy"]["name"]](**options)
         )

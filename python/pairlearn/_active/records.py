@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from .._journal import Journal
-from .._labels import from_json, to_json
-from .._outcome import Outcome
-from .._things import Things, fingerprint
-from .._types import PathLike, State
+from .._base.labels import from_json, to_json
+from .._base.types import PathLike, State
+from .._data.outcome import Outcome
+from .._data.things import Things, fingerprint
+from .._store.journal import Journal
 from ..errors import FileFormatError
 
 

@@ -11,19 +11,19 @@ import numpy as np
 
 from .. import features, functions, metrics, oracles
 from .._active import ActiveLearner
-from .._comparisons import Comparisons
-from .._files import as_path
+from .._base.files import as_path
+from .._base.progress import progress_bar
+from .._base.text import printable
+from .._data.comparisons import Comparisons
+from .._data.outcome import FROM_SIGN
+from .._data.sets import Sets
+from .._data.things import Ids, Table, Things
 from .._io import read_comparisons, read_items
 from .._io.layouts import Columns, parse
 from .._io.sheet import Dialect, key, open_sheet
 from .._landmarks import LandmarkComparator
 from .._loading import load
-from .._outcome import FROM_SIGN
 from .._preference import PreferenceModel
-from .._progress import progress_bar
-from .._sets import Sets
-from .._text import printable
-from .._things import Ids, Table, Things
 from ..errors import InputError, PairlearnWarning
 from .output import options_for, say, show
 

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from .. import experiments, plot
-from .._files import as_path, replacing
+from .._base.files import as_path, replacing
 from ..experiments._catalogue import summary
 from .output import say, show
 

@@ -10,8 +10,8 @@ from argparse import Namespace
 from collections.abc import Callable
 from typing import Any
 
-from .._labels import in_order, plain
-from .._text import inert, name_of, printable
+from .._base.labels import in_order, plain
+from .._base.text import inert, name_of, printable
 
 
 def say(message: str = "") -> None:

@@ -7,10 +7,10 @@ from typing import Any
 
 from .. import strategies
 from .._active import ActiveLearner, Question
+from .._base.text import name_of, printable
+from .._base.validation import whole_number
+from .._data.outcome import Outcome
 from .._io import read_items
-from .._outcome import Outcome
-from .._text import name_of, printable
-from .._validation import whole_number
 from .commands import refuse_to_replace
 from .keys import END, keyboard
 from .output import aligned, options_for, say, show

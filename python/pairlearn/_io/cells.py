@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from .._labels import listed
-from .._sets import Sets
-from .._things import Ids
-from .._types import Floats
-from .._validation import warn
+from .._base.labels import listed
+from .._base.types import Floats
+from .._base.validation import warn
+from .._data.sets import Sets
+from .._data.things import Ids
 from ..errors import InputError
 from .sheet import Sheet, blanks, matches, tidy
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._comparisons import Comparisons
-from .._files import as_path
-from .._things import Ids
+from .._base.files import as_path
+from .._data.comparisons import Comparisons
+from .._data.things import Ids
 from ..errors import InputError
 from .layouts import Columns, parse
 from .preflib import SUFFIXES, read_preflib

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._things import Ids
-from .._validation import is_frame, warn
+from .._base.validation import is_frame, warn
+from .._data.things import Ids
 from ..errors import InputError
 from . import cells
 from .sheet import Dialect, Sheet, blanks, key, open_sheet

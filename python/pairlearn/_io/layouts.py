@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._labels import listed
-from .._things import Ids, Table, Things
-from .._types import Floats, Ints
+from .._base.labels import listed
+from .._base.types import Floats, Ints
+from .._data.things import Ids, Table, Things
 from ..errors import InputError
 from . import cells, outcomes
 from .sheet import Sheet, key

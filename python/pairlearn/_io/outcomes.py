@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._things import Ids
-from .._types import Floats
+from .._base.types import Floats
+from .._data.things import Ids
 from ..errors import InputError
 from .cells import names
 from .sheet import Sheet, key

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from .._comparisons import Comparisons
-from .._validation import warn
+from .._base.validation import warn
+from .._data.comparisons import Comparisons
 from ..errors import FileFormatError, InputError
 from .sources import decode, read_bytes
 

@@ -16,11 +16,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._files import as_path
-from .._labels import is_missing, listed, plain
-from .._things import Ids
-from .._types import Bools, Floats, Ints
-from .._validation import is_frame, one_of, warn, whole_number
+from .._base.files import as_path
+from .._base.labels import is_missing, listed, plain
+from .._base.types import Bools, Floats, Ints
+from .._base.validation import is_frame, one_of, warn, whole_number
+from .._data.things import Ids
 from ..errors import FileFormatError, InputError
 from . import sources
 

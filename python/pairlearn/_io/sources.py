@@ -7,8 +7,8 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from .._files import accessing
-from .._validation import warn
+from .._base.files import accessing
+from .._base.validation import warn
 from ..errors import FileFormatError, InputError, PairlearnError
 
 MAX_FILE_BYTES = 2_000_000_000

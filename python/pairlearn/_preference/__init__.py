@@ -1,6 +1,6 @@
 """Learning from noisy answers."""
 
-from .best import BestBundle
+from .._search.best import BestBundle
 from .diagnostics import Diagnostics
 from .model import PreferenceModel
 

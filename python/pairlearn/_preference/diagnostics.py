@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .._labels import listed
-from .._things import Table, Things
-from .._types import Ints
-from .laplace import Tally
+from .._base.labels import listed
+from .._base.types import Ints
+from .._data.things import Table, Things
+from .._inference.laplace import Tally
 
 _MAX_CYCLES = 20
 

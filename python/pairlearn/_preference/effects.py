@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._types import Floats
-from .blocks import Kernel, Products
+from .._base.types import Floats
+from .._inference.blocks import Kernel, Products
 from .fitted import Fitted
 
 if TYPE_CHECKING:

@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._comparisons import Comparisons
-from .._encoding import Encoding
-from .._labels import distinct_labels, listed
-from .._things import Ids, Table, Things, as_things, distinct, things_from_state, things_state
-from .._types import Bools, Floats, Ints, State
-from .._validation import is_frame, warn
+from .._base.labels import distinct_labels, listed
+from .._base.types import Bools, Floats, Ints, State
+from .._base.validation import is_frame, warn
+from .._data.comparisons import Comparisons
+from .._data.things import Ids, Table, Things, as_things, distinct, things_from_state, things_state
+from .._design.encoding import Encoding
+from .._design.inputs import Inputs
+from .._inference.blocks import Matrix
+from .._inference.laplace import Tally, with_hinge
+from .._inference.posterior import Posterior
+from .._inference.selection import Selector
 from ..errors import InputError
 from ..features import Precomputed
-from .blocks import Matrix
 from .diagnostics import Diagnostics, components, diagnose
-from .inputs import Inputs
-from .laplace import Tally, with_hinge
-from .posterior import Posterior
-from .selection import Selector
 
 # Items get weights of their own if they are few, or compared often enough to earn them.
 _FEW_ITEMS, _OFTEN = 500, 20

@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 import numpy as np
 
-from .._comparisons import Comparisons
-from .._labels import listed
-from .._learner import Learner
-from .._things import Things, joined
-from .._types import Floats, RandomState, Signs, State
-from .._validation import flag, generator, number, one_of, same_length, warn
+from .._base.labels import listed
+from .._base.types import Floats, RandomState, Signs, State
+from .._base.validation import flag, generator, number, one_of, same_length, warn
+from .._data.comparisons import Comparisons
+from .._data.things import Things, joined
+from .._inference.posterior import win_probability
+from .._search.best import BestBundle, Rules, best_bundle
+from .._store.learner import Learner
 from ..errors import InputError
 from ..features import FeatureMap, _check_auto
-from .best import BestBundle, Rules, best_bundle
 from .diagnostics import Diagnostics
 from .effects import effects_table, interval_columns
 from .fitted import Batch, Fitted
-from .posterior import win_probability
 
 if TYPE_CHECKING:
     import pandas as pd

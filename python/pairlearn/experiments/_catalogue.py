@@ -9,9 +9,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from .. import plot, theory
-from .._files import as_path
-from .._types import PathLike
-from .._validation import one_of
+from .._base.files import as_path
+from .._base.types import PathLike
+from .._base.validation import one_of
 from ..errors import MissingFileError
 from . import _rankings, _set_functions
 from ._sweep import Grid, run

@@ -8,11 +8,11 @@ import numpy as np
 
 from .. import features, metrics, oracles, strategies, theory
 from .._active import ActiveLearner
-from .._comparisons import Comparisons
+from .._base.types import Floats, State
+from .._data.comparisons import Comparisons
+from .._inference.kernels import eigen_projection
 from .._io import read_items
-from .._kernels import eigen_projection
 from .._preference import PreferenceModel
-from .._types import Floats, State
 
 _EXACT_KINDS: dict[str, Any] = {"Sequential": strategies.Sequential, "Exact": strategies.Exact}
 SONAR_DIMENSION = 60

@@ -7,11 +7,11 @@ import numpy as np
 
 from .. import features, functions, metrics, oracles, strategies, theory
 from .._active import ActiveLearner
-from .._comparisons import Comparisons
+from .._base.types import State
+from .._data.comparisons import Comparisons
+from .._data.sets import Sets
 from .._landmarks import LandmarkComparator
 from .._preference import PreferenceModel
-from .._sets import Sets
-from .._types import State
 from ..errors import PairlearnWarning
 
 N_ELEMENTS = 16

@@ -13,12 +13,12 @@ from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .._files import accessing, as_path, replacing
-from .._labels import plain
-from .._progress import progress_bar
-from .._storage import check_format
-from .._types import PathLike, State
-from .._validation import thread_count, warn, whole_number
+from .._base.files import accessing, as_path, replacing
+from .._base.labels import plain
+from .._base.progress import progress_bar
+from .._base.types import PathLike, State
+from .._base.validation import thread_count, warn, whole_number
+from .._store.archive import check_format
 from ..errors import FileFormatError, InputError
 
 if TYPE_CHECKING:

@@ -9,10 +9,10 @@ from typing import Any, overload
 import numpy as np
 
 from .. import _core
-from .._labels import distinct_labels, listed, plain
-from .._sets import Sets, as_sets
-from .._types import Floats, Labels, State
-from .._validation import finite_array
+from .._base.labels import distinct_labels, listed, plain
+from .._base.types import Floats, Labels, State
+from .._base.validation import finite_array
+from .._data.sets import Sets, as_sets
 from ..errors import InputError
 
 Elements = Iterable[Hashable] | None

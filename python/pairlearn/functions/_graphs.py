@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 
 from .. import _core
-from .._labels import in_order, plain
-from .._types import Floats, RandomState
-from .._validation import finite_array, generator, is_frame, number, whole_number
+from .._base.labels import in_order, plain
+from .._base.types import Floats, RandomState
+from .._base.validation import finite_array, generator, is_frame, number, whole_number
 from ..errors import InputError
 from ._base import Elements, SetFunction
 

@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 
 from .. import _core
-from .._sets import Sets, as_sets
-from .._types import Bools, RandomState
-from .._validation import generator, number, whole_number
+from .._base.types import Bools, RandomState
+from .._base.validation import generator, number, whole_number
+from .._data.sets import Sets, as_sets
 from ..errors import InputError
 from ._base import SetFunction
 

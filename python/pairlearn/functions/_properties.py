@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from .._labels import ground_set
-from .._sets import Sets
-from .._types import Floats, Labels, RandomState, Words
-from .._validation import finite_array, generator, whole_number
+from .._base.labels import ground_set
+from .._base.types import Floats, Labels, RandomState, Words
+from .._base.validation import finite_array, generator, whole_number
+from .._data.sets import Sets
 from ..errors import InputError
 from ._base import SetFunction
 

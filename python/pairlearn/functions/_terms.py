@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from .. import _core
-from .._sets import Sets
-from .._terms import count_groups
-from .._types import RandomState
-from .._validation import finite_array, generator, whole_number
+from .._base.types import RandomState
+from .._base.validation import finite_array, generator, whole_number
+from .._data.sets import Sets
+from .._design.terms import count_groups
 from ..errors import InputError
 from ._base import Elements, SetFunction
 

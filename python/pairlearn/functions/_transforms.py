@@ -5,8 +5,8 @@ from typing import Self
 import numpy as np
 
 from .. import _core
-from .._types import RandomState
-from .._validation import generator, number, whole_number
+from .._base.types import RandomState
+from .._base.validation import generator, number, whole_number
 from ..errors import InputError
 from . import _properties
 from ._base import SetFunction

@@ -5,9 +5,9 @@ from typing import Any, Self
 import numpy as np
 
 from .. import _core
-from .._sets import as_sets
-from .._types import Floats, RandomState
-from .._validation import finite_array, generator, is_frame, number, whole_number
+from .._base.types import Floats, RandomState
+from .._base.validation import finite_array, generator, is_frame, number, whole_number
+from .._data.sets import as_sets
 from ..errors import InputError
 from ._base import Elements, SetFunction, labelled_weights
 

@@ -1,0 +1,1 @@
+"""Validation, labels, text, files and progress: what every other layer uses."""

@@ -1,0 +1,109 @@
+"""Labels of elements and ids of items: checking them, ordering them and writing them as JSON."""
+
+import datetime
+import json
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from .types import Labels
+from .validation import whole_number
+
+
+def plain(label: Any) -> Any:
+    """NumPy scalars as the Python values that they equal."""
+    if isinstance(label, np.datetime64):
+        return label.astype("datetime64[us]").item()
+    return label.item() if isinstance(label, np.generic) else label
+
+
+def is_missing(label: object) -> bool:
+    try:
+        return label is None or bool(label != label)
+    except TypeError:  # pandas.NA has no truth value
+        return True
+
+
+def distinct_labels(labels: Iterable[Any], name: str) -> Labels:
+    if isinstance(labels, str | bytes) or not isinstance(labels, Iterable):
+        raise InputError(f"{name} must be a sequence of labels, not {labels!r}")
+    rows: dict[Hashable, int] = {}
+    for row, label in enumerate(map(plain, labels)):
+        try:
+            first_row = rows.setdefault(label, row)
+        except TypeError:
+            raise InputError(f"{name}: row {row} is {label!r}, which cannot be a label") from None
+        if is_missing(label):
+            raise InputError(f"{name}: row {row} is missing ({label!r})")
+        if first_row != row:
+            raise InputError(f"{name}: row {row} is a duplicate of row {first_row} ({label!r})")
+    return tuple(rows)
+
+
+def ground_set(elements: Any, name: str) -> Labels:
+    """Labels, or a count that stands for 0..n-1."""
+    if isinstance(elements, Iterable):
+        labels = distinct_labels(elements, name)
+        whole_number(len(labels), f"the length of {name}", least=1)
+        return labels
+    return tuple(range(whole_number(elements, name, least=1, most=10_000_000)))
+
+
+def in_order(labels: Iterable[Any]) -> list[Any]:
+    """Sorted, also when the labels are of types that do not compare."""
+    by_text = sorted(labels, key=lambda label: (type(label).__name__, repr(label)))
+    try:
+        return sorted(by_text)
+    except TypeError:
+        return by_text
+
+
+def listed(labels: Iterable[Any], most: int = 5) -> str:
+    """The first few labels, for a message."""
+    labels = list(labels)
+    more = f" and {len(labels) - most:,} more" if len(labels) > most else ""
+    return ", ".join(map(repr, labels[:most])) + more
+
+
+def to_json(label: Any) -> Any:
+    """Labels that are equal get the same JSON, whatever the process."""
+    if type(label) in (str, int):
+        return label
+    label = plain(label)
+    if isinstance(label, float) and label.is_integer():
+        return int(label)
+    if label is None or isinstance(label, str | int | float):
+        return label
+    if isinstance(label, tuple):
+        return {"tuple": [to_json(part) for part in label]}
+    if isinstance(label, frozenset | set):
+        simple = set(map(type, label)) in ({int}, {str})
+        return {"set": sorted(label) if simple else in_order(map(to_json, label))}
+    if isinstance(label, datetime.datetime):
+        return {"datetime": label.isoformat()}
+    if isinstance(label, datetime.date):
+        return {"date": label.isoformat()}
+    raise InputError(
+        f"the label {label!r} cannot be stored: use text, numbers, dates, or tuples of them"
+    )
+
+
+def from_json(stored: Any) -> Hashable:
+    match stored:
+        case {"tuple": list(parts)}:
+            return tuple(map(from_json, parts))
+        case {"set": list(parts)}:
+            return frozenset(map(from_json, parts))
+        case {"datetime": str(text)}:
+            return datetime.datetime.fromisoformat(text)
+        case {"date": str(text)}:
+            return datetime.date.fromisoformat(text)
+        case None | str() | int() | float():
+            return stored
+    raise ValueError(f"{stored!r} is not a label")
+
+
+def as_text(label: Any) -> str:
+    return json.dumps(to_json(label))

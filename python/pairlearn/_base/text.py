@@ -1,0 +1,36 @@
+"""Users' text, made safe to show."""
+
+import unicodedata
+from typing import Any
+
+from .labels import in_order
+
+# Controls, and the marks that reorder or break a line of text.
+_HIDDEN = {"Cc", "Cs", "Zl", "Zp"}
+_REORDERING = set("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
+
+
+def name_of(thing: Any, separator: str = "+") -> str:
+    if isinstance(thing, frozenset):
+        return separator.join(map(str, in_order(thing))) or "(empty)"
+    return f"{thing:.10g}" if isinstance(thing, float) else str(thing)
+
+
+def printable(text: str) -> str:
+    """Characters that a terminal would act on are spelled out, as in \\x1b."""
+    return (
+        "".join(
+            ascii(each)[1:-1]
+            if unicodedata.category(each) in _HIDDEN or each in _REORDERING
+            else each
+            for each in text
+        )
+        if not text.isprintable()
+        else text
+    )
+
+
+def inert(text: str) -> str:
+    """Text that a spreadsheet will not run as a formula."""
+    text = printable(text)
+    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -1,0 +1,1 @@
+"""What users compare, and what they answered."""

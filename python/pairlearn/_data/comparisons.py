@@ -1,0 +1,195 @@
+"""Recorded answers."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from itertools import combinations, product
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._base.labels import distinct_labels, listed
+from .._base.types import Floats
+from .._base.validation import finite_array, same_length
+from ..errors import InputError
+from .outcome import SIGN
+from .sets import Sets
+from .things import Ids, Table, Things, as_things, joined, kind_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Comparisons:
+    """Pairs of things, each with how far the first one won.
+
+    Args:
+        first, second: The two sides: both `Sets`, both tables of attributes, or both ids.
+        first_wins: 1, 0, 0.5 for a tie, any share between, or an `Outcome`. One value serves all.
+        weights: How many answers each row stands for.
+
+    >>> Comparisons(["tea", "tea"], ["coffee", "cocoa"], [1, 0.5])
+    <Comparisons: 2 between ids>
+    """
+
+    def __init__(self, first: Any, second: Any, first_wins: Any, *, weights: Any = None) -> None:
+        a, b = as_things(first, "first"), as_things(second, "second")
+        same_length(first=a, second=b)
+        if not len(a):
+            raise InputError("there are no comparisons: first and second are empty")
+        if kind_of(a) != kind_of(b):
+            raise InputError(
+                f"first and second must be of one kind, not {kind_of(a)} and {kind_of(b)}"
+            )
+        if isinstance(a, Table) and isinstance(b, Table):
+            a.over(tuple(b.columns), "first")
+            b = b.over(tuple(a.columns), "second")
+        self._sides = joined(a, b)
+        self.first_wins = _shares(first_wins, len(a))
+        self.weights = np.broadcast_to(1.0, len(a))
+        if weights is not None:
+            self.weights = finite_array(weights, "weights", negative=False)
+        same_length(first=a, first_wins=self.first_wins, weights=self.weights)
+        if isinstance(self._sides, Ids):
+            codes = self._sides.codes
+            for row in np.flatnonzero(codes[: len(a)] == codes[len(a) :])[:1]:
+                raise InputError(
+                    f"row {row} compares {self._sides.labels[codes[row]]!r} with itself: remove it"
+                )
+
+    @classmethod
+    def from_rankings(
+        cls, rankings: Iterable[Iterable[Any]], *, weights: Any = None
+    ) -> Comparisons:
+        """Every pair within each ranking of ids or sets, best first. A list inside one is a tie.
+
+        >>> len(Comparisons.from_rankings([["a", ["b", "c"]], ["c", "a"]]))
+        4
+        """
+
+        def pairs(row: int, ranking: Iterable[Any]) -> list[tuple[Any, Any, float]]:
+            places = [
+                place if isinstance(place, list | tuple) else [place]
+                for place in _batch(ranking, f"rankings: row {row}")
+            ]
+            things = _members([thing for place in places for thing in place], f"ranking {row}")
+            levels = [level for level, place in enumerate(places) for _ in place]
+            ordered = combinations(zip(things, levels, strict=True), 2)
+            return [(a, b, 0.5 if high == low else 1.0) for (a, high), (b, low) in ordered]
+
+        return cls._from_groups(
+            [pairs(*each) for each in enumerate(_batch(rankings, "rankings"))], weights
+        )
+
+    @classmethod
+    def from_choices(
+        cls, shown: Iterable[Iterable[Any]], chosen: Iterable[Iterable[Any]], *, weights: Any = None
+    ) -> Comparisons:
+        """From "the best k' of these k": each chosen thing beats each one shown but not chosen.
+
+        >>> len(Comparisons.from_choices([["a", "b", "c", "d"]], [["b", "d"]]))
+        4
+        """
+        menus, picks = _batch(shown, "shown"), _batch(chosen, "chosen")
+        same_length(shown=menus, chosen=picks)
+        groups = []
+        for row, (menu, pick) in enumerate(zip(menus, picks, strict=True)):
+            offered, taken = _members(menu, f"shown[{row}]"), _members(pick, f"chosen[{row}]")
+            if strays := [thing for thing in taken if thing not in offered]:
+                raise InputError(f"row {row}: {listed(strays)} was chosen but not shown")
+            groups.append(
+                list(product(taken, [thing for thing in offered if thing not in taken], [1.0]))
+            )
+        return cls._from_groups(groups, weights)
+
+    @classmethod
+    def _from_groups(cls, groups: list[list[tuple[Any, Any, float]]], weights: Any) -> Comparisons:
+        counts = finite_array(
+            np.ones(len(groups)) if weights is None else weights, "weights", negative=False
+        )
+        same_length(answers=groups, weights=counts)
+        first, second, shares = (
+            [row[side] for group in groups for row in group] for side in range(3)
+        )
+        return cls(
+            first, second, shares, weights=np.repeat(counts, [len(group) for group in groups])
+        )
+
+    @property
+    def first(self) -> Any:
+        """The first sides, as `Sets`, a table, or an array of ids."""
+        return _public(self._sides[: len(self)])
+
+    @property
+    def second(self) -> Any:
+        return _public(self._sides[len(self) :])
+
+    def __len__(self) -> int:
+        return len(self.first_wins)
+
+    def __getitem__(self, rows: Any) -> Comparisons:
+        """Some of the comparisons, by a slice, row numbers or a mask."""
+        rows = np.atleast_1d(np.arange(len(self))[rows])
+        first, second = self._sides[rows], self._sides[rows + len(self)]
+        return Comparisons(first, second, self.first_wins[rows], weights=self.weights[rows])
+
+    def to_frame(self) -> pd.DataFrame:
+        """Columns `first`, `second`, `first_wins` and `weight`; attributes end in 1 and 2."""
+        import pandas as pd
+
+        if isinstance(self._sides, Table):
+            sides = [
+                pd.DataFrame(side).reset_index(drop=True).add_suffix(end)
+                for side, end in [(self.first, "1"), (self.second, "2")]
+            ]
+            frame = pd.concat(sides, axis=1)
+        else:
+            frame = pd.DataFrame({"first": list(self.first), "second": list(self.second)})
+        return frame.assign(first_wins=self.first_wins, weight=self.weights)
+
+    def __repr__(self) -> str:
+        between = {"table": "rows of attributes"}.get(kind_of(self._sides), kind_of(self._sides))
+        return f"<Comparisons: {len(self):,} between {between}>"
+
+
+def _batch(given: Any, name: str) -> list[Any]:
+    if isinstance(given, str | bytes) or not isinstance(given, Iterable):
+        raise InputError(f"{name} must be a list, not {given!r}")
+    return list(given)
+
+
+def _members(given: Any, name: str) -> tuple[Hashable, ...]:
+    return distinct_labels(
+        (frozenset(each) if isinstance(each, set) else each for each in _batch(given, name)), name
+    )
+
+
+def _shares(first_wins: Any, count: int) -> Floats:
+    values = np.atleast_1d(first_wins)
+    if values.dtype.kind in "OU" and values.ndim == 1:
+        values = np.array(
+            [(SIGN[each] + 1) / 2 if each in SIGN else each for each in values], dtype=object
+        )
+    shares = finite_array(values, "first_wins")
+    for row in np.flatnonzero((shares < 0) | (shares > 1))[:1]:
+        raise InputError(
+            f"first_wins must be from 0 to 1 (0.5 is a tie), but row {row} is {shares[row]}"
+        )
+    return shares if np.ndim(first_wins) else np.broadcast_to(shares, count)
+
+
+def _public(things: Things) -> Any:
+    import pandas as pd
+
+    if isinstance(things, Sets):
+        return things
+    if isinstance(things, Ids):
+        return np.fromiter(things.labels, dtype=object)[things.codes]
+    columns = {
+        label: pd.Categorical.from_codes(column.codes, pd.Index(column.labels, tupleize_cols=False))
+        if isinstance(column, Ids)
+        else column
+        for label, column in things.columns.items()
+    }
+    frame = pd.DataFrame(columns, index=list(things.index))
+    return frame if things.named else frame.to_numpy()

@@ -1,0 +1,272 @@
+"""The three kinds of things that can be compared: sets, rows of a table, and ids."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import compress
+from numbers import Real
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .. import _core
+from .._base.labels import as_text, distinct_labels, from_json, listed, plain, to_json
+from .._base.types import Floats, Ints, Labels, State
+from .._base.validation import is_frame
+from ..errors import InputError
+from .sets import Sets, as_sets
+
+
+@dataclass(frozen=True, eq=False)
+class Ids:
+    """A sequence of labels, held as positions among the distinct ones."""
+
+    codes: Ints
+    labels: Labels
+
+    @classmethod
+    def read(cls, given: Any, name: str) -> Ids:
+        values = given if hasattr(given, "dtype") else np.fromiter(given, dtype=object)
+        is_whole = isinstance(values.dtype, np.dtype) and values.dtype.kind == "i" and len(values)
+        if is_whole and values.min() >= 0 and values.max() < len(values):
+            # Small whole numbers need no hashing.
+            return cls(np.array(values, np.int64), tuple(range(values.max() + 1))).compact()
+        import pandas as pd
+
+        try:
+            codes, labels = pd.factorize(values)
+        except TypeError as error:
+            raise InputError(f"{name} holds something that cannot be an id: {error}") from None
+        if len(codes) and codes.min() < 0:
+            raise InputError(f"{name}: row {codes.argmin()} is missing (NaN or None)")
+        return cls(codes.astype(np.int64, copy=False), tuple(map(plain, labels)))
+
+    @classmethod
+    def joined(cls, first: Ids, second: Ids) -> Ids:
+        if first.labels == second.labels:
+            return cls(np.concatenate([first.codes, second.codes]), first.labels)
+        code_of = {label: code for code, label in enumerate(first.labels)}
+        recoded = np.array(
+            [code_of.setdefault(label, len(code_of)) for label in second.labels], np.int64
+        )
+        return cls(np.concatenate([first.codes, recoded[second.codes]]), tuple(code_of))
+
+    def relabelled(self, change: Callable[[Any], Hashable]) -> Ids:
+        """Each label changed. Labels that become equal merge."""
+        code_of: dict[Hashable, int] = {}
+        codes = [code_of.setdefault(change(label), len(code_of)) for label in self.labels]
+        if len(code_of) == len(self.labels):
+            return Ids(self.codes, tuple(code_of))
+        return Ids(np.array(codes, np.int64)[self.codes], tuple(code_of))
+
+    def compact(self) -> Ids:
+        """The same ids, without labels that do not occur."""
+        used = np.zeros(len(self.labels), dtype=bool)
+        used[self.codes] = True
+        if used.all():
+            return self
+        return Ids((np.cumsum(used) - 1)[self.codes], tuple(compress(self.labels, used)))
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Any) -> Ids:
+        return Ids(self.codes[rows], self.labels)
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return map(self.labels.__getitem__, self.codes.tolist())
+
+    def _state(self) -> State:
+        return {"codes": self.codes, "labels": [to_json(label) for label in self.labels]}
+
+    @classmethod
+    def _from_state(cls, state: State) -> Ids:
+        labels = tuple(map(from_json, state["labels"]))
+        return cls(np.arange(len(labels))[state["codes"]], labels)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Rows of attributes. A column holds numbers, or the levels of a category."""
+
+    columns: dict[Hashable, Floats | Ids]
+    index: Ids
+    named: bool
+    """False for an array, whose columns match by position."""
+
+    @classmethod
+    def read(cls, given: Any, name: str) -> Table:
+        if is_frame(given):
+            names = distinct_labels(given.columns, f"columns of {name}")
+            index = Ids.read(given.index.to_flat_index(), f"index of {name}")
+            raw = {label: given.iloc[:, column] for column, label in enumerate(names)}
+        else:
+            matrix = _rectangular(given, name)
+            index = Ids(np.arange(len(matrix)), tuple(range(len(matrix))))
+            raw = dict(enumerate(matrix.T))
+        columns = {
+            label: _column(values, f"{name}, column {label!r}", index)
+            for label, values in raw.items()
+        }
+        return cls(columns, index, is_frame(given))
+
+    @classmethod
+    def joined(cls, first: Table, second: Table) -> Table:
+        columns: dict[Hashable, Floats | Ids] = {}
+        for label, a in first.columns.items():
+            b = second.columns[label]
+            if isinstance(a, Ids) and isinstance(b, Ids):
+                columns[label] = Ids.joined(a, b)
+            elif isinstance(a, Ids) or isinstance(b, Ids):
+                raise InputError(
+                    f"column {label!r} holds numbers on one side and categories on the other"
+                )
+            else:
+                columns[label] = np.concatenate([a, b])
+        return cls(columns, Ids.joined(first.index, second.index), first.named)
+
+    def over(self, labels: Labels, name: str) -> Table:
+        """The table with exactly these columns."""
+        if not self.named and len(self.columns) == len(labels):
+            return Table(dict(zip(labels, self.columns.values(), strict=True)), self.index, True)
+        if not self.named:
+            raise InputError(
+                f"{name} has {len(self.columns)} columns, but {len(labels)} are needed"
+            )
+        if missing := [label for label in labels if label not in self.columns]:
+            raise InputError(f"{name} lacks the columns {listed(missing)}")
+        return Table({label: self.columns[label] for label in labels}, self.index, True)
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def __getitem__(self, rows: Any) -> Table:
+        columns = {label: column[rows] for label, column in self.columns.items()}
+        return Table(columns, self.index[rows], self.named)
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(self.index)
+
+    def _distinct(self) -> tuple[Ints, Ints]:
+        """The first row of each distinct set of attributes, and each row's position among those."""
+        cells = (
+            column.codes if isinstance(column, Ids) else column for column in self.columns.values()
+        )
+        # Adding zero turns -0.0 into 0.0, after which equal numbers have equal bits.
+        numbers = np.column_stack([np.zeros(len(self)), *cells]) + 0.0
+        return _core.distinct_rows(numbers.view(np.uint64), 64 * numbers.shape[1])
+
+    def _state(self) -> State:
+        columns = [
+            [to_json(label), column._state() if isinstance(column, Ids) else column]
+            for label, column in self.columns.items()
+        ]
+        return {"columns": columns, "index": self.index._state(), "named": self.named}
+
+    @classmethod
+    def _from_state(cls, state: State) -> Table:
+        columns = {
+            from_json(label): Ids._from_state(column) if isinstance(column, dict) else column
+            for label, column in state["columns"]
+        }
+        return cls(columns, Ids._from_state(state["index"]), state["named"])
+
+
+Things: TypeAlias = Sets | Table | Ids
+"""Iterating over any of them gives each thing as an oracle sees it."""
+
+_KINDS: dict[str, Any] = {"sets": Sets, "table": Table, "ids": Ids}
+
+
+def kind_of(things: Things) -> str:
+    return next(name for name, kind in _KINDS.items() if isinstance(things, kind))
+
+
+def things_state(things: Things) -> State:
+    return {"kind": kind_of(things), "content": things._state()}
+
+
+def things_from_state(state: State) -> Things:
+    return _KINDS[state["kind"]]._from_state(state["content"])
+
+
+def as_things(given: Any, name: str) -> Things:
+    if isinstance(given, Things):
+        return given
+    dimensions = getattr(given, "ndim", 1)
+    if dimensions >= 2:
+        return Table.read(given.toarray() if hasattr(given, "toarray") else given, name)
+    unordered = isinstance(given, str | bytes | Mapping | set | frozenset)
+    if unordered or dimensions == 0 or not isinstance(given, Iterable):
+        raise InputError(
+            f"{name} must be Sets, a list of sets, a table or a list of ids, not "
+            f"{type(given).__name__}. Put a single thing in a list"
+        )
+    values: Any = given if hasattr(given, "dtype") else list(given)
+    head = next(iter(values), None)
+    if isinstance(head, set | frozenset):
+        return as_sets(list(values), name)
+    if isinstance(head, list | tuple | np.ndarray):
+        return Table.read(list(values), name)
+    return Ids.read(values, name)
+
+
+def _rectangular(given: Any, name: str) -> Any:
+    if isinstance(given, list):
+        for row, values in enumerate(given):
+            if not hasattr(values, "__len__") or len(values) != len(given[0]):
+                raise InputError(
+                    f"{name}: row {row} is not as long as row 0, which has {len(given[0])} values"
+                )
+    matrix = np.asarray(given, dtype=object if isinstance(given, list) else None)
+    if matrix.ndim != 2:
+        raise InputError(f"{name} must be a 2-D table, but its shape is {matrix.shape}")
+    return matrix
+
+
+def _column(values: Any, name: str, index: Ids) -> Floats | Ids:
+    if values.dtype.kind in "cmM":
+        raise InputError(f"{name} has the type {values.dtype}: convert it to real numbers or text")
+    if values.dtype.kind not in "biuf":
+        levels = Ids.read(values, name)
+        if values.dtype.name == "category" or not all(
+            isinstance(each, Real) for each in levels.labels
+        ):
+            return levels
+    numbers = np.array(values.astype(np.float64))
+    for row in np.flatnonzero(~np.isfinite(numbers))[:1]:
+        label = index.labels[index.codes[row]]
+        known_as = "" if label == row else f" ({label!r})"
+        raise InputError(
+            f"{name}: row {row}{known_as} is {numbers[row]}, but attributes must be finite"
+        )
+    return numbers
+
+
+def joined(first: Things, second: Things) -> Things:
+    """One batch after another of the same kind and columns."""
+    if isinstance(first, Sets) and isinstance(second, Sets):
+        return Sets.concatenate([first, second])
+    return _KINDS[kind_of(first)].joined(first, second)
+
+
+def distinct(things: Things) -> tuple[Things, Ints]:
+    """The distinct things, and each row's position among them. Rows of a table are the same
+    thing if their attributes are."""
+    if isinstance(things, Ids):
+        ids = things.compact()
+        return Ids(np.arange(len(ids.labels)), ids.labels), ids.codes
+    firsts, groups = things._distinct()
+    return things[firsts], groups
+
+
+def fingerprint(things: Things) -> str:
+    """A digest of the things and their attributes, whatever their order."""
+    rows = [as_text(thing) for thing in things]
+    if isinstance(things, Table):
+        for label in sorted(things.columns, key=as_text):
+            cells = map(as_text, things.columns[label])
+            rows = [f"{row}\t{cell}" for row, cell in zip(rows, cells, strict=True)]
+    return hashlib.sha256("\n".join(sorted(rows)).encode()).hexdigest()

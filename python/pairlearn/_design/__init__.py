@@ -1,0 +1,1 @@
+"""From things to numbers, and from a feature map to priors."""

@@ -1,0 +1,152 @@
+"""Things as numbers: a column for each element, id, numeric attribute or level of a category."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import _core
+from .._base.labels import from_json, in_order, to_json
+from .._base.types import Bools, Floats, Ints, Labels, State
+from .._base.validation import is_frame
+from .._data.sets import Sets, as_sets
+from .._data.things import Ids, Table, Things, as_things, kind_of
+from ..errors import InputError
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    matrix: csr_array[np.float64]
+    unknown: dict[Hashable, Ints]
+    """The rows in which each label without a column occurs."""
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    kind: str
+    attributes: dict[Hashable, Labels | None]
+    """Each attribute's levels, or None if it is numeric. Sets and ids have one, with all labels."""
+
+    @classmethod
+    def of(cls, things: Things) -> Encoding:
+        attributes: dict[Hashable, Labels | None]
+        if isinstance(things, Sets):
+            attributes = {None: things.elements}
+        elif isinstance(things, Ids):
+            attributes = {None: things.labels}
+        else:
+            attributes = {
+                label: tuple(in_order(column.labels)) if isinstance(column, Ids) else None
+                for label, column in things.columns.items()
+            }
+        return cls(kind_of(things), attributes)
+
+    @property
+    def labels(self) -> Labels:
+        """The elements or ids."""
+        return self.attributes[None] or ()
+
+    @cached_property
+    def names(self) -> list[str]:
+        """A readable name for each column."""
+        if self.kind != "table":
+            return [str(label) for label in self.labels]
+        return [
+            name
+            for label, levels in self.attributes.items()
+            for name in ([str(label)] if levels is None else [f"{label}={each}" for each in levels])
+        ]
+
+    @cached_property
+    def owners(self) -> Ints:
+        """Each column's attribute. Elements are attributes of their own."""
+        if self.kind == "sets":
+            return np.arange(len(self.labels))
+        widths = [1 if levels is None else len(levels) for levels in self.attributes.values()]
+        return np.repeat(np.arange(len(widths)), widths)
+
+    @cached_property
+    def numeric(self) -> Bools:
+        """Which columns hold measurements, and not 0 or 1."""
+        if self.kind != "table":
+            return np.zeros(len(self.labels), dtype=bool)
+        return np.array([levels is None for levels in self.attributes.values()], dtype=bool)[
+            self.owners
+        ]
+
+    def read(self, given: Any, name: str) -> Things:
+        """Read an argument as things of this kind."""
+        if self.kind == "sets":
+            positional = getattr(given, "ndim", 1) == 2 and not is_frame(given)
+            return as_sets(given, name, self.labels if positional else None)
+        things = as_things(given, name)
+        if kind_of(things) != self.kind:
+            needed = {"table": "a table of attributes", "ids": "a 1-D sequence of ids"}[self.kind]
+            raise InputError(f"{name} must be {needed}, like the things learned from")
+        return things.over(tuple(self.attributes), name) if isinstance(things, Table) else things
+
+    def encode(self, things: Things, name: str) -> Encoded:
+        from scipy import sparse
+
+        if isinstance(things, Sets):
+            starts, members = _core.members(things._words, len(things.elements))
+            rows = np.repeat(np.arange(len(things)), np.diff(starts))
+            return _indicators(rows, Ids(members, things.elements), self.labels, len(things))
+        rows = np.arange(len(things))
+        if isinstance(things, Ids):
+            return _indicators(rows, things, self.labels, len(things))
+        blocks, unknown = [sparse.csr_array((len(things), 0))], {}
+        for label, levels in self.attributes.items():
+            column = things.columns[label]
+            if levels is not None:
+                ids = column if isinstance(column, Ids) else Ids.read(column, name)
+                part = _indicators(rows, ids, levels, len(things))
+                blocks.append(part.matrix)
+                unknown.update({f"{label}={level}": at for level, at in part.unknown.items()})
+            elif isinstance(column, Ids):
+                raise InputError(f"{name}: column {label!r} must hold numbers")
+            else:
+                blocks.append(sparse.csr_array(column[:, None]))
+        return Encoded(sparse.hstack(blocks, format="csr"), dict(unknown.items()))
+
+    def state(self) -> State:
+        return {
+            "kind": self.kind,
+            "attributes": [to_json(pair) for pair in self.attributes.items()],
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Encoding:
+        pairs: Any = map(from_json, state["attributes"])
+        return cls(state["kind"], dict(pairs))
+
+
+def _indicators(rows: Ints, ids: Ids, labels: Labels, n_rows: int) -> Encoded:
+    from scipy import sparse
+
+    column_of = {label: column for column, label in enumerate(labels)}
+    columns = np.array([column_of.get(label, -1) for label in ids.labels], np.int64)[ids.codes]
+    known = columns >= 0
+    matrix = sparse.csr_array(
+        (np.ones(known.sum()), (rows[known], columns[known])), shape=(n_rows, len(labels))
+    )
+    codes, rows = ids.codes[~known], rows[~known]
+    order = np.argsort(codes, kind="stable")
+    distinct, starts = np.unique(codes[order], return_index=True)
+    groups = zip(distinct, np.split(rows[order], starts)[1:], strict=True)
+    return Encoded(matrix, {ids.labels[code]: at for code, at in groups})
+
+
+def centre_and_spread(matrix: Floats) -> tuple[Floats, Floats]:
+    """Each column's mean and standard deviation. A constant column centres to exactly 0."""
+    constant = (matrix == matrix[:1]).all(axis=0)
+    size = np.where(constant, 1, np.abs(matrix).max(axis=0))  # squares could overflow
+    centre = np.where(constant, matrix[0], (matrix / size).mean(axis=0) * size)
+    return centre, np.where(constant, 1, (matrix / size).std(axis=0) * size)

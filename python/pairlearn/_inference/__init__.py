@@ -1,0 +1,1 @@
+"""Likelihoods, priors and posteriors. Nothing here knows a label or a file."""

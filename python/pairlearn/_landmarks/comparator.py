@@ -1,0 +1,307 @@
+"""Algorithms 1 and 2 of Balcan, Vitercik and White (2016)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from .. import _core
+from .._base.progress import progress_bar
+from .._base.types import Floats, Ints, Labels, RandomState, Signs, State
+from .._base.validation import flag, number, one_of, same_length, thread_count, warn, whole_number
+from .._data.outcome import Oracle, check_oracle
+from .._data.sets import Sets, as_sets
+from .._design.terms import Terms, terms_of
+from .._store.learner import Learner
+from ..errors import InputError
+from ..features import FeatureMap
+from .placement import Placement, distinct_sample, draw_landmarks, place
+
+_MAX_FEATURE_BITS = 2**35
+_MAX_EXACT_SETS = 1000
+_EXACT_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class _Fit:
+    terms: Terms
+    landmarks: Sets
+    pairs: Ints
+    weights: Floats
+    thresholds: Floats
+    n_queries: int
+    n_decisions: int
+    n_undecided: int
+
+    @cached_property
+    def separators(self) -> _core.Separators:
+        return _core.Separators(self.terms.core(), self.weights, self.thresholds)
+
+    def __getstate__(self) -> State:
+        return {name: value for name, value in self.__dict__.items() if name != "separators"}
+
+    def state(self) -> State:
+        terms = {"basis": self.terms.basis, "groups": self.terms.groups}
+        return self.__getstate__() | {"terms": terms, "landmarks": self.landmarks._state()}
+
+    def summary(self) -> str:
+        return (
+            f"{len(self.pairs):,} separators among {len(self.landmarks):,} landmarks, "
+            f"from {self.n_queries:,} questions"
+        )
+
+
+class LandmarkComparator(Learner):
+    """Learn to compare sets from an oracle, with landmarks and linear separators.
+
+    The fit sorts a few sets (the landmarks), places every other set among them by binary search,
+    and keeps a separator for each narrowest pair of landmarks that has one: all sets at or below
+    the lower landmark on one side, all at or above the upper one on the other.
+
+    Args:
+        features: The map that separators are linear in. None means `features.Linear()`.
+        n_landmarks: How many to draw. None means 2.25 times the cube root of the number of sets.
+        tolerance: The share of the sets on a pair's two sides that its separator may get wrong,
+            under 0.5. Above 0 this is Algorithm 2, for noisy answers and rough feature maps.
+        solver: "lp" decides every pair through good_lp. "auto" puts a much faster presolve in
+            front of it, and finds the same pairs.
+        sparse: Use the separators of least L1 length, which need fewer sets when few features
+            matter.
+        exact: With a tolerance, settle by an integer program each pair that the hinge fit cannot
+            keep. For at most 1,000 sets.
+        time_limit: Seconds that good_lp may use in all. None means no limit, or 60 if `exact`.
+        n_jobs: Threads, or -1 for every core. Never changes the result.
+        random_state: Seeds the draw of landmarks.
+
+    >>> import pairlearn as pl
+    >>> f = pl.functions.Additive([1, 2, 4, 8, 16, 32])
+    >>> sets = pl.Sets.random(6, 200, random_state=0)
+    >>> comparator = LandmarkComparator(random_state=0).fit(sets, pl.oracles.from_function(f))
+    >>> comparator.compare([{4, 5}, {0}], [{0, 1}, {3, 5}])
+    array([ 1, -1], dtype=int8)
+    """
+
+    _KIND = "LandmarkComparator"
+
+    def __init__(
+        self,
+        *,
+        features: FeatureMap | None = None,
+        n_landmarks: int | None = None,
+        tolerance: float = 0.0,
+        solver: str = "auto",
+        sparse: bool = False,
+        exact: bool = False,
+        time_limit: float | None = None,
+        n_jobs: int = 1,
+        random_state: RandomState = None,
+    ) -> None:
+        self.features = features
+        self.n_landmarks = n_landmarks
+        self.tolerance = tolerance
+        self.solver = solver
+        self.sparse = sparse
+        self.exact = exact
+        self.time_limit = time_limit
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, sets: Any, oracle: Oracle, *, landmarks: Any = None) -> Self:
+        """Ask the oracle about `sets` and learn from its answers.
+
+        `landmarks`, if given, are used in place of a draw from `sets`.
+        """
+        options = self._solver_options()
+        check_oracle(oracle)
+        sets = as_sets(sets, "sets")
+        terms = terms_of(self.features, sets.elements)
+        _check_size(sets, len(terms.groups), exact=options["exact"])
+        chosen = self._choose_landmarks(sets, oracle, landmarks)
+        distinct, counts, n_landmarks = distinct_sample(sets, chosen, drawn=landmarks is None)
+        placed = place(
+            distinct, n_landmarks, oracle, n_jobs=options["n_jobs"], expect_flips=self.tolerance > 0
+        )
+        with progress_bar("separating", len(placed.landmarks) - 1) as report:
+            pairs, weights, thresholds, n_decisions, n_undecided = _core.fit_separators(
+                terms.core(),
+                distinct._words,
+                counts,
+                placed.levels,
+                len(placed.landmarks),
+                options,
+                report,
+            )
+        self._fit = _Fit(
+            terms,
+            distinct[placed.landmarks],
+            pairs,
+            weights,
+            thresholds,
+            placed.n_queries,
+            n_decisions,
+            n_undecided,
+        )
+        self._warn_if_weak(placed)
+        return self
+
+    def _solver_options(self) -> dict[str, Any]:
+        tolerance = number(self.tolerance, "tolerance", "[0, 0.5)")
+        exact = flag(self.exact, "exact") and tolerance > 0
+        limit = _EXACT_SECONDS if exact and self.time_limit is None else self.time_limit
+        return {
+            "tolerance": tolerance,
+            "exact": exact,
+            "use_lp": one_of(self.solver, "solver", ("auto", "lp")) == "lp",
+            "sparse": flag(self.sparse, "sparse"),
+            "time_limit": None if limit is None else number(limit, "time_limit", "(0, inf]"),
+            "n_jobs": thread_count(self.n_jobs),
+        }
+
+    def _choose_landmarks(self, sets: Sets, oracle: Oracle, landmarks: Any) -> Sets:
+        if landmarks is not None:
+            given = as_sets(landmarks, "landmarks", sets.elements)
+            if not len(given) or not len(sets):
+                raise InputError("too few sets: neither sets nor landmarks may be empty")
+            return given
+        if len(sets) < 2:
+            raise InputError(f"too few sets: a fit needs at least 2, and sets has {len(sets)}")
+        if self.n_landmarks is None:
+            count = min(len(sets), round(2.25 * len(sets) ** (1 / 3)))
+        else:
+            count = whole_number(self.n_landmarks, "n_landmarks", least=2)
+        if count > len(sets):
+            raise InputError(f"too few sets: n_landmarks is {count}, but sets has {len(sets)}")
+        return draw_landmarks(sets, count, oracle, self.random_state)
+
+    def _warn_if_weak(self, placed: Placement) -> None:
+        fit = self._fitted
+        if fit.n_undecided:
+            warn(
+                f"the solver failed or ran out of time on {fit.n_undecided} programs, so pairs_ "
+                "may be wider than the minimal ones. Every kept separator was checked"
+            )
+        if len(fit.landmarks) < 2:
+            warn(
+                "all landmarks tie, so compare will always answer 0. If the function is not "
+                "constant, try more landmarks, or sets of more varied sizes"
+            )
+        elif not len(fit.pairs):
+            warn(
+                "no pair of landmarks is separable, so compare will always answer 0. Try richer "
+                f"features, such as features.Interactions(2), or {self._higher_tolerance()}"
+            )
+        elif self._is_coarse(placed):
+            cause = (
+                "the answers contradict each other"
+                if placed.contradicted
+                else "the answers are noisy or the features too plain"
+            )
+            warn(
+                f"the separators are few and far apart, because {cause}: tolerance="
+                f"{self.tolerance} is too low for that. Try {self._higher_tolerance()}"
+                + ("" if placed.contradicted else ", or richer features")
+            )
+
+    def _higher_tolerance(self) -> str:
+        return "a tolerance such as 0.15" if self.tolerance < 0.15 else "a higher tolerance"
+
+    def _is_coarse(self, placed: Placement) -> bool:
+        """Whether the separators resolve the training sets much worse than the landmarks do."""
+        pairs, rows = self._fitted.pairs, slice(None, None, 1 + len(placed.sets) // 4096)
+        heights = self._fitted.separators.heights(placed.sets[rows]._words, 1)
+        told_apart = _share_unequal(heights) / max(_share_unequal(placed.levels[rows] // 2), 1e-9)
+        skipped = np.median(pairs[:, 1] - pairs[:, 0] - 1) / len(placed.landmarks)
+        return bool(told_apart < (0.93 if placed.contradicted else 0.5) or skipped > 0.5)
+
+    def compare(self, first: Any, second: Any) -> Signs:
+        """+1 where the first set is better, -1 where the second is, and 0 where it cannot tell.
+
+        A set is better if it lies above more separators, so the order is transitive.
+        """
+        a, b = self._batches(first, second)
+        separators, n_jobs = self._fitted.separators, thread_count(self.n_jobs)
+        heights = separators.heights(a._words, n_jobs) - separators.heights(b._words, n_jobs)
+        return np.sign(heights).astype(np.int8)
+
+    def verdicts(self, first: Any, second: Any) -> Signs:
+        """The paper's step 7 in both directions, as codes of `Verdict`."""
+        a, b = self._batches(first, second)
+        return self._fitted.separators.verdicts(a._words, b._words, thread_count(self.n_jobs))
+
+    def _batches(self, first: Any, second: Any) -> tuple[Sets, Sets]:
+        a, b = as_sets(first, "first", self.elements_), as_sets(second, "second", self.elements_)
+        same_length(first=a, second=b)
+        return a, b
+
+    def to_frame(self) -> Any:
+        """A DataFrame of the kept pairs: `lower`, `upper`, `lower_landmark`, `upper_landmark`."""
+        import pandas as pd
+
+        lower, upper = self.pairs_.T
+        sets = {
+            "lower_landmark": list(self.landmarks_[lower]),
+            "upper_landmark": list(self.landmarks_[upper]),
+        }
+        return pd.DataFrame({"lower": lower, "upper": upper, **sets})
+
+    @property
+    def _fitted(self) -> _Fit:
+        self._require_fit()
+        return self._fit
+
+    @property
+    def elements_(self) -> Labels:
+        """The ground set."""
+        return self._fitted.terms.elements
+
+    @property
+    def landmarks_(self) -> Sets:
+        """One landmark for each distinct value, lowest first."""
+        return self._fitted.landmarks
+
+    @property
+    def pairs_(self) -> Ints:
+        """The minimal separable pairs, as (k, 2) indices into `landmarks_`."""
+        return self._fitted.pairs.copy()
+
+    @property
+    def n_queries_(self) -> int:
+        """Calls to the oracle."""
+        return self._fitted.n_queries
+
+    @property
+    def n_decisions_(self) -> int:
+        """Pairs of landmarks that the sweep tried to separate."""
+        return self._fitted.n_decisions
+
+    @staticmethod
+    def _fit_from_state(state: State) -> _Fit:
+        landmarks = Sets._from_state(state["landmarks"])
+        groups = [tuple(group) for group in state["terms"]["groups"]]
+        terms = Terms(landmarks.elements, state["terms"]["basis"], groups)
+        state.update(terms=terms, landmarks=landmarks)
+        fit = _Fit(**state)
+        in_range = ((fit.pairs >= 0) & (fit.pairs < len(landmarks))).all()
+        if fit.pairs.shape != (len(fit.thresholds), 2) or not in_range:
+            raise ValueError("the pairs do not fit the landmarks")
+        _ = fit.separators  # the core refuses separators that do not fit the terms
+        return fit
+
+
+def _share_unequal(values: Any) -> float:
+    return 1 - float(((np.bincount(values) / len(values)) ** 2).sum())
+
+
+def _check_size(sets: Sets, n_features: int, *, exact: bool) -> None:
+    n_sets = len(sets)
+    if exact and len(sets._distinct()[0]) > _MAX_EXACT_SETS:
+        raise InputError(
+            f"exact=True is limited to {_MAX_EXACT_SETS:,} distinct sets: leave it off, and a "
+            "hinge fit is used"
+        )
+    if n_sets * n_features > _MAX_FEATURE_BITS:
+        raise InputError(
+            f"{n_sets:,} sets with {n_features:,} features each pass the limit of "
+            f"{_MAX_FEATURE_BITS:,} for their product: use fewer sets or a lower degree"
+        )

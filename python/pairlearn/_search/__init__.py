@@ -1,0 +1,1 @@
+"""The best bundle that keeps a set of rules."""
