@@ -8,7 +8,6 @@ from ._base.types import Floats, Ints, Signs, Words
 
 __all__ = [
     "FeatureMap",
-    "Likelihood",
     "Ranker",
     "Separators",
     "SetFunction",
@@ -19,6 +18,8 @@ __all__ = [
     "members",
     "move_columns",
     "pack",
+    "pair_derivatives",
+    "pair_loss",
     "place_by_oracle",
     "place_by_values",
     "tally",
@@ -116,15 +117,10 @@ def tally(
 def best_choice(
     values: Floats, rows: Floats, bounds: Sequence[tuple[float, float]], seconds: float
 ) -> tuple[list[bool] | None, bool] | None: ...
-
-@final
-class Likelihood:
-    def __new__(cls, hinge: bool, wins: Floats, totals: Floats, margins: Floats) -> Self: ...
-    def value(self) -> float: ...
-    def margins(self) -> Floats: ...
-    def slopes(self) -> Floats: ...
-    def curvatures(self) -> Floats: ...
-    def advance(self, changes: Floats, linear: float, quadratic: float) -> float: ...
+def pair_loss(loss: str, margins: Floats, wins: tuple[Floats, ...]) -> float: ...
+def pair_derivatives(
+    loss: str, margins: Floats, wins: tuple[Floats, ...]
+) -> tuple[Floats, Floats]: ...
 
 @final
 class SparseRows:
@@ -132,5 +128,5 @@ class SparseRows:
         cls, starts: Ints, columns: Ints, values: Floats, first: Ints, second: Ints, advantage: bool
     ) -> Self: ...
     def newton_step(
-        self, likelihood: Likelihood, weights: Floats, precisions: Floats
-    ) -> tuple[Floats, Floats, float]: ...
+        self, slopes: Floats, curvatures: Floats, pull: Floats, precisions: Floats
+    ) -> tuple[Floats, Floats, Floats, float]: ...

@@ -18,7 +18,8 @@ from . import features
 from ._base.labels import ground_set
 from ._base.types import Labels
 from ._base.validation import flag, number, one_of, whole_number
-from ._design.terms import count_groups, terms_of
+from ._design.maps import interpret
+from ._design.terms import count_groups
 from ._landmarks import LandmarkComparator
 from .errors import InputError
 
@@ -160,7 +161,7 @@ def _fourier(
     count = (
         count_groups(n, degree or n)
         if support is None
-        else len(terms_of(parities, elements).groups)
+        else len(interpret(parities).terms(elements).groups)
     )
     nonzero = None if n_nonzero is None else whole_number(n_nonzero, "n_nonzero", least=1)
     return _Row(parities, 1, count, linear=True, n_nonzero=nonzero)
@@ -301,7 +302,7 @@ def comparator_for(function_class: str, elements: Any, **options: Any) -> Promis
     names = inspect.signature(LandmarkComparator).parameters.keys() - {"features"}
     given = {name: options.pop(name) for name in names & options.keys()}
     row = _row(function_class, labels, options)
-    terms_of(row.features, labels)  # refuses a degree that explodes
+    interpret(row.features).terms(labels)  # refuses a degree that explodes
     additive = row.additive_class is not None
     defaults: dict[str, Any] = {"sparse": row.n_nonzero is not None, "tolerance": 0.02 * additive}
     comparator = LandmarkComparator(features=row.features, **defaults | given)

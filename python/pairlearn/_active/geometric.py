@@ -1,5 +1,6 @@
 """The engine of `Sequential`, `Exact` and `Voting`: coordinates for the Rust geometry."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,9 @@ from .._data.sets import Sets
 from .._data.things import Ids, Table, Things
 from .._design.embedding import Embedding
 from .._design.encoding import centre_and_spread
+from .._design.maps import Map
 from ..errors import InputError
-from ..features import RBF, Linear
-from ..strategies import Exact, _Geometric
+from ..strategies import _Geometric
 from .engine import OPEN, Pair
 
 # A direction in which the items vary less than this, relative to the widest, is rounding error.
@@ -50,40 +51,49 @@ class _Whitening:
         )
 
 
+@dataclass(frozen=True)
+class Geometry:
+    """What an exact strategy asks of the engine."""
+
+    strategy: _Geometric
+    features: Map
+    smoothness: float | None = None
+    votes: int = 0
+    halves: bool = False
+    """Whether to ask what halves the scores left, and not to place items one by one."""
+
+
 class GeometricEngine:
     has_end = True
 
-    def __init__(self, things: Things, strategy: _Geometric, seed: int) -> None:
-        self._strategy, self._seed = strategy, seed
-        self._smoothness: float | None = getattr(strategy, "smoothness", None)
+    def __init__(self, things: Things, geometry: Geometry, seed: int) -> None:
+        strategy, features = geometry.strategy, geometry.features
+        self._geometry, self._smoothness, self._seed = geometry, geometry.smoothness, seed
         self._embedding: Embedding | None = None
         self._whitening: _Whitening | None = None
         self._points: Floats | None = None
         self._group: Ints = np.arange(len(things))
         if isinstance(things, Ids) and len(things):
-            if (
-                strategy.features not in (None, Linear())
-                or strategy.ideal_point
-                or self._smoothness
-            ):
+            is_plain = not (features.needs_attributes or features.standardize)
+            if not is_plain or strategy.ideal_point or self._smoothness:
                 raise InputError(f"{strategy} needs attributes, but things are plain ids")
         elif not isinstance(things, Ids) and len(things):
             self._embed(things)
         self._n_groups = int(self._group.max(initial=-1)) + 1
-        self._votes = min(getattr(strategy, "votes", 0), max(0, self._n_groups - 2) // 2)
+        self._votes = min(geometry.votes, max(0, self._n_groups - 2) // 2)
         self.trusts_answers = not self._votes
         self.reset()
 
     def _embed(self, things: Sets | Table) -> None:
         """Things with the same attributes tie in any model, so they form one group."""
-        strategy, is_smooth = self._strategy, self._smoothness is not None
-        embedding = Embedding(
-            things, strategy.features, standardize=strategy.standardize, metric=is_smooth
+        strategy, is_smooth = self._geometry.strategy, self._smoothness is not None
+        embedding = self._geometry.features.embed(
+            things, standardize=strategy.standardize, metric=is_smooth
         )
         self._firsts, self._group = things._distinct()
         self._embedding = embedding
         features, lengths = embedding.features[self._firsts], embedding.lengths[self._firsts]
-        if not is_smooth and not isinstance(strategy.features, RBF):
+        if not is_smooth and not self._geometry.features.allows_every_order:
             self._whitening = _Whitening(features, lengths if strategy.ideal_point else None)
         self._points = self._coordinates(features, lengths)
 
@@ -102,7 +112,7 @@ class GeometricEngine:
         # RBF scores, and any with a dimension for each item, can take every order.
         if self._whitening is None or 0 < self._n_groups - 1 <= self._whitening.n_linear:
             points = None
-        if points is not None and isinstance(self._strategy, Exact):
+        if points is not None and self._geometry.halves:
             self._ranker = _core.Ranker.centre_rule(points, lifted)
         else:
             self._ranker = _core.Ranker.insertion(order, points, lifted, self._votes, self._seed)

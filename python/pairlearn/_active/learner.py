@@ -15,15 +15,12 @@ from .._base.types import Floats, Ints, PathLike, RandomState, Signs, State
 from .._base.validation import generator, is_frame, same_length, warn, whole_number
 from .._data.outcome import SIGN, Oracle, Outcome, as_outcome, check_oracle
 from .._data.sets import Sets
-from .._data.things import Ids, Things, as_things, things_from_state, things_state
-from .._design.embedding import check_similarities
+from .._data.things import Ids, as_things, things_from_state, things_state
 from .._store import archive
 from .._store.journal import Journal
-from ..errors import InputError, LogInUseError, StaleQuestionError
-from ..features import Precomputed
-from .bayesian import BayesianEngine
+from ..errors import InputError, StaleQuestionError
 from .engine import OPEN, Engine, Pair
-from .geometric import GeometricEngine
+from .engines import make_engine
 from .records import Answer, Question, answer_from_record, answer_record, open_log
 
 
@@ -75,8 +72,6 @@ class ActiveLearner:
         self._shown = list(self._things)
         if not isinstance(self._things, Sets):
             distinct_labels(self._shown, "things")
-        if isinstance(getattr(strategy, "features", None), Precomputed) and self._shown:
-            check_similarities(self._things)
         self._row_of = {thing: row for row, thing in reversed(list(enumerate(self._shown)))}
         self._seed = int(generator(random_state).integers(2**53))
         self._answers: list[Answer] = []
@@ -90,7 +85,7 @@ class ActiveLearner:
         self._start_engine()
 
     def _start_engine(self) -> None:
-        self._lagging_engine: Engine = _make_engine(self._things, self._strategy, self._seed)
+        self._lagging_engine: Engine = make_engine(self._things, self._strategy, self._seed)
         self._n_told = 0
 
     @property
@@ -203,10 +198,8 @@ class ActiveLearner:
         return self
 
     def _consult(self, oracle: Oracle, question: Question) -> None:
-        if self._journal is not None and not self._journal.is_current():
-            raise LogInUseError(
-                f"{self._journal.path} has been written by another learner: open it again"
-            )
+        if self._journal is not None:
+            self._journal.require_current()
         self.tell(question, oracle(question.first, question.second))
 
     def spot_check(self, oracle: Oracle, k: int) -> SpotCheck:
@@ -359,8 +352,3 @@ class ActiveLearner:
             f"<ActiveLearner: {len(self._shown):,} things, {len(self._answers):,} answers, "
             f"{self._strategy}>"
         )
-
-
-def _make_engine(things: Things, strategy: Any, seed: int) -> Engine:
-    kind = GeometricEngine if isinstance(strategy, strategies._Geometric) else BayesianEngine
-    return kind(things, strategy, seed)

@@ -16,3 +16,5 @@ Labels: TypeAlias = tuple[Hashable, ...]
 PathLike: TypeAlias = str | os.PathLike[str]
 RandomState: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None
 State: TypeAlias = dict[str, Any]
+Matrix: TypeAlias = Any
+"""A dense array or a compressed sparse one."""

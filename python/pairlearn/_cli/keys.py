@@ -1,49 +1,15 @@
 """Single keys from a terminal, without waiting for Enter."""
 
-import os
+import asyncio
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+
+from prompt_toolkit.input import Input, create_input
+from prompt_toolkit.keys import Keys
 
 END = "end"
 """In place of a key, once the input is closed."""
-
-if sys.platform == "win32":
-    import msvcrt
-
-    @contextmanager
-    def _unbuffered() -> Iterator[None]:
-        yield
-
-    def _read_terminal() -> str:
-        key = msvcrt.getwch()
-        if key == "\x03":
-            raise KeyboardInterrupt
-        return {"K": "left", "M": "right"}.get(msvcrt.getwch(), "") if key in "\0\xe0" else key
-
-else:
-    import select
-    import termios
-    import tty
-
-    @contextmanager
-    def _unbuffered() -> Iterator[None]:
-        saved = termios.tcgetattr(sys.stdin)
-        try:
-            tty.setcbreak(sys.stdin, termios.TCSANOW)
-            yield
-        finally:
-            with suppress(termios.error):  # the terminal may have gone
-                termios.tcsetattr(sys.stdin, termios.TCSANOW, saved)
-
-    def _read_terminal() -> str:
-        key = os.read(sys.stdin.fileno(), 1)
-        # An escape sequence is read to its end: the digits in F5's must not count as answers.
-        while key.startswith(b"\x1b") and select.select([sys.stdin], [], [], 0.05)[0]:
-            key += (following := os.read(sys.stdin.fileno(), 1))
-            if not following or (len(key) > 2 and following >= b"@"):
-                return {b"D": "left", b"C": "right"}.get(following, "")
-        return END if key in (b"", b"\x04") else key.decode("latin-1")
 
 
 @contextmanager
@@ -52,5 +18,28 @@ def keyboard() -> Iterator[Callable[[], str]]:
     if not sys.stdin.isatty():
         yield lambda: sys.stdin.buffer.read(1).decode("latin-1") or END
         return
-    with _unbuffered():
-        yield _read_terminal
+    terminal, typed = create_input(), list[str]()
+
+    def next_key() -> str:
+        while not typed:
+            typed.extend(asyncio.run(_burst(terminal)))
+        if (key := typed.pop(0)) == Keys.ControlC:
+            raise KeyboardInterrupt
+        return END if key == Keys.ControlD else key
+
+    with terminal.raw_mode():
+        yield next_key
+
+
+async def _burst(terminal: Input) -> list[str]:
+    """The keys that arrive together, with arrows as "left" and "right"."""
+    ready = asyncio.Event()
+    with terminal.attach(ready.set):
+        await ready.wait()
+        keys = [press.key for press in terminal.read_keys()]
+    if terminal.closed:
+        keys.append(END)
+    # The digits of an escape sequence that has no name must not count as answers.
+    if Keys.Escape in keys:
+        del keys[keys.index(Keys.Escape) :]
+    return [key.value if isinstance(key, Keys) else key for key in keys]

@@ -5,10 +5,11 @@ import inspect
 import json
 import math
 import sys
-import unicodedata
 from argparse import Namespace
 from collections.abc import Callable
 from typing import Any
+
+import wcwidth
 
 from .._base.labels import in_order, plain
 from .._base.text import inert, name_of, printable
@@ -42,22 +43,13 @@ def show(table: Any, form: str | None, name: str, summary: dict[str, Any] | None
 
 
 def aligned(rows: list[list[str]], right: list[bool]) -> list[str]:
-    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    widths = [max(map(wcwidth.width, column)) for column in zip(*rows, strict=True)]
 
     def padded(cell: str, width: int, to_right: bool) -> str:
-        space = " " * (width - _width(cell))
+        space = " " * (width - wcwidth.width(cell))
         return space + cell if to_right else cell + space
 
     return ["  ".join(map(padded, row, widths, right)).rstrip() for row in rows]
-
-
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    return sum(
-        2 if unicodedata.east_asian_width(each) in "WF" else not unicodedata.combining(each)
-        for each in text
-    )
 
 
 def _is_blank(cell: Any) -> bool:

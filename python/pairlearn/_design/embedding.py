@@ -1,87 +1,31 @@
 """A feature map fitted to a pool of things, which then places new things in the same space."""
 
+from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
 
 from .._base.labels import listed
 from .._base.types import Floats
-from .._data.things import Table, Things
+from .._data.things import Things
 from .._inference.kernels import (
-    check_cells,
     eigen_projection,
     gaussian_kernel,
     median_distance,
     polynomial_coefficient,
-    product_terms,
     products,
 )
+from .._inference.matrices import check_cells
 from ..errors import InputError
-from ..features import RBF, Polynomial, Precomputed
 from .encoding import Encoding, centre_and_spread
 
-MAX_KERNEL_ITEMS = 5000
 
+class Embedding(ABC):
+    """`features` spans the scores of the pool; `lengths` are their squared lengths in the map."""
 
-def check_similarities(things: Things) -> None:
-    if not isinstance(things, Table) or not all(
-        isinstance(column, np.ndarray) for column in things.columns.values()
-    ):
-        raise InputError(
-            "with features.Precomputed, things must be a square matrix of similarities"
-        )
-    if len(things.columns) != len(things):
-        raise InputError(
-            f"a similarity matrix must be square, but row 0 has {len(things.columns)} values "
-            f"and there are {len(things)} rows"
-        )
-
-
-def similarity_basis(things: Things, features: Precomputed) -> tuple[Floats, Floats]:
-    """The symmetrised matrix, and the projection of its rows to coordinates."""
-    check_similarities(things)
-    assert isinstance(things, Table)
-    matrix = np.array(list(things.columns.values())).T
-    if set(things.columns) == set(things.index):
-        row_of = {label: row for row, label in enumerate(things.index)}
-        rows = [row_of[label] for label in things.columns]
-    else:
-        rows = list(range(len(things)))
-    square = matrix[rows]
-    symmetric = (square + square.T) / 2
-    return symmetric[np.argsort(rows)], eigen_projection(symmetric, features.dimension)
-
-
-class Embedding:
-    """`features` spans the scores of the pool; `lengths` are their squared lengths in the map.
-
-    With `metric`, products of features equal the map's kernel. Without, only their span is right,
-    and they are better conditioned.
-    """
-
-    def __init__(
-        self, things: Things, features: Any, *, standardize: bool, metric: bool = False
-    ) -> None:
-        self._map, self._encoding, self._metric = features, Encoding.of(things), metric
-        self._standardize = standardize or getattr(features, "standardize", False)
-        self._projection: Floats | None = None
-        if isinstance(features, RBF | Precomputed) and len(things) > MAX_KERNEL_ITEMS:
-            raise InputError(
-                f"{features} is limited to {MAX_KERNEL_ITEMS:,} things here, not {len(things):,}"
-            )
-        if isinstance(features, Precomputed):
-            matrix, self._projection = similarity_basis(things, features)
-        else:
-            matrix = self._numbers(things, "things")
-        self._centre, self._spread = centre_and_spread(matrix)
-        if isinstance(features, RBF):
-            centred = self._as_measured(matrix - self._centre)
-            self._width = (features.bandwidth or median_distance(centred)) * np.sqrt(2)
-            self._anchors = centred / self._width
-            self._projection = eigen_projection(gaussian_kernel(self._anchors, self._anchors))
-        elif not isinstance(features, Precomputed):
-            self._terms = product_terms(features, self._encoding)
-        self.features, self.lengths = self._place(matrix)
+    features: Floats
+    lengths: Floats
+    _encoding: Encoding
 
     def place(self, given: Any, name: str) -> tuple[Floats, Floats]:
         return self._place(self._numbers(self._encoding.read(given, name), name))
@@ -93,26 +37,68 @@ class Embedding:
             raise InputError(f"{name} has the unknown element or level {listed(encoded.unknown)}")
         return encoded.matrix.toarray()
 
-    def _as_measured(self, matrix: Floats) -> Floats:
-        return matrix / self._spread if self._standardize else matrix
+    @abstractmethod
+    def _place(self, matrix: Floats) -> tuple[Floats, Floats]: ...
+
+
+class SimilarityEmbedding(Embedding):
+    def __init__(self, things: Things, similarities: Floats, projection: Floats) -> None:
+        self._encoding, self._projection = Encoding.of(things), projection
+        self.features, self.lengths = self._place(similarities)
 
     def _place(self, matrix: Floats) -> tuple[Floats, Floats]:
-        centred = matrix - self._centre
-        if self._projection is not None:
-            if isinstance(self._map, RBF):
-                matrix = gaussian_kernel(self._as_measured(centred) / self._width, self._anchors)
-            features = matrix @ self._projection
-            return features, (features**2).sum(axis=1)
+        features = matrix @ self._projection
+        return features, (features**2).sum(axis=1)
+
+
+class RadialEmbedding(Embedding):
+    def __init__(self, things: Things, bandwidth: float | None, *, standardize: bool) -> None:
+        self._encoding = Encoding.of(things)
+        matrix = self._numbers(things, "things")
+        self._centre, spread = centre_and_spread(matrix)
+        self._units = spread if standardize else np.ones(len(spread))
+        measured = (matrix - self._centre) / self._units
+        self._width = (bandwidth or median_distance(measured)) * np.sqrt(2)
+        self._anchors = measured / self._width
+        self._projection = eigen_projection(gaussian_kernel(self._anchors, self._anchors))
+        self.features, self.lengths = self._place(matrix)
+
+    def _place(self, matrix: Floats) -> tuple[Floats, Floats]:
+        measured = (matrix - self._centre) / self._units
+        features = gaussian_kernel(measured / self._width, self._anchors) @ self._projection
+        return features, (features**2).sum(axis=1)
+
+
+class ProductEmbedding(Embedding):
+    """With `metric`, products of features equal the map's kernel. Without, only their span is
+    right, and they are better conditioned. `power` is the degree of a polynomial kernel."""
+
+    def __init__(
+        self,
+        things: Things,
+        terms: tuple[str, list[tuple[int, ...]]],
+        power: int | None,
+        *,
+        standardize: bool,
+        metric: bool,
+    ) -> None:
+        self._encoding, self._terms, self._power = Encoding.of(things), terms, power
+        self._standardize, self._metric = standardize, metric
+        matrix = self._numbers(things, "things")
+        self._centre, self._spread = centre_and_spread(matrix)
+        self.features, self.lengths = self._place(matrix)
+
+    def _place(self, matrix: Floats) -> tuple[Floats, Floats]:
+        centred, groups = matrix - self._centre, self._terms[1]
+        scaled = centred / self._spread if self._standardize else centred
         is_table = self._encoding.kind == "table"
-        measured = self._as_measured(centred) if self._standardize and is_table else matrix
+        measured = scaled if self._standardize and is_table else matrix
         with np.errstate(over="ignore", invalid="ignore"):
-            if isinstance(self._map, Polynomial):
-                lengths = (1 + (measured**2).sum(axis=1)) ** self._map.degree
-            elif len(self._terms[1]) == matrix.shape[1] and all(
-                len(group) == 1 for group in self._terms[1]
-            ):
+            if self._power is not None:
+                lengths = (1 + (measured**2).sum(axis=1)) ** self._power
+            elif len(groups) == matrix.shape[1] and all(len(group) == 1 for group in groups):
                 # Moving the origin changes no distance, and saves digits.
-                lengths = (self._as_measured(centred) ** 2).sum(axis=1)
+                lengths = (scaled**2).sum(axis=1)
             else:
                 lengths = (products(measured, *self._terms) ** 2).sum(axis=1)
         if self._metric:
@@ -121,11 +107,8 @@ class Embedding:
 
     def _kernel_weights(self) -> Floats:
         """Factors that make the products' inner product (1 + x.y)^degree, less its constant."""
-        groups = self._terms[1]
-        if not isinstance(self._map, Polynomial):
+        groups, numeric = self._terms[1], self._encoding.numeric
+        if self._power is None:
             return np.ones(len(groups))
-        counts = [
-            polynomial_coefficient(group, self._encoding.numeric, self._map.degree)
-            for group in groups
-        ]
+        counts = [polynomial_coefficient(group, numeric, self._power) for group in groups]
         return np.sqrt(np.array(counts, dtype=np.float64))

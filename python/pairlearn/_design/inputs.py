@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from .._base.types import Floats, State
 from .._data.things import Table, Things
-from ..features import Precomputed
 from .encoding import Encoded, Encoding, centre_and_spread
 
 
@@ -21,14 +19,10 @@ class Inputs:
     """For each column. Those of 0 and 1 are left alone, and so stay sparse."""
 
     @classmethod
-    def of(cls, things: Things, features: Any) -> Inputs:
+    def of(cls, things: Things, *, standardize: bool) -> Inputs:
         encoding = Encoding.of(things)
         centre, spread = np.zeros(len(encoding.numeric)), np.ones(len(encoding.numeric))
-        if (
-            isinstance(things, Table)
-            and encoding.numeric.any()
-            and not isinstance(features, Precomputed)
-        ):
+        if standardize and isinstance(things, Table) and encoding.numeric.any():
             numbers = np.array(
                 [each for each in things.columns.values() if isinstance(each, np.ndarray)]
             )

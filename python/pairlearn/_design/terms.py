@@ -1,7 +1,7 @@
-"""What a feature map means for sets: a list of terms, each a group of elements."""
+"""Lists of terms, each a group of elements or columns to multiply."""
 
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, combinations_with_replacement
 from math import comb
 from typing import Any
 
@@ -9,7 +9,8 @@ from .. import _core
 from .._base.labels import listed
 from .._base.types import Labels
 from ..errors import InputError
-from ..features import MAX_FEATURES, Fourier, Interactions, Linear, Polynomial
+from ..features import MAX_FEATURES
+from .encoding import Encoding
 
 
 @dataclass(frozen=True)
@@ -46,31 +47,7 @@ def check_feature_count(count: int, features: object, of: str) -> None:
         )
 
 
-def terms_of(features: Any, elements: Labels) -> Terms:
-    n_elements = len(elements)
-    match features:
-        case None | Linear():
-            basis, degree = "and", 1
-        case Interactions():
-            basis, degree = features.basis, features.degree
-        case Polynomial():
-            basis, degree = "and", features.degree
-        case Fourier(support=None):
-            basis, degree = "parity", features.degree or n_elements
-        case Fourier(support=tuple(support)):
-            check_feature_count(len(support), "Fourier", "this support")
-            return Terms(elements, "parity", _columns(support, elements))
-        case _:
-            raise InputError(
-                "features must be features.Linear(), Interactions(...) or Fourier(...) here, "
-                f"not {features!r}"
-            )
-    count = count_groups(n_elements, degree, MAX_FEATURES)
-    check_feature_count(count, features or Linear(), f"{n_elements:,} elements")
-    return Terms(elements, basis, all_groups(n_elements, degree))
-
-
-def _columns(support: tuple[Any, ...], elements: Labels) -> list[tuple[int, ...]]:
+def support_groups(support: tuple[Any, ...], elements: Labels) -> list[tuple[int, ...]]:
     column_of = {label: column for column, label in enumerate(elements)}
     try:
         return [tuple(sorted(column_of[label] for label in group)) for group in support]
@@ -79,3 +56,18 @@ def _columns(support: tuple[Any, ...], elements: Labels) -> list[tuple[int, ...]
             f"support has the unknown element {error.args[0]!r}; "
             f"the known elements are {listed(elements)}"
         ) from None
+
+
+def column_groups(encoding: Encoding, degree: int, *, powers: bool) -> list[tuple[int, ...]]:
+    """The distinct products of up to `degree` columns, which repeat in one only with `powers`."""
+
+    def is_new(group: tuple[int, ...]) -> bool:
+        """Two levels of one category multiply to 0, and a level times itself is itself."""
+        levels = [encoding.owners[column] for column in group if not encoding.numeric[column]]
+        return len(set(levels)) == len(levels)
+
+    columns = range(len(encoding.names))
+    choose = combinations_with_replacement if powers else combinations
+    largest = degree if powers else min(degree, len(columns))
+    groups = (group for size in range(1, largest + 1) for group in choose(columns, size))
+    return list(filter(is_new, groups))

@@ -1,51 +1,11 @@
-"""Feature maps on matrices of attributes: products of columns, and kernels."""
+"""Functions of a matrix of attributes: products of columns, and kernels."""
 
-from itertools import combinations_with_replacement
 from math import comb, factorial, prod
-from typing import Any
 
 import numpy as np
 
 from .._base.types import Bools, Floats
-from .._design.encoding import Encoding
-from .._design.terms import all_groups, check_feature_count, count_groups, terms_of
-from ..errors import InputError
-from ..features import MAX_FEATURES, Interactions, Linear, Polynomial
-
-MAX_CELLS = 250_000_000
-
-
-def product_terms(features: Any, encoding: Encoding) -> tuple[str, list[tuple[int, ...]]]:
-    """The basis, and the groups of columns, of a map that is a list of products."""
-    if encoding.kind == "sets":
-        terms = terms_of(features, encoding.labels)
-        return terms.basis, terms.groups
-    width, owners = len(encoding.names), encoding.owners
-    match features:
-        case None | Linear():
-            return "and", all_groups(width, 1)
-        case Interactions(degree=degree):
-            check_feature_count(
-                count_groups(width, degree, MAX_FEATURES), features, f"{width} columns"
-            )
-            groups = all_groups(width, degree)
-        case Polynomial(degree=degree):
-            check_feature_count(comb(width + degree, width) - 1, features, f"{width} columns")
-            sizes = range(1, degree + 1)
-            groups = [
-                group
-                for size in sizes
-                for group in combinations_with_replacement(range(width), size)
-            ]
-        case _:
-            raise InputError(f"features: {features!r} cannot be used with a table of attributes")
-
-    def is_new(group: tuple[int, ...]) -> bool:
-        """Two levels of one category multiply to 0, and a level times itself is itself."""
-        levels = [owners[column] for column in group if not encoding.numeric[column]]
-        return len(set(levels)) == len(levels)
-
-    return "and", list(filter(is_new, groups))
+from .matrices import check_cells, thinned
 
 
 def products(matrix: Floats, basis: str, groups: list[tuple[int, ...]]) -> Floats:
@@ -67,14 +27,6 @@ def polynomial_coefficient(group: tuple[int, ...], numeric: Bools, degree: int) 
     return factorial(degree) // (prod(map(factorial, powers)) * factorial(left)) * ways
 
 
-def check_cells(n_rows: int, n_columns: int) -> None:
-    if n_rows * n_columns > MAX_CELLS:
-        raise InputError(
-            f"{n_rows:,} things with {n_columns:,} features each pass the limit of {MAX_CELLS:,} "
-            "for their product: use fewer things or a plainer feature map"
-        )
-
-
 def gaussian_kernel(a: Floats, b: Floats) -> Floats:
     """exp(-|x - y|^2) for each row x of `a` and y of `b`."""
     # Two more columns fold the squared lengths into the one product.
@@ -86,7 +38,7 @@ def gaussian_kernel(a: Floats, b: Floats) -> Floats:
 def median_distance(matrix: Floats) -> float:
     from scipy.spatial.distance import pdist
 
-    distances = pdist(matrix[:: 1 + len(matrix) // 1000])
+    distances = pdist(thinned(matrix, 1000))
     return float(np.median(distances[distances > 0])) if distances.any() else 1.0
 
 

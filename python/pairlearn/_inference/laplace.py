@@ -1,4 +1,4 @@
-"""Weights under a Gaussian prior, by Newton's method and Laplace's approximation.
+"""The likeliest weights under a Gaussian prior, and Laplace's approximation around them.
 
 Each block's prior variance is set by the marginal likelihood (MacKay's fixed point). As the loss
 has a fixed scale, that one number is both the regularisation and the noise level.
@@ -7,104 +7,39 @@ has a fixed scale, that one number is both the regularisation and the noise leve
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
-from .. import _core
-from .._base.types import Floats, Ints
-from .blocks import Matrix, dense
+from .._base.types import Floats
+from .likelihoods import Hinge
+from .newton import Point, newton_step
+from .problem import MAX_DENSE, Problem
 
-MAX_DENSE = 2500
-"""The most weights for which the covariance is held in full. Beyond, it is a diagonal."""
-_ADVANTAGE_VARIANCE = 4.0
+PRECISE, ROUGH = 1e-6, 1e-3
+"""Decrements at which to stop: weights within a thousandth of a standard deviation of the mode,
+or within a thirtieth, which is enough to compare models or choose a question."""
+# The hinge's curvature is 0 nearly everywhere, so its decrement understates the distance left.
+_HINGE_TOLERANCE = 1e-8
+
+# Guards against a loop that never ends. Fits take 5 to 20 steps, and the hinge up to about 100.
+_MAX_STEPS, _MAX_FIXED_STEPS = 100, 300
+# After this many steps the variances stay put, so that the weights have time to converge.
+_MAX_TUNING_STEPS = 40
+# Newton's method on one number reaches full precision well within this.
+_SCALING_STEPS = 20
+
+# A log variance moves only while its step is larger than this and would gain that many nats.
+# The evidence is far flatter than either.
+_SMALL_STEP, _SMALL_GAIN = 0.05, 0.02
+# The most that a log variance may fall or rise in a step. A rise can send separable weights far
+# away, so it is held tighter.
+_MAX_FALL, _MAX_RISE = 2, 1
+# Steps that agree grow by this. One that turns is halved, from a pace of at most `_TURNING_PACE`.
+_SPEEDUP, _TURNING_PACE = 1.3, 2
+# A block whose log variance is this far below the typical one has no effect left to lose.
+_LOWEST_LOG = -20
+# The drift is a correction, so it is estimated from a sample of pairs times weights this large.
 _DRIFT_CELLS = 5_000_000
-
-
-@dataclass(frozen=True, eq=False)
-class Tally:
-    """The answers, summed for each distinct pair of things."""
-
-    first: Ints
-    second: Ints
-    wins: Floats
-    totals: Floats
-
-    def __len__(self) -> int:
-        return len(self.first)
-
-    def __getitem__(self, rows: Ints) -> Tally:
-        return Tally(self.first[rows], self.second[rows], self.wins[rows], self.totals[rows])
-
-    def likelihood(self, margins: Floats, *, hinge: bool = False) -> _core.Likelihood:
-        return _core.Likelihood(hinge, self.wins, self.totals, margins)
-
-
-@dataclass(frozen=True, eq=False)
-class Problem:
-    features: Matrix
-    """A row for each thing."""
-    widths: list[int]
-    """The features in each block."""
-    tally: Tally
-    advantage: bool
-    """Whether a last weight is added to every margin."""
-    factor: bool
-    """Whether to factor the Hessian at each step, and not use conjugate gradients."""
-    belief: tuple[float, float]
-    """Before any answer: the typical variance of a block's utilities, and the spread of its log."""
-
-    @cached_property
-    def rows(self) -> Matrix:
-        """A row for each pair, whose product with the weights is its margin."""
-        from scipy import sparse
-
-        rows = self.features[self.tally.first] - self.features[self.tally.second]
-        ones = np.ones((len(self.tally), int(self.advantage)))
-        if isinstance(rows, np.ndarray):
-            return np.hstack([rows, ones])
-        rows = sparse.hstack([rows, sparse.csr_array(ones)], format="csr")
-        return rows.toarray() if rows.nnz > 0.1 * rows.shape[0] * rows.shape[1] else rows
-
-    @cached_property
-    def native(self) -> _core.SparseRows:
-        from scipy import sparse
-
-        matrix, tally = sparse.csr_array(self.features), self.tally
-        starts, columns = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64)
-        return _core.SparseRows(
-            starts, columns, matrix.data, tally.first, tally.second, self.advantage
-        )
-
-    def margins(self, weights: Floats) -> Floats:
-        utilities = self.features @ weights[: self.features.shape[1]]
-        return (
-            utilities[self.tally.first]
-            - utilities[self.tally.second]
-            + weights[self.features.shape[1] :].sum()
-        )
-
-    def by_block(self, values: Floats) -> Floats:
-        return np.array([part.sum() for part in np.split(values, np.cumsum(self.widths))[:-1]])
-
-    def precisions(self, variances: Floats) -> Floats:
-        return 1 / np.repeat([*variances, _ADVANTAGE_VARIANCE], [*self.widths, int(self.advantage)])
-
-    def typical_variances(self) -> Floats:
-        pairs = slice(None, None, 1 + len(self.tally) // 2000)
-        rows = self.features[self.tally.first[pairs]] - self.features[self.tally.second[pairs]]
-        sizes = self.by_block((rows * rows).sum(axis=0)) / max(1, 2 * rows.shape[0])
-        return self.belief[0] / np.where(sizes > 1e-12, sizes, 1)
-
-    def covariance_root(self, curvatures: Floats, precisions: Floats) -> Floats:
-        """An upper triangle R with R R' the inverse of the Hessian."""
-        from scipy.linalg import lapack
-
-        scaled = self.rows * np.sqrt(curvatures)[:, None]
-        hessian = dense(scaled.T @ scaled)
-        # The second term outweighs rounding, where very many answers swamp the prior.
-        hessian.flat[:: len(hessian) + 1] += precisions + 1e-12 * hessian.diagonal()
-        return lapack.dtrtri(np.linalg.cholesky(hessian).T)[0] if len(hessian) else hessian
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +50,7 @@ class Solution:
     curvatures: Floats
     root: Floats
     """The covariance's root: a matrix if the problem was factored, else its diagonal."""
-    evidence: float
+    evidence: float = -np.inf
     """The log marginal likelihood, if the problem was factored."""
 
     def full_root(self) -> Floats:
@@ -126,108 +61,107 @@ class Solution:
         )
 
 
-def solve(problem: Problem, *, tolerance: float = 1e-6) -> Solution:
+def solve(problem: Problem, *, tolerance: float = PRECISE) -> Solution:
     """The weights and each block's variance, improved in turn."""
-    typical = problem.typical_variances()
-    variances, weights = typical, np.zeros(sum(problem.widths) + problem.advantage)
-    likelihood = problem.tally.likelihood(np.zeros(len(problem.tally)))
-    pace, last_change = np.ones(len(typical)), np.zeros(len(typical))
-    for steps in range(100):
-        precisions = problem.precisions(variances)
-        weights, root, decrement = _newton_step(problem, likelihood, weights, precisions)
-        uncertainty = root**2 if root.ndim == 1 else (root**2).sum(axis=1)
-        learned = problem.by_block(1 - precisions * uncertainty)
-        drift = _drift(problem, likelihood, root, precisions * weights)
-        squares = problem.by_block(weights**2) + 2 * variances * np.maximum(drift, 0)
-        change = np.log(
-            _likeliest_variances(
-                squares, learned - 2 * np.minimum(drift, 0), typical, problem.belief[1]
-            )
-            / variances
-        )
-        # The fixed point creeps where answers are nearly free of noise, and swings for a block
-        # that hardly matters. So steps grow while they agree, and shrink when they turn.
-        pace = np.select(
-            [change * last_change > 0, change * last_change < 0],
-            [1.3 * pace, np.minimum(pace, 2) / 2],
-            pace,
-        )
-        step, last_change = np.clip(pace * change, -2, 1), change
-        if steps < 40 and ((np.abs(step) > 0.05) & (step * change * (learned + 0.5) > 0.02)).any():
-            variances = variances * np.exp(step)
-        elif decrement < tolerance:
+    tuner, weights = _Tuner(problem), np.zeros(problem.n_weights)
+    point = Point.at(problem.likelihood, np.zeros(len(problem.likelihood)))
+    for steps in range(_MAX_STEPS):
+        precisions = problem.precisions(tuner.variances)
+        weights, point, root, decrement = newton_step(problem, point, weights, precisions)
+        has_moved = steps < _MAX_TUNING_STEPS and tuner.improve(point, weights, root)
+        if not has_moved and decrement < tolerance:
             break
-    evidence = -np.inf
-    if problem.factor:
-        misfit = likelihood.value() + precisions @ weights**2 / 2
-        surprise = (np.log(variances / typical) ** 2).sum() / (2 * problem.belief[1] ** 2)
-        evidence = np.log(root.diagonal() * np.sqrt(precisions)).sum() - misfit - surprise
-    return Solution(problem, weights, variances, likelihood.curvatures(), root, float(evidence))
+    solution = Solution(problem, weights, tuner.variances, point.curvatures, root)
+    if not problem.factor:
+        return solution
+    misfit = point.loss() + precisions @ weights**2 / 2 + tuner.surprise()
+    shrinkage = np.log(root.diagonal() * np.sqrt(precisions)).sum()
+    return replace(solution, evidence=float(shrinkage - misfit))
 
 
-def resolve(
-    problem: Problem, start: Solution, *, hinge: bool = False, tolerance: float = 1e-3
-) -> Solution:
+def resolve(problem: Problem, start: Solution, *, tolerance: float = ROUGH) -> Solution:
     """The weights for other answers, or another loss, under the variances of `start`."""
     weights, precisions = start.weights, problem.precisions(start.variances)
-    likelihood = problem.tally.likelihood(problem.margins(weights), hinge=hinge)
-    for _ in range(300):
-        weights, root, decrement = _newton_step(problem, likelihood, weights, precisions)
+    point = Point.at(problem.likelihood, problem.margins(weights))
+    for _ in range(_MAX_FIXED_STEPS):
+        weights, point, root, decrement = newton_step(problem, point, weights, precisions)
         if decrement < tolerance:
             break
-    return Solution(problem, weights, start.variances, likelihood.curvatures(), root, -np.inf)
+    return Solution(problem, weights, start.variances, point.curvatures, root)
 
 
 def with_hinge(solution: Solution) -> Solution:
     """RankSVM's weights under the same prior, scaled to be calibrated as logits."""
     problem = solution.problem
-    weights = resolve(problem, solution, hinge=True, tolerance=1e-8).weights
-    margins, penalty = problem.margins(weights), problem.precisions(solution.variances) @ weights**2
-    likelihood, scale = problem.tally.likelihood(margins), 1.0
-    for _ in range(20 if penalty else 0):
-        slope = likelihood.slopes() @ margins + scale * penalty
-        change = float(-slope / (likelihood.curvatures() @ margins**2 + penalty))
-        scale += change * likelihood.advance(
-            change * margins, float(scale * penalty * change), float(penalty * change**2)
+    hinged = replace(problem, likelihood=Hinge(problem.likelihood.choices))
+    weights = resolve(hinged, solution, tolerance=_HINGE_TOLERANCE).weights
+    margins = problem.margins(weights)
+    penalty = float(problem.precisions(solution.variances) @ weights**2)
+    point, scale = Point.at(problem.likelihood, margins), 1.0
+    for _ in range(_SCALING_STEPS if penalty else 0):
+        slope = point.slopes @ margins + scale * penalty
+        change = float(-slope / (point.curvatures @ margins**2 + penalty))
+        share, point = point.advanced(
+            change * margins, scale * penalty * change, penalty * change**2
         )
+        scale += share * change
     return replace(solution, weights=weights * scale)
 
 
-def _newton_step(
-    problem: Problem, likelihood: _core.Likelihood, weights: Floats, precisions: Floats
-) -> tuple[Floats, Floats, float]:
-    """The new weights, the covariance's root and the squared Newton decrement."""
-    if not problem.factor:
-        weights, diagonal, decrement = problem.native.newton_step(likelihood, weights, precisions)
-        return weights, diagonal**-0.5, decrement
-    root = problem.covariance_root(likelihood.curvatures(), precisions)
-    descent = -(problem.rows.T @ likelihood.slopes() + precisions * weights)
-    step = root @ (root.T @ descent)
-    share = likelihood.advance(
-        problem.rows @ step, precisions @ (weights * step), precisions @ step**2
-    )
-    return weights + share * step, root, descent @ step
+class _Tuner:
+    """Moves each block's variance towards the peak of the evidence."""
 
+    def __init__(self, problem: Problem) -> None:
+        self._problem, self._spread = problem, problem.belief.spread
+        self.variances = self._typical = problem.typical_variances()
+        self._pace, self._last_change = np.ones(len(self._typical)), np.zeros(len(self._typical))
 
-def _drift(problem: Problem, likelihood: _core.Likelihood, root: Floats, pull: Floats) -> Floats:
-    """The part of the evidence's slope in each log variance that MacKay's rule leaves out: the
-    mode moves, and the curvature with it. It matters where answers are nearly free of noise."""
-    if not problem.factor:
-        return np.zeros(len(problem.widths))
-    sample = slice(None, None, 1 + len(problem.tally) * len(root) // _DRIFT_CELLS)
-    rows, bends = problem.rows[sample], likelihood.curvatures() * np.tanh(likelihood.margins() / 2)
-    # Single precision is ample for a correction, and halves the cost.
-    loadings = rows.astype(np.float32) @ root.astype(np.float32)
-    shares = np.einsum("ij,ij->i", loadings, loadings) * bends[sample] * sample.step / 2
-    return problem.by_block(pull * (root @ (loadings.T @ shares.astype(np.float32))))
+    def surprise(self) -> float:
+        """Minus the log probability of the variances under the belief, but for a constant."""
+        return float((np.log(self.variances / self._typical) ** 2).sum() / (2 * self._spread**2))
 
+    def improve(self, point: Point, weights: Floats, root: Floats) -> bool:
+        """False if no move is worth making."""
+        problem, precisions = self._problem, self._problem.precisions(self.variances)
+        uncertainty = root**2 if root.ndim == 1 else (root**2).sum(axis=1)
+        learned = problem.by_block(1 - precisions * uncertainty)
+        drift = self._drift(point, root, precisions * weights)
+        squares = problem.by_block(weights**2) + 2 * self.variances * np.maximum(drift, 0)
+        likeliest = self._likeliest(squares, learned - 2 * np.minimum(drift, 0))
+        change = np.log(likeliest / self.variances)
+        # The fixed point creeps where answers are nearly free of noise, and swings for a block
+        # that hardly matters. So steps grow while they agree, and shrink when they turn.
+        agreement, self._last_change = change * self._last_change, change
+        self._pace = np.select(
+            [agreement > 0, agreement < 0],
+            [_SPEEDUP * self._pace, np.minimum(self._pace, _TURNING_PACE) / 2],
+            self._pace,
+        )
+        step = np.clip(self._pace * change, -_MAX_FALL, _MAX_RISE)
+        gain = step * change * (learned + 1 / 2)
+        if has_moved := bool(((np.abs(step) > _SMALL_STEP) & (gain > _SMALL_GAIN)).any()):
+            self.variances = self.variances * np.exp(step)
+        return has_moved
 
-def _likeliest_variances(
-    squares: Floats, learned: Floats, typical: Floats, spread: float
-) -> Floats:
-    """Solve squares / v - learned = 2 log(v / typical) / spread^2 for v."""
-    from scipy.special import wrightomega
+    def _drift(self, point: Point, root: Floats, pull: Floats) -> Floats:
+        """The part of the evidence's slope in each log variance that MacKay's rule leaves out: the
+        mode moves, and the curvature with it. It matters where answers are nearly free of noise."""
+        problem = self._problem
+        if not problem.factor:
+            return np.zeros(len(self.variances))
+        sample = slice(None, None, 1 + len(point.margins) * len(root) // _DRIFT_CELLS)
+        bends = point.curvatures * point.likelihood.flattening(point.margins)
+        # Single precision is ample for a correction, and halves the cost.
+        loadings = problem.rows[sample].astype(np.float32) @ root.astype(np.float32)
+        shares = np.einsum("ij,ij->i", loadings, loadings) * bends[sample] * sample.step / 2
+        return problem.by_block(pull * (root @ (loadings.T @ shares.astype(np.float32))))
 
-    stiffness, learned = 2 / spread**2, np.maximum(learned, 0)
-    logarithm = np.log(np.maximum(squares, 1e-300) / (typical * stiffness)) + learned / stiffness
-    return typical * np.exp(np.maximum(wrightomega(logarithm) - learned / stiffness, -20))
+    def _likeliest(self, squares: Floats, learned: Floats) -> Floats:
+        """Solve squares / v - learned = 2 log(v / typical) / spread^2 for v."""
+        from scipy.special import wrightomega
+
+        stiffness = 2 / self._spread**2
+        offset = np.maximum(learned, 0) / stiffness
+        ratio = np.maximum(squares / (self._typical * stiffness), np.finfo(float).tiny)
+        logarithm = wrightomega(np.log(ratio) + offset) - offset
+        return self._typical * np.exp(np.maximum(logarithm, _LOWEST_LOG))

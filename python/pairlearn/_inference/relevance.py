@@ -6,20 +6,24 @@ Formulas follow Rasmussen and Williams, Gaussian Processes for Machine Learning,
 
 import numpy as np
 
-from .._base.types import Floats, Ints
-from .blocks import Matrix
+from .._base.types import Floats, Ints, Matrix
 from .kernels import gaussian_kernel
-from .laplace import Tally
+from .likelihoods import Likelihood
+from .newton import Point
 
 _BATCH_SIZE, _N_BATCHES, _MAX_STEPS = 500, 4, 12
 
 
 class _Batch:
-    def __init__(self, inputs: Matrix, tally: Tally) -> None:
+    def __init__(self, inputs: Matrix, likelihood: Likelihood) -> None:
         from scipy import sparse
 
-        things, sides = np.unique([tally.first, tally.second], return_inverse=True)
-        self._inputs, self._tally, count = inputs[things].toarray(), tally, len(tally)
+        things, sides = np.unique([likelihood.first, likelihood.second], return_inverse=True)
+        self._inputs, self._likelihood, count = (
+            inputs[things].toarray(),
+            likelihood,
+            len(likelihood),
+        )
         entries = np.repeat([1.0, -1.0], count), (np.tile(np.arange(count), 2), sides.ravel())
         self._pairing = sparse.csr_array(entries, shape=(count, len(things)))
         self._duals = np.zeros(count)
@@ -31,28 +35,29 @@ class _Batch:
         scaled = self._inputs * np.sqrt(rates)
         kernel = gaussian_kernel(scaled, scaled)
         prior = variance * (self._pairing @ (self._pairing @ kernel).T)
-        duals, likelihood = self._duals, self._tally.likelihood(prior @ self._duals)
+        duals, point = self._duals, Point.at(self._likelihood, prior @ self._duals)
         for _ in range(30):
-            roots, margins = np.sqrt(likelihood.curvatures()), likelihood.margins()
+            roots = np.sqrt(point.curvatures)
             system = roots[:, None] * prior * roots
             system.flat[:: len(system) + 1] += 1 + 1e-12 * system.diagonal()
             factor = lapack.dpotrf(system.T, lower=True, overwrite_a=True)[0]
-            descent = -likelihood.slopes() - duals
+            descent = -point.slopes - duals
             step = descent - roots * cho_solve(
                 (factor, True), roots * (prior @ descent), check_finite=False
             )
             changes = prior @ step
-            duals = duals + step * likelihood.advance(changes, margins @ step, changes @ step)
+            share, point = point.advanced(changes, point.margins @ step, changes @ step)
+            duals = duals + share * step
             if descent @ changes < 1e-2:
                 break
-        self._duals, margins = duals, likelihood.margins()
-        value = -likelihood.value() - duals @ margins / 2 - np.log(factor.diagonal()).sum()
+        self._duals, margins = duals, point.margins
+        value = -point.loss() - duals @ margins / 2 - np.log(factor.diagonal()).sum()
 
         inverse = lapack.dpotri(factor, lower=True)[0]
         inverse += np.tril(inverse, -1).T
         precision = roots[:, None] * inverse * roots
         # The mode moves with the kernel, and the curvature with the mode.
-        drift = (1 - inverse.diagonal()) * np.tanh(margins / 2) / 2
+        drift = (1 - inverse.diagonal()) * self._likelihood.flattening(margins) / 2
         drift -= precision @ (prior @ drift)
         by_pair = np.outer(duals / 2 + drift, duals)
         # The slopes only steer the search, so the large matrices can be in single precision.
@@ -65,15 +70,18 @@ class _Batch:
         return value, variance * sums.sum(), variance * by_rate
 
 
-def learn_scales(inputs: Matrix, owners: Ints, tally: Tally, rng: np.random.Generator) -> Floats:
+def learn_scales(
+    inputs: Matrix, owners: Ints, likelihood: Likelihood, rng: np.random.Generator
+) -> Floats:
     """The kernel's scale for each column. Columns of one attribute share it."""
     from scipy.optimize import minimize
 
-    rows = rng.permutation(len(tally))[: _BATCH_SIZE * _N_BATCHES]
+    rows = rng.permutation(len(likelihood))[: _BATCH_SIZE * _N_BATCHES]
     batches = [
-        _Batch(inputs, tally[part]) for part in np.array_split(rows, -(-len(rows) // _BATCH_SIZE))
+        _Batch(inputs, likelihood[part])
+        for part in np.array_split(rows, -(-len(rows) // _BATCH_SIZE))
     ]
-    differences = inputs[tally.first[rows]] - inputs[tally.second[rows]]
+    differences = inputs[likelihood.first[rows]] - inputs[likelihood.second[rows]]
     typical = np.log(len(rows) / max((differences * differences).sum(), 1e-9))
     start = np.r_[np.log(8), np.full(owners.max() + 1, typical)]
 

@@ -27,6 +27,7 @@ from . import sources
 MAX_COLUMNS = 20_000
 _HEAD_ROWS, _HEAD_CHARACTERS, _LARGE_FILE = 200, 2_000_000, 500_000
 _NO_SEPARATOR = "\x1f"
+_RAGGED = "more cells than the header has: quote any text that holds the separator"
 
 
 class Dialect(NamedTuple):
@@ -75,7 +76,7 @@ class Sheet:
             if index >= len(self.header) and present.any():
                 raise self.error(
                     int(present.argmax()),
-                    "more cells than the header has: quote any text that holds the separator",
+                    _RAGGED,
                 )
         repeated = filled & self.is_file
         for label, column in zip(self.header, self.columns, strict=False):
@@ -343,11 +344,7 @@ def _parse(
     except pd.errors.ParserError as error:
         found = re.search(r"(line|row) (\d+)", str(error))
         where = f", line {int(found[2]) + lines_before - 1 - (found[1] == 'line')}" if found else ""
-        problem = (
-            "a quote is never closed"
-            if "EOF" in str(error)
-            else "more cells than the header has: quote any text that holds the separator"
-        )
+        problem = "a quote is never closed" if "EOF" in str(error) else _RAGGED
         raise FileFormatError(f"{name}{where}: {problem}") from None
     except (ValueError, OverflowError):
         if set(types) == {"category"}:

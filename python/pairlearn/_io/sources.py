@@ -15,6 +15,12 @@ MAX_FILE_BYTES = 2_000_000_000
 MAX_UNPACKED_BYTES = 500_000_000
 MAX_WORKBOOK_CELLS = 20_000_000
 
+# What spreadsheets save. Among all encodings, a guess from a few names would often be wrong.
+_ENCODINGS = [
+    *("ascii", "utf-8", "utf-8-sig", "cp1252"),
+    *("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+]
+
 
 def read_bytes(path: Path) -> bytes:
     with accessing(path, "read"):
@@ -26,29 +32,31 @@ def read_bytes(path: Path) -> bytes:
 
 
 def decode(content: bytes, path: Path, encoding: str | None) -> str:
-    if encoding is not None:
-        candidates = [encoding]
-    elif content.startswith((b"\xff\xfe\0\0", b"\0\0\xfe\xff")):
-        candidates = ["utf-32"]
-    elif content.startswith((b"\xff\xfe", b"\xfe\xff")):
-        candidates = ["utf-16"]
-    elif b"\0" in content[:2]:
-        candidates = ["utf-16-le" if content[0] else "utf-16-be"]
-    else:
-        candidates = ["utf-8", "cp1252"]
-    for candidate in candidates:
-        try:
-            text = content.decode(candidate)
-        except UnicodeError:
-            continue
-        except LookupError:
-            raise InputError(f"encoding {encoding!r} is unknown") from None
-        if "\0" not in text:
-            # A byte order mark can also open each of several files joined end to end.
-            return text.replace("\ufeff", "").rstrip("\x1a")
-    raise FileFormatError(
-        f"{path} is not CSV, TSV or xlsx, or is in an encoding that must be named with encoding="
+    import chardet
+
+    name = (
+        encoding
+        or chardet.detect(
+            content,
+            include_encodings=_ENCODINGS,
+            no_match_encoding="utf-8",
+            max_bytes=len(content) + 1,
+            compat_names=False,
+        )["encoding"]
     )
+    try:
+        text = content.decode(name or "utf-8")
+    except UnicodeError:
+        text = "\0"
+    except LookupError:
+        raise InputError(f"encoding {encoding!r} is unknown") from None
+    if "\0" in text:
+        raise FileFormatError(
+            f"{path} is not CSV, TSV or xlsx, or is in an encoding that must be named with "
+            "encoding="
+        )
+    # A byte order mark can also open each of several files joined end to end.
+    return text.replace("\ufeff", "").rstrip("\x1a")
 
 
 def is_workbook(content: bytes) -> bool:

@@ -12,7 +12,8 @@ from .._base.types import Floats, Ints, Labels, RandomState, Signs, State
 from .._base.validation import flag, number, one_of, same_length, thread_count, warn, whole_number
 from .._data.outcome import Oracle, check_oracle
 from .._data.sets import Sets, as_sets
-from .._design.terms import Terms, terms_of
+from .._design.maps import interpret
+from .._design.terms import Terms
 from .._store.learner import Learner
 from ..errors import InputError
 from ..features import FeatureMap
@@ -42,8 +43,16 @@ class _Fit:
         return {name: value for name, value in self.__dict__.items() if name != "separators"}
 
     def state(self) -> State:
-        terms = {"basis": self.terms.basis, "groups": self.terms.groups}
-        return self.__getstate__() | {"terms": terms, "landmarks": self.landmarks._state()}
+        return {
+            "terms": {"basis": self.terms.basis, "groups": self.terms.groups},
+            "landmarks": self.landmarks._state(),
+            "pairs": self.pairs,
+            "weights": self.weights,
+            "thresholds": self.thresholds,
+            "n_queries": self.n_queries,
+            "n_decisions": self.n_decisions,
+            "n_undecided": self.n_undecided,
+        }
 
     def summary(self) -> str:
         return (
@@ -52,7 +61,7 @@ class _Fit:
         )
 
 
-class LandmarkComparator(Learner):
+class LandmarkComparator(Learner[_Fit]):
     """Learn to compare sets from an oracle, with landmarks and linear separators.
 
     The fit sorts a few sets (the landmarks), places every other set among them by binary search,
@@ -115,7 +124,7 @@ class LandmarkComparator(Learner):
         options = self._solver_options()
         check_oracle(oracle)
         sets = as_sets(sets, "sets")
-        terms = terms_of(self.features, sets.elements)
+        terms = interpret(self.features).terms(sets.elements)
         _check_size(sets, len(terms.groups), exact=options["exact"])
         chosen = self._choose_landmarks(sets, oracle, landmarks)
         distinct, counts, n_landmarks = distinct_sample(sets, chosen, drawn=landmarks is None)
@@ -246,11 +255,6 @@ class LandmarkComparator(Learner):
         return pd.DataFrame({"lower": lower, "upper": upper, **sets})
 
     @property
-    def _fitted(self) -> _Fit:
-        self._require_fit()
-        return self._fit
-
-    @property
     def elements_(self) -> Labels:
         """The ground set."""
         return self._fitted.terms.elements
@@ -280,8 +284,9 @@ class LandmarkComparator(Learner):
         landmarks = Sets._from_state(state["landmarks"])
         groups = [tuple(group) for group in state["terms"]["groups"]]
         terms = Terms(landmarks.elements, state["terms"]["basis"], groups)
-        state.update(terms=terms, landmarks=landmarks)
-        fit = _Fit(**state)
+        arrays = state["pairs"], state["weights"], state["thresholds"]
+        counts = state["n_queries"], state["n_decisions"], state["n_undecided"]
+        fit = _Fit(terms, landmarks, *arrays, *counts)
         in_range = ((fit.pairs >= 0) & (fit.pairs < len(landmarks))).all()
         if fit.pairs.shape != (len(fit.thresholds), 2) or not in_range:
             raise ValueError("the pairs do not fit the landmarks")

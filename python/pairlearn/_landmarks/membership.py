@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from typing import Any, Self
 
@@ -28,14 +29,22 @@ class _Fit:
     ranks: Ints
     n_queries: int
 
+    @cached_property
+    def rank(self) -> _core.SetFunction:
+        n_elements = len(self.terms.elements)
+        return _core.SetFunction.first_subset(self.terms._words, n_elements, self.ranks.tolist())
+
+    def __getstate__(self) -> State:
+        return {name: value for name, value in self.__dict__.items() if name != "rank"}
+
     def state(self) -> State:
-        return self.__dict__ | {"terms": self.terms._state()}
+        return {"terms": self.terms._state(), "ranks": self.ranks, "n_queries": self.n_queries}
 
     def summary(self) -> str:
         return f"{len(self.terms):,} terms, from {self.n_queries:,} questions"
 
 
-class MembershipComparator(Learner):
+class MembershipComparator(Learner[_Fit]):
     """Learn a monotone submodular function with whole values from 0 to `max_value`.
 
     It sorts every set of at most `max_value / alpha` elements, and ranks any other set by its
@@ -92,23 +101,20 @@ class MembershipComparator(Learner):
 
     def compare(self, first: Any, second: Any) -> Signs:
         """+1 where the first set is better, -1 where the second is, and 0 where neither is."""
-        elements, fit = self.elements_, self._fit
+        elements, rank = self.elements_, self._fitted.rank
         a, b = as_sets(first, "first", elements), as_sets(second, "second", elements)
         same_length(first=a, second=b)
-        rank = _core.SetFunction.first_subset(fit.terms._words, len(elements), fit.ranks.tolist())
         return np.sign(rank.values(a._words, 1) - rank.values(b._words, 1)).astype(np.int8)
 
     @property
     def elements_(self) -> Labels:
         """The ground set."""
-        self._require_fit()
-        return self._fit.terms.elements
+        return self._fitted.terms.elements
 
     @property
     def n_queries_(self) -> int:
         """Calls to the oracle."""
-        self._require_fit()
-        return self._fit.n_queries
+        return self._fitted.n_queries
 
     @staticmethod
     def _fit_from_state(state: State) -> _Fit:

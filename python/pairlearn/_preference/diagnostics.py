@@ -7,8 +7,8 @@ import numpy as np
 
 from .._base.labels import listed
 from .._base.types import Ints
+from .._data.choices import Choices
 from .._data.things import Table, Things
-from .._inference.laplace import Tally
 
 _MAX_CYCLES = 20
 
@@ -45,14 +45,14 @@ def _graph(tails: Ints, heads: Ints, weights: Any, size: int) -> Any:
     return sparse.csr_array((weights, (tails, heads)), shape=(size, size))
 
 
-def components(tally: Tally, n_things: int) -> Ints:
+def components(choices: Choices, n_things: int) -> Ints:
     from scipy.sparse.csgraph import connected_components
 
-    graph = _graph(tally.first, tally.second, tally.totals, n_things)
+    graph = _graph(choices.shown[0], choices.shown[1], np.ones(len(choices)), n_things)
     return connected_components(graph, directed=False)[1].astype(np.int64)
 
 
-def diagnose(things: Things, tally: Tally) -> Diagnostics:
+def diagnose(things: Things, choices: Choices) -> Diagnostics:
     names = list(things)
     if isinstance(things, Table) and things.columns:
         cells = (
@@ -60,11 +60,11 @@ def diagnose(things: Things, tally: Tally) -> Diagnostics:
             for each in things.columns.values()
         )
         names = list(zip(*cells, strict=True))
-    beat = _graph(tally.first, tally.second, tally.wins, len(names))
-    beat += _graph(tally.second, tally.first, tally.totals - tally.wins, len(names))
+    (first, second), (wins, losses) = choices.shown, choices.wins
+    beat = _graph(first, second, wins, len(names)) + _graph(second, first, losses, len(names))
     won, lost = beat.sum(axis=1) > 0, beat.sum(axis=0) > 0
     groups: dict[int, list[Any]] = {}
-    for name, group in zip(names, components(tally, len(names)).tolist(), strict=True):
+    for name, group in zip(names, components(choices, len(names)).tolist(), strict=True):
         groups.setdefault(group, []).append(name)
     return Diagnostics(
         groups=sorted(groups.values(), key=len, reverse=True) if len(groups) > 1 else [],

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._base.types import Floats
-from .._inference.blocks import Kernel, Products
 from .fitted import Fitted
 
 if TYPE_CHECKING:
@@ -34,7 +33,7 @@ def effects_table(fitted: Fitted, level: float) -> pd.DataFrame:
 
     encoding, posterior = fitted.inputs.encoding, fitted.posterior
     terms: list[tuple[int, ...]] = [(column,) for column in range(fitted.inputs.width)]
-    if posterior.is_additive:
+    if posterior.prior.is_additive:
         means, variances = _additive_effects(fitted)
     else:
         contrasts = _Contrasts(fitted)
@@ -87,11 +86,9 @@ class _Contrasts:
 
     def __init__(self, fitted: Fitted) -> None:
         self._encoding, self._posterior = fitted.inputs.encoding, fitted.posterior
-        inputs, blocks = fitted.training_inputs, fitted.posterior.blocks
-        degrees = [len(block.groups[-1]) if isinstance(block, Products) else 1 for block in blocks]
-        self._is_kernel = any(isinstance(block, Kernel) for block in blocks)
-        self._interacts = self._is_kernel or max(degrees) > 1
-        if self._is_kernel or max(degrees) > 2:
+        inputs, degree = fitted.training_inputs, fitted.posterior.prior.degree
+        self._interacts = degree > 1
+        if degree > 2:
             rows = np.random.default_rng(0).permutation(inputs.shape[0])[:_BACKGROUND_SIZE]
             self._background = inputs[rows].toarray()
         else:  # effects are then linear in the other columns, so the mean row gives their mean

@@ -12,11 +12,13 @@ from .._base.types import Floats, RandomState, Signs, State
 from .._base.validation import flag, generator, number, one_of, same_length, warn
 from .._data.comparisons import Comparisons
 from .._data.things import Things, joined
+from .._design.maps import interpret
 from .._inference.posterior import win_probability
 from .._search.best import BestBundle, Rules, best_bundle
 from .._store.learner import Learner
 from ..errors import InputError
 from ..features import FeatureMap, _check_auto
+from . import fitting
 from .diagnostics import Diagnostics
 from .effects import effects_table, interval_columns
 from .fitted import Batch, Fitted
@@ -25,7 +27,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class PreferenceModel(Learner):
+class PreferenceModel(Learner[Fitted]):
     """Learn utilities from recorded comparisons that may contradict each other.
 
     The chance that a thing wins is the logistic of its lead in utility. Regularisation and noise
@@ -66,21 +68,16 @@ class PreferenceModel(Learner):
                 f"data must be Comparisons, not {type(data).__name__}: see read_comparisons"
             )
         _check_auto(self.features)
-        self._fit = Fitted.to(
+        self._fit = fitting.fit(
             data,
             items,
-            self.features,
+            interpret(self.features),
             hinge=one_of(self.loss, "loss", ("logistic", "hinge")) == "hinge",
             advantage=flag(self.first_advantage, "first_advantage"),
             # Sampling only saves time, so an unseeded fit need not vary.
             rng=generator(0 if self.random_state is None else self.random_state),
         )
         return self
-
-    @property
-    def _fitted(self) -> Fitted:
-        self._require_fit()
-        return self._fit
 
     @property
     def chosen_(self) -> str:
@@ -155,7 +152,7 @@ class PreferenceModel(Learner):
 
     def _pairs(self, first: Any, second: Any) -> Batch:
         fitted = self._fitted
-        a, b = fitted.read(first, "first"), fitted.read(second, "second")
+        a, b = fitted.describer.read(first, "first"), fitted.describer.read(second, "second")
         same_length(first=a, second=b)
         if type(a) is not type(b):
             raise InputError("first and second must both be ids, or both be tables")

@@ -118,11 +118,11 @@ def best_bundle(posterior: Posterior, rules: Rules) -> tuple[frozenset[Any], boo
     n_elements, n_free = len(rules.elements), int(rules.free.sum())
     sizes = range(n_free + 1) if rules.size is None else [rules.size - int(rules.required.sum())]
     count = 2**n_free if rules.size is None else comb(n_free, sizes[0]) if sizes[0] >= 0 else 0
-    if count <= (1000 if posterior.is_additive else _MAX_ENUMERATED):
+    if count <= (1000 if posterior.prior.is_additive else _MAX_ENUMERATED):
         found, proved = np.empty((0, n_elements), dtype=bool), True
         for bundles in _all_bundles(rules, sizes if count else []):
             found = best_of(np.vstack([found, bundles]))
-    elif posterior.is_additive:
+    elif posterior.prior.is_additive:
         found, proved = _solve(posterior.weights[:n_elements], rules)
     else:
         # Each start is the best bundle for the model's slopes at a random one.

@@ -13,9 +13,10 @@ from .._base.files import accessing, as_path, replacing
 from .._base.labels import from_json, to_json
 from .._base.types import PathLike, State
 from ..errors import FileFormatError
+from . import v1
 
 FORMAT = "pairlearn-model"
-VERSION = 1
+VERSION = 2
 _DTYPES = ("<f8", "<i8", "<u8", "|b1")
 # Files are written uncompressed, so only one that was zipped again comes near this.
 _UNPACKED_ALLOWANCE = 128 << 20
@@ -55,7 +56,10 @@ def read(path: PathLike, builders: Mapping[str, Callable[[State], T]]) -> T:
                 )
             document = json.loads(_member(archive, "model.json"))
             check_format(document, FORMAT, VERSION, path)
-            return builders[document["kind"]](_with_arrays(document["state"], archive))
+            kind, state = document["kind"], _with_arrays(document["state"], archive)
+            if document["version"] == 1:
+                state = v1.upgrade_model(kind, state)
+            return builders[kind](state)
     except FileFormatError:
         raise
     except Exception as error:  # damage can surface as nearly any error, from zlib to NumPy

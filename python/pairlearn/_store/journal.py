@@ -3,10 +3,11 @@
 import io
 import json
 import os
-import sys
 import weakref
 from collections.abc import Callable
 from pathlib import Path
+
+import filelock
 
 from .._base.files import accessing, as_path, sync_folder
 from .._base.types import PathLike, State
@@ -86,21 +87,25 @@ class Journal:
         self.close()
         return False
 
+    def require_current(self) -> io.FileIO:
+        if not self.is_current() or self._file is None:
+            raise LogInUseError(f"{self.path} has been written by another learner: open it again")
+        return self._file
+
     def append(self, record: State, *, sync: bool = True) -> None:
         """Without `sync` the line survives a killed process but not a power cut."""
         line = json.dumps(record).encode() + b"\n"
-        if not self.is_current() or self._file is None:
-            raise LogInUseError(f"{self.path} has been written by another learner: open it again")
+        file = self.require_current()
         with accessing(self.path, "write"):
             try:
                 written = 0
                 while written < len(line):
-                    written += self._file.write(line[written:])
+                    written += file.write(line[written:])
                 if sync:
-                    os.fsync(self._file.fileno())
+                    os.fsync(file.fileno())
             except OSError:
                 # Half a line followed by more lines would make the whole log unreadable.
-                self._file.truncate(self._size)
+                file.truncate(self._size)
                 raise
         self._size += len(line)
 
@@ -109,11 +114,9 @@ class Journal:
         if (owner := _OWNERS.get(self.path)) is not None:
             owner.close()
         file = io.FileIO(self.path, "a+")
-        try:
-            _set_lock(file, held=True)
-        except (BlockingIOError, PermissionError):
+        if not filelock.lock_descriptor(file.fileno(), blocking=False):
             file.close()
-            raise LogInUseError(f"{self.path} is in use by another process") from None
+            raise LogInUseError(f"{self.path} is in use by another process")
         self._file, self._process = file, os.getpid()
         _OWNERS[self.path] = self
         return file
@@ -124,25 +127,10 @@ class Journal:
             with file:
                 # A forked child shares the parent's lock, and must leave it in place.
                 if self._process == os.getpid():
-                    _set_lock(file, held=False)
+                    filelock.unlock_descriptor(file.fileno())
 
     def __del__(self) -> None:
         self.close()
 
     def __getstate__(self) -> State:
         return self.__dict__ | {"_file": None}
-
-
-if sys.platform == "win32":
-    import msvcrt
-
-    def _set_lock(file: io.FileIO, *, held: bool) -> None:
-        # Windows locks bar readers too, so lock a byte past the end of any real log.
-        file.seek(2**31 - 2)
-        msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK if held else msvcrt.LK_UNLCK, 1)
-
-else:
-    import fcntl
-
-    def _set_lock(file: io.FileIO, *, held: bool) -> None:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB if held else fcntl.LOCK_UN)

@@ -2,28 +2,36 @@
 
 import inspect
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Generic, Protocol, Self, TypeVar
 
 from .._base.types import PathLike, State
 from ..errors import NotFittedError
 from . import archive
 
 
-class Learner:
+class Fit(Protocol):
+    def state(self) -> State: ...
+
+    def summary(self) -> str: ...
+
+
+F = TypeVar("F", bound=Fit)
+
+
+class Learner(Generic[F]):
     """Keeps each constructor argument under its own name, and all it learns in `_fit`."""
 
     _KIND: str
-    _fit: Any = None
+    _fit: F | None = None
 
     def save(self, path: PathLike) -> None:
         """Write the fitted model to a file that `pairlearn.load` opens."""
-        self._require_fit()
-        options = self._options()
+        fit, options = self._fitted, self._options()
         if "features" in options:
             options["features"] = archive.features_state(options["features"])
         if not isinstance(options.get("random_state", 0), Integral):
             options["random_state"] = None
-        archive.write(path, self._KIND, {"options": options, "fit": self._fit.state()})
+        archive.write(path, self._KIND, {"options": options, "fit": fit.state()})
 
     @classmethod
     def _from_state(cls, state: State) -> Self:
@@ -35,12 +43,14 @@ class Learner:
         return learner
 
     @staticmethod
-    def _fit_from_state(state: State) -> Any:
+    def _fit_from_state(state: State) -> F:
         raise NotImplementedError
 
-    def _require_fit(self) -> None:
+    @property
+    def _fitted(self) -> F:
         if self._fit is None:
             raise NotFittedError(f"this {type(self).__name__} is not fitted: call fit first")
+        return self._fit
 
     def _options(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}

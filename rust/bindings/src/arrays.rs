@@ -1,6 +1,8 @@
 //! NumPy arrays to owned, row-major buffers and back. Owned, because Python may change a borrowed
 //! array while the GIL is released.
 
+use std::borrow::Cow;
+
 use numpy::ndarray::{Array2, Dimension};
 use numpy::{
     Element, IntoPyArray, PyArray1, PyArray2, PyReadonlyArray, PyReadonlyArray1, PyReadonlyArray2,
@@ -18,6 +20,11 @@ pub fn owned<T: Element + Copy, D: Dimension>(array: &PyReadonlyArray<T, D>) -> 
     let view = array.as_array();
     // Unlike the numpy crate's `as_slice`, ndarray's refuses Fortran order.
     view.as_slice().map_or_else(|| view.iter().copied().collect(), <[T]>::to_vec)
+}
+
+/// For arrays that nothing else can change meanwhile.
+pub fn borrowed<'a>(array: &'a PyReadonlyArray1<f64>) -> Cow<'a, [f64]> {
+    array.as_slice().map_or_else(|_| Cow::Owned(owned(array)), Cow::Borrowed)
 }
 
 pub fn owned_rows(array: &PyReadonlyArray2<f64>) -> Vec<Vec<f64>> {

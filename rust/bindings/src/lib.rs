@@ -22,5 +22,5 @@ mod _core {
     #[pymodule_export]
     use crate::landmarks::{Separators, fit_separators, place_by_oracle, place_by_values};
     #[pymodule_export]
-    use crate::preference::{Likelihood, SparseRows, best_choice, tally};
+    use crate::preference::{SparseRows, best_choice, pair_derivatives, pair_loss, tally};
 }

@@ -1,15 +1,16 @@
 use std::time::{Duration, Instant};
 
-use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2, ToPyArray};
+use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
 use pairlearn_core::preference::{self, Loss};
 use pairlearn_core::separation::programs::{self, Limits};
 use pyo3::prelude::*;
 
-use crate::arrays::{Vector, from_indices, indices, owned, owned_rows};
-use crate::calls::{brief, guarded, sized, watched};
+use crate::arrays::{Vector, borrowed, from_indices, indices, owned, owned_rows};
+use crate::calls::{InputError, guarded, sized, watched};
 
 type Reals<'py> = PyReadonlyArray1<'py, f64>;
 type Whole<'py> = PyReadonlyArray1<'py, i64>;
+type Stepped<'py> = (Vector<'py, f64>, Vector<'py, f64>, Vector<'py, f64>, f64);
 type Tallied<'py> = (Vector<'py, i64>, Vector<'py, i64>, Vector<'py, f64>, Vector<'py, f64>);
 
 /// Keeps the GIL, which spares a copy of inputs that are each read only twice.
@@ -31,47 +32,36 @@ pub fn tally<'py>(
         from_indices(py, tally.first),
         from_indices(py, tally.second),
         tally.wins.into_pyarray(py),
-        tally.totals.into_pyarray(py),
+        tally.losses.into_pyarray(py),
     ))
 }
 
-#[pyclass(module = "pairlearn._core")]
-pub struct Likelihood(preference::Likelihood);
-
-#[pymethods]
-impl Likelihood {
-    #[new]
-    fn new(hinge: bool, wins: Reals, totals: Reals, margins: Reals) -> Self {
-        let loss = if hinge { Loss::Hinge } else { Loss::Logistic };
-        Self(preference::Likelihood::new(loss, owned(&wins), owned(&totals), owned(&margins)))
+fn loss_named(name: &str) -> PyResult<Loss> {
+    match name {
+        "logistic" => Ok(Loss::Logistic),
+        "hinge" => Ok(Loss::Hinge),
+        _ => Err(InputError::new_err("there is no such loss")),
     }
+}
 
-    fn value(&self) -> f64 {
-        self.0.value()
-    }
+/// Keeps the GIL, as does `pair_derivatives`: a copy would cost as much as the work.
+#[pyfunction]
+pub fn pair_loss(loss: &str, margins: Reals, wins: (Reals, Reals)) -> PyResult<f64> {
+    let loss = loss_named(loss)?;
+    guarded(|| Ok(loss.value(&borrowed(&margins), &borrowed(&wins.0), &borrowed(&wins.1))))
+}
 
-    fn margins<'py>(&self, py: Python<'py>) -> Vector<'py, f64> {
-        self.0.margins.to_pyarray(py)
-    }
-
-    fn slopes<'py>(&self, py: Python<'py>) -> Vector<'py, f64> {
-        self.0.slopes.to_pyarray(py)
-    }
-
-    fn curvatures<'py>(&self, py: Python<'py>) -> Vector<'py, f64> {
-        self.0.curvatures.to_pyarray(py)
-    }
-
-    fn advance(
-        &mut self,
-        py: Python,
-        changes: Reals,
-        linear: f64,
-        quadratic: f64,
-    ) -> PyResult<f64> {
-        let changes = owned(&changes);
-        brief(py, || self.0.advance(&changes, linear, quadratic))
-    }
+#[pyfunction]
+pub fn pair_derivatives<'py>(
+    loss: &str,
+    margins: Reals<'py>,
+    wins: (Reals, Reals),
+) -> PyResult<(Vector<'py, f64>, Vector<'py, f64>)> {
+    let (py, loss) = (margins.py(), loss_named(loss)?);
+    let (slopes, curvatures) = guarded(|| {
+        Ok(loss.derivatives(&borrowed(&margins), &borrowed(&wins.0), &borrowed(&wins.1)))
+    })?;
+    Ok((slopes.into_pyarray(py), curvatures.into_pyarray(py)))
 }
 
 #[pyclass(frozen, module = "pairlearn._core")]
@@ -103,20 +93,24 @@ impl SparseRows {
         }))
     }
 
-    /// The new weights, the Hessian's diagonal and the squared Newton decrement.
+    /// The changes of the weights and of the margins, the Hessian's diagonal and the squared Newton
+    /// decrement. The arrays are borrowed without the GIL, so no other thread may hold them.
     fn newton_step<'py>(
         &self,
-        mut likelihood: PyRefMut<'py, Likelihood>,
-        weights: Reals,
+        slopes: Reals<'py>,
+        curvatures: Reals,
+        pull: Reals,
         precisions: Reals,
-    ) -> PyResult<(Vector<'py, f64>, Vector<'py, f64>, f64)> {
-        let (py, likelihood) = (likelihood.py(), &mut likelihood.0);
-        let (mut weights, precisions) = (owned(&weights), owned(&precisions));
-        let (diagonal, decrement) =
-            sized(py, self.0.pairs.len() + self.0.values.len() > 1_000_000, |monitor| {
-                preference::newton_step(&self.0, likelihood, &mut weights, &precisions, monitor)
-            })?;
-        Ok((weights.into_pyarray(py), diagonal.into_pyarray(py), decrement))
+    ) -> PyResult<Stepped<'py>> {
+        let py = slopes.py();
+        let [slopes, curvatures, pull, precisions] =
+            [&slopes, &curvatures, &pull, &precisions].map(borrowed);
+        let step = sized(py, self.0.pairs.len() + self.0.values.len() > 1_000_000, |monitor| {
+            preference::newton_step(&self.0, (&slopes, &curvatures), (&pull, &precisions), monitor)
+        })?;
+        let [weights, margins, diagonal] =
+            [step.weights, step.margins, step.diagonal].map(|values| values.into_pyarray(py));
+        Ok((weights, margins, diagonal, step.decrement))
     }
 }
 

@@ -4,6 +4,6 @@ mod likelihood;
 mod sparse;
 mod tally;
 
-pub use likelihood::{Likelihood, Loss};
-pub use sparse::{SparseRows, newton_step};
+pub use likelihood::Loss;
+pub use sparse::{SparseRows, Step, newton_step};
 pub use tally::{Tally, tally};

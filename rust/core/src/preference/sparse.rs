@@ -1,8 +1,12 @@
 //! Newton's method by conjugate gradients, for designs too wide to factor.
 
-use super::Likelihood;
 use crate::monitor::{Cancelled, Monitor};
 use crate::vector::{add_scaled, dot, scale};
+
+/// A step is solved until its squared residual has shrunk by this. Newton's method mends the rest.
+const SHRINKAGE: f64 = 1e-4;
+/// Bounds the work of one step on a badly conditioned design.
+const MAX_ITERATIONS: usize = 500;
 
 /// The design's rows, each the features of one thing less those of another.
 pub struct SparseRows {
@@ -67,38 +71,43 @@ impl SparseRows {
     }
 }
 
-/// One step towards the weights of least loss under a Gaussian prior with these precisions.
-/// Returns the Hessian's diagonal and the squared Newton decrement, both from before the step.
+pub struct Step {
+    pub weights: Vec<f64>,
+    pub margins: Vec<f64>,
+    /// The Hessian's diagonal.
+    pub diagonal: Vec<f64>,
+    /// The squared Newton decrement.
+    pub decrement: f64,
+}
+
+/// The change that Newton's method makes, given the loss's derivatives in each margin and the
+/// gradient (`pull`) and precisions of a Gaussian prior.
 pub fn newton_step(
     rows: &SparseRows,
-    likelihood: &mut Likelihood,
-    weights: &mut [f64],
-    precisions: &[f64],
+    (slopes, curvatures): (&[f64], &[f64]),
+    (pull, precisions): (&[f64], &[f64]),
     monitor: &Monitor,
-) -> Result<(Vec<f64>, f64), Cancelled> {
-    let width = weights.len();
+) -> Result<Step, Cancelled> {
+    let width = pull.len();
     let times = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).collect::<Vec<_>>();
-    let mut diagonal = rows.combine::<true>(likelihood.curvatures.iter().copied(), width);
+    let mut diagonal = rows.combine::<true>(curvatures.iter().copied(), width);
     add_scaled(&mut diagonal, 1.0, precisions);
     let inverse: Vec<f64> = diagonal.iter().map(|entry| entry.recip()).collect();
-    let pull = times(precisions, weights);
-    let mut residual = rows.combine::<false>(likelihood.slopes.iter().map(|slope| -slope), width);
-    add_scaled(&mut residual, -1.0, &pull);
+    let mut residual = rows.combine::<false>(slopes.iter().map(|slope| -slope), width);
+    add_scaled(&mut residual, -1.0, pull);
     let descent = residual.clone();
 
     let mut step = vec![0.0; width];
     let mut direction = times(&inverse, &residual);
     let mut size = dot(&residual, &direction);
-    let enough = size * 1e-4;
-    for _ in 0..500 {
+    let enough = size * SHRINKAGE;
+    for _ in 0..MAX_ITERATIONS {
         if size <= enough {
             break;
         }
         monitor.check()?;
-        let bent = rows
-            .margins(&direction)
-            .zip(&likelihood.curvatures)
-            .map(|(change, curvature)| change * curvature);
+        let bent =
+            rows.margins(&direction).zip(curvatures).map(|(change, curvature)| change * curvature);
         let mut image = rows.combine::<false>(bent, width);
         add_scaled(&mut image, 1.0, &times(precisions, &direction));
         let length = size / dot(&direction, &image);
@@ -110,9 +119,6 @@ pub fn newton_step(
         add_scaled(&mut direction, 1.0, &scaled);
         size = next_size;
     }
-    let changes: Vec<f64> = rows.margins(&step).collect();
-    let share =
-        likelihood.advance(&changes, dot(&pull, &step), dot(&times(precisions, &step), &step));
-    add_scaled(weights, share, &step);
-    Ok((diagonal, dot(&descent, &step)))
+    let (margins, decrement) = (rows.margins(&step).collect(), dot(&descent, &step));
+    Ok(Step { weights: step, margins, diagonal, decrement })
 }

@@ -9,7 +9,7 @@ pub struct Tally {
     pub second: Vec<usize>,
     /// The weight of the first side's wins.
     pub wins: Vec<f64>,
-    pub totals: Vec<f64>,
+    pub losses: Vec<f64>,
 }
 
 /// Sums `(first, second, share, weight)` rows by pair, and leaves out those that weigh nothing.
@@ -31,14 +31,14 @@ pub fn tally(rows: impl Iterator<Item = Row> + Clone, n_things: usize, keep_side
 impl Tally {
     fn with_capacity(count: usize) -> Self {
         let (things, sums) = (|| Vec::with_capacity(count), || Vec::with_capacity(count));
-        Self { first: things(), second: things(), wins: sums(), totals: sums() }
+        Self { first: things(), second: things(), wins: sums(), losses: sums() }
     }
 
     fn push(&mut self, a: usize, b: usize, [wins, total]: [f64; 2]) {
         self.first.push(a);
         self.second.push(b);
         self.wins.push(wins);
-        self.totals.push(total);
+        self.losses.push(total - wins);
     }
 }
 
@@ -97,10 +97,10 @@ mod tests {
     fn a_pair_and_its_reverse_are_counted_together() {
         let rows = [(0, 2, 1.0, 2.0), (2, 0, 0.25, 4.0), (1, 1, 1.0, 1.0), (1, 2, 1.0, 0.0)];
         let expected =
-            Tally { first: vec![2], second: vec![0], wins: vec![1.0], totals: vec![6.0] };
+            Tally { first: vec![2], second: vec![0], wins: vec![1.0], losses: vec![5.0] };
         assert_eq!(tally(rows.into_iter(), 3, false), expected);
         let thrice = tally(rows.repeat(3).into_iter(), 3, false);
-        assert_eq!((thrice.wins, thrice.totals), (vec![3.0], vec![18.0]));
+        assert_eq!((thrice.wins, thrice.losses), (vec![3.0], vec![15.0]));
         assert_eq!(tally(rows.into_iter(), 3, true).first, [0, 1, 2]);
     }
 }

@@ -1,0 +1,83 @@
+"""What a question rule is given, and what it gives. Things are known here by their row."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from ..._base.types import Floats, Ints, Matrix
+from ..._inference.posterior import Posterior
+from ..._inference.problem import Belief
+from ..engine import Pair
+
+N_CANDIDATES = 3000
+"""The most pairs that are scored for one question. More gave no better questions."""
+# Enough pairs to know their average certainty within a per cent or two.
+_SAMPLED_PAIRS = 1000
+# Keeps ratios finite for things that the model cannot tell apart.
+_LEAST_VARIANCE = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Outlook:
+    """What is believed about the pool now."""
+
+    posterior: Posterior
+    features: Matrix
+    answers: list[tuple[int, int, int]]
+    """Each as first, second and sign."""
+
+    def __len__(self) -> int:
+        return int(self.features.shape[0])
+
+    @cached_property
+    def utilities(self) -> Floats:
+        return self.posterior.mean(self.features)
+
+    def order(self, rng: np.random.Generator) -> Ints:
+        """Best first, with ties drawn."""
+        return np.lexsort([rng.random(len(self)), -self.utilities])
+
+    def leads(self, first: Ints, second: Ints) -> tuple[Floats, Floats]:
+        """The mean and the variance of each pair's margin."""
+        posterior, a, b = self.posterior, self.features[first], self.features[second]
+        missed = posterior.unexpressed(a) + posterior.unexpressed(b)
+        return posterior.mean(a - b), posterior.variance(a - b) + missed + _LEAST_VARIANCE
+
+
+class Rule(ABC):
+    belief: ClassVar[Belief] = Belief(50.0, 1.0)
+    """Chosen questions are close calls, whose answers look like noise even when they are not. So
+    the prior leans towards little noise, which costs less than the opposite mistake."""
+    explores: ClassVar[bool] = False
+    """Whether it needs a model that stays unsure of things unlike those compared."""
+    needs_model: ClassVar[bool] = True
+
+    @abstractmethod
+    def candidates(self, outlook: Outlook, rng: np.random.Generator) -> tuple[Ints, Ints]:
+        """Pairs worth asking, best first."""
+
+    def batch(self, pairs: list[Pair], count: int, waiting: list[Pair]) -> list[Pair]:
+        """Which of the new candidates to ask together."""
+        return pairs[:count]
+
+    def settled(self, outlook: Outlook, rng: np.random.Generator) -> float:
+        from scipy.special import erf
+
+        lead, variance = outlook.leads(*random_pairs(len(outlook), _SAMPLED_PAIRS, rng))
+        return float(erf(np.abs(lead) / np.sqrt(2 * variance)).mean())
+
+
+def random_pairs(n_things: int, count: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
+    """Distinct pairs, or all of them."""
+    n_pairs = n_things * (n_things - 1) // 2
+    drawn = rng.choice(n_pairs, min(count, n_pairs), replace=False)
+    later = ((1 + np.sqrt(1 + 8 * drawn)) / 2).astype(np.int64)
+    return drawn - later * (later - 1) // 2, later
+
+
+def by_worth(first: Ints, second: Ints, worth: Floats) -> tuple[Ints, Ints]:
+    ranked = np.argsort(-worth, kind="stable")
+    return first[ranked], second[ranked]

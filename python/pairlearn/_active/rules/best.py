@@ -1,0 +1,40 @@
+"""Challenge the leader with its likeliest beater."""
+
+import numpy as np
+
+from ..._base.types import Ints
+from ..._inference.problem import Belief
+from .base import N_CANDIDATES, Outlook, Rule, by_worth
+
+# A challenger is judged this many standard deviations above its mean.
+_OPTIMISM = 1.5
+
+
+class BestRule(Rule):
+    # A prior as wide as the other rules' would spend the whole budget exploring.
+    belief = Belief(12.0, 1.0)
+    explores = True
+
+    def candidates(self, outlook: Outlook, rng: np.random.Generator) -> tuple[Ints, Ints]:
+        order = outlook.order(rng)
+        defender = _defender(order, outlook.answers)
+        rivals = order[order != defender][:N_CANDIDATES]
+        defenders = np.full(len(rivals), defender)
+        lead, variance = outlook.leads(defenders, rivals)
+        return by_worth(defenders, rivals, _OPTIMISM * np.sqrt(variance) - lead)
+
+    def settled(self, outlook: Outlook, rng: np.random.Generator) -> float:
+        from scipy.special import erf
+
+        leader, *rivals = np.argsort(-outlook.utilities)[:N_CANDIDATES]
+        lead, variance = outlook.leads(np.full(len(rivals), leader), np.array(rivals))
+        return float(erf(lead / np.sqrt(2 * variance)).min())
+
+
+def _defender(order: Ints, answers: list[tuple[int, int, int]]) -> int:
+    """The leader, unless something unbeaten has beaten it. One win cannot outweigh a long
+    record, so the upstart needs other opponents to prove itself."""
+    results = [(a, b) if sign > 0 else (b, a) for a, b, sign in answers if sign]
+    upstarts = {winner for winner, loser in results if loser == order[0]}
+    upstarts -= {loser for _, loser in results}
+    return int(order[np.isin(order, list(upstarts)).argmax()])

@@ -1,0 +1,217 @@
+"""What a `features` argument means to each learner. Only `interpret` tells feature maps apart."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from math import comb
+from typing import Any, ClassVar
+
+import numpy as np
+
+from .._base.types import Floats, Labels
+from .._data.things import Table, Things
+from .._inference.kernels import eigen_projection
+from .._inference.priors import Prior, Projected
+from ..errors import InputError
+from ..features import MAX_FEATURES, RBF, Fourier, Interactions, Linear, Polynomial, Precomputed
+from .design import Design
+from .embedding import Embedding, ProductEmbedding, RadialEmbedding, SimilarityEmbedding
+from .encoding import Encoding
+from .menus import AutomaticMenu, FixedMenu, Menu, RadialMenu
+from .terms import (
+    Terms,
+    all_groups,
+    check_feature_count,
+    column_groups,
+    count_groups,
+    support_groups,
+)
+
+MAX_KERNEL_ITEMS = 5000
+
+
+def interpret(features: Any) -> Map:
+    match features:
+        case None:
+            return _Linear(Linear())
+        case Linear():
+            return _Linear(features, features.standardize)
+        case Interactions():
+            return _Products(features, basis=features.basis, degree=features.degree)
+        case Polynomial():
+            return _Products(features, features.standardize, degree=features.degree, powers=True)
+        case Fourier():
+            return _Parities(features, basis="parity", degree=features.degree)
+        case RBF():
+            return _Radial(features, features.standardize)
+        case Precomputed():
+            return _Similarities(features)
+        case str("auto"):
+            return _Automatic(features)
+    return Map(features)
+
+
+@dataclass(frozen=True)
+class Map:
+    """By itself, a map that no learner takes."""
+
+    given: Any
+    standardize: bool = False
+    needs_attributes: ClassVar[bool] = True
+    takes_similarities: ClassVar[bool] = False
+    allows_every_order: ClassVar[bool] = False
+    gives_own_weights: ClassVar[bool] = False
+    """Whether an item may have worth that its attributes do not explain."""
+
+    def check(self, things: Things) -> None:
+        """Refuse a pool of the wrong form."""
+
+    def terms(self, elements: Labels) -> Terms:
+        """For learners of set functions."""
+        raise InputError(
+            "features must be features.Linear(), Interactions(...) or Fourier(...) here, "
+            f"not {self.given!r}"
+        )
+
+    def menu(self, design: Design) -> Menu:
+        """For learners from noisy answers."""
+        if self.needs_attributes and design.inputs.encoding.kind == "ids":
+            raise InputError(f"features: {self.given} needs attributes, but there are only ids")
+        return self._menu(design)
+
+    def _menu(self, design: Design) -> Menu:
+        raise self._unusable()
+
+    def embed(self, things: Things, *, standardize: bool, metric: bool = False) -> Embedding:
+        """For the exact strategies. With `metric`, distances matter and not only the span."""
+        raise self._unusable()
+
+    def _unusable(self) -> InputError:
+        return InputError(f"features: {self.given!r} cannot be used with a table of attributes")
+
+    def _check_kernel_size(self, things: Things) -> None:
+        if len(things) > MAX_KERNEL_ITEMS:
+            raise InputError(
+                f"{self.given} is limited to {MAX_KERNEL_ITEMS:,} things here, not {len(things):,}"
+            )
+
+
+class _Automatic(Map):
+    needs_attributes = False
+    gives_own_weights = True
+
+    def _menu(self, design: Design) -> Menu:
+        return AutomaticMenu(design)
+
+
+@dataclass(frozen=True)
+class _Products(Map):
+    basis: str = "and"
+    degree: int | None = 1
+    """None for no limit."""
+    powers: bool = False
+
+    def terms(self, elements: Labels) -> Terms:
+        degree = self.degree or len(elements)
+        count = count_groups(len(elements), degree, MAX_FEATURES)
+        check_feature_count(count, self.given, f"{len(elements):,} elements")
+        return Terms(elements, self.basis, all_groups(len(elements), degree))
+
+    def _groups(self, encoding: Encoding) -> tuple[str, list[tuple[int, ...]]]:
+        if encoding.kind == "sets":
+            terms = self.terms(encoding.labels)
+            return terms.basis, terms.groups
+        return "and", self._column_groups(encoding)
+
+    def _column_groups(self, encoding: Encoding) -> list[tuple[int, ...]]:
+        width, degree = len(encoding.names), self.degree or 1
+        with_powers = comb(width + degree, width) - 1 if self.powers else 0
+        count = with_powers or count_groups(width, degree, MAX_FEATURES)
+        check_feature_count(count, self.given, f"{width} columns")
+        return column_groups(encoding, degree, powers=self.powers)
+
+    def _menu(self, design: Design) -> Menu:
+        prior = design.products(*self._groups(design.inputs.encoding), centred=False)
+        return FixedMenu(design, str(self.given), prior)
+
+    def embed(self, things: Things, *, standardize: bool, metric: bool = False) -> Embedding:
+        return ProductEmbedding(
+            things,
+            self._groups(Encoding.of(things)),
+            self.degree if self.powers else None,
+            standardize=standardize or self.standardize,
+            metric=metric,
+        )
+
+
+class _Linear(_Products):
+    needs_attributes = False
+
+    def _column_groups(self, encoding: Encoding) -> list[tuple[int, ...]]:
+        return all_groups(len(encoding.names), 1)
+
+    def _menu(self, design: Design) -> Menu:
+        return FixedMenu(design, str(self.given), design.additive)
+
+
+class _Parities(_Products):
+    def terms(self, elements: Labels) -> Terms:
+        if self.given.support is None:
+            return super().terms(elements)
+        check_feature_count(len(self.given.support), "Fourier", "this support")
+        return Terms(elements, self.basis, support_groups(self.given.support, elements))
+
+    def _column_groups(self, encoding: Encoding) -> list[tuple[int, ...]]:
+        raise self._unusable()
+
+
+class _Radial(Map):
+    allows_every_order = True
+
+    def _menu(self, design: Design) -> Menu:
+        return RadialMenu(design, str(self.given), self.given.bandwidth, self.standardize)
+
+    def embed(self, things: Things, *, standardize: bool, metric: bool = False) -> Embedding:
+        self._check_kernel_size(things)
+        return RadialEmbedding(
+            things, self.given.bandwidth, standardize=standardize or self.standardize
+        )
+
+
+class _Similarities(Map):
+    takes_similarities = True
+
+    def check(self, things: Things) -> None:
+        if not isinstance(things, Table) or not all(
+            isinstance(column, np.ndarray) for column in things.columns.values()
+        ):
+            raise InputError(
+                "with features.Precomputed, things must be a square matrix of similarities"
+            )
+        if len(things.columns) != len(things):
+            raise InputError(
+                f"a similarity matrix must be square, but row 0 has {len(things.columns)} values "
+                f"and there are {len(things)} rows"
+            )
+
+    def _basis(self, things: Things) -> tuple[Floats, Floats]:
+        """The symmetrised matrix, and the projection of its rows to coordinates."""
+        self.check(things)
+        assert isinstance(things, Table)
+        matrix = np.array(list(things.columns.values())).T
+        if set(things.columns) == set(things.index):
+            row_of = {label: row for row, label in enumerate(things.index)}
+            rows = [row_of[label] for label in things.columns]
+        else:
+            rows = list(range(len(things)))
+        square = matrix[rows]
+        symmetric = (square + square.T) / 2
+        return symmetric[np.argsort(rows)], eigen_projection(symmetric, self.given.dimension)
+
+    def _menu(self, design: Design) -> Menu:
+        projection = self._basis(design.described)[1]
+        return FixedMenu(design, str(self.given), Prior.of(Projected(projection)))
+
+    def embed(self, things: Things, *, standardize: bool, metric: bool = False) -> Embedding:
+        self._check_kernel_size(things)
+        return SimilarityEmbedding(things, *self._basis(things))

@@ -1,0 +1,44 @@
+"""What the solvers need to know about a kind of answer."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from ..._base.types import Floats, Ints
+from ..._data.choices import Choices
+
+
+@dataclass(frozen=True, eq=False)
+class Likelihood(ABC):
+    """The loss of some answers (minus their log probability), given margins.
+
+    A margin is one thing's utility less another's, and there is one for each pair of things that
+    were shown together. The loss's gradient and Hessian in the utilities are sums over those pairs.
+    """
+
+    choices: Choices
+
+    @property
+    def first(self) -> Ints:
+        return self.choices.shown[0]
+
+    @property
+    def second(self) -> Ints:
+        return self.choices.shown[1]
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    def __getitem__(self, tasks: Any) -> Self:
+        return replace(self, choices=self.choices[tasks])
+
+    @abstractmethod
+    def loss(self, margins: Floats) -> float: ...
+
+    @abstractmethod
+    def derivatives(self, margins: Floats) -> tuple[Floats, Floats]:
+        """The slope and the curvature of the loss in each margin."""
+
+    @abstractmethod
+    def flattening(self, margins: Floats) -> Floats:
+        """How fast the logarithm of each curvature falls as its margin grows."""

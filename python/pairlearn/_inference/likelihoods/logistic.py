@@ -1,0 +1,18 @@
+"""Bradley and Terry's model: a thing wins with the logistic of its margin."""
+
+import numpy as np
+
+from ... import _core
+from ..._base.types import Floats
+from .base import Likelihood
+
+
+class Logistic(Likelihood):
+    def loss(self, margins: Floats) -> float:
+        return _core.pair_loss("logistic", margins, self.choices.wins)
+
+    def derivatives(self, margins: Floats) -> tuple[Floats, Floats]:
+        return _core.pair_derivatives("logistic", margins, self.choices.wins)
+
+    def flattening(self, margins: Floats) -> Floats:
+        return np.tanh(margins / 2)

@@ -1,0 +1,32 @@
+"""Small helpers for matrices that may be dense or sparse."""
+
+import numpy as np
+
+from .._base.types import Floats, Matrix
+from ..errors import InputError
+
+MAX_CELLS = 250_000_000
+
+
+def dense(matrix: Matrix) -> Floats:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+
+def square_sums(matrix: Matrix) -> Floats:
+    """The squared length of each row."""
+    if isinstance(matrix, np.ndarray):
+        return np.einsum("ij,ij->i", matrix, matrix)
+    return (matrix * matrix).sum(axis=1)
+
+
+def thinned(matrix: Matrix, about: int) -> Matrix:
+    """Evenly spaced rows, at most `about` of them."""
+    return matrix[:: 1 + matrix.shape[0] // about]
+
+
+def check_cells(n_rows: int, n_columns: int) -> None:
+    if n_rows * n_columns > MAX_CELLS:
+        raise InputError(
+            f"{n_rows:,} things with {n_columns:,} features each pass the limit of {MAX_CELLS:,} "
+            "for their product: use fewer things or a plainer feature map"
+        )

@@ -1,0 +1,9 @@
+"""A file for each kind of block of which priors are made."""
+
+from .base import Block, Prior
+from .columns import Columns, Own
+from .kernel import Kernel
+from .products import Products
+from .projected import Projected
+
+__all__ = ["Block", "Columns", "Kernel", "Own", "Prior", "Products", "Projected"]

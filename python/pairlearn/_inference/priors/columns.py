@@ -1,0 +1,38 @@
+"""A weight for each of some inputs."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from ..._base.types import Matrix, State
+from .base import Block
+
+
+@dataclass(frozen=True, eq=False)
+class Columns(Block):
+    kind = "columns"
+    is_sparse = True
+
+    start: int
+    stop: int
+
+    @property
+    def width(self) -> int:
+        return self.stop - self.start
+
+    def __call__(self, inputs: Matrix) -> Matrix:
+        return inputs[:, self.start : self.stop]
+
+    def state(self) -> State:
+        return {"start": self.start, "stop": self.stop}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(state["start"], state["stop"])
+
+
+class Own(Columns):
+    """Each item's worth that its attributes do not explain. The inputs flag one item each, and an
+    item with no flag has such worth too."""
+
+    kind = "own"
+    is_partial = True

@@ -1,0 +1,127 @@
+"""A likelihood and a prior's features, joined: the loss as a function of the weights."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import _core
+from .._base.types import Floats, Matrix
+from .likelihoods import Likelihood
+from .matrices import check_cells, dense
+from .priors import Prior
+
+MAX_DENSE = 2500
+"""The most weights for which the covariance is held in full. Beyond, it is a diagonal."""
+MAX_DENSE_CELLS = 60_000_000
+"""About half a gigabyte: features are made dense by choice only within this."""
+# A standard deviation of 2 logits leaves room for any advantage seen in sport or surveys.
+_ADVANTAGE_VARIANCE = 4.0
+# Up to this width a sparse matrix costs more in overhead than it saves.
+_NARROW = 64
+# Past this share of filled cells, BLAS on a dense matrix beats a sparse product.
+_FILLED = 0.1
+# Enough pairs to know the typical size of a block's features within a few per cent.
+_SAMPLED_PAIRS = 2000
+# Features whose mean square is below this do not vary, and give no unit for their weights.
+_NO_VARIATION = 1e-12
+# Added to the Hessian's diagonal in proportion, where very many answers would swamp the prior
+# and leave its factor to rounding.
+_JITTER = 1e-12
+
+
+class Belief(NamedTuple):
+    """Before any answer: the typical variance of a block's utilities, and the spread of its log."""
+
+    variance: float = 4.0
+    spread: float = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    prior: Prior
+    features: Matrix
+    """A row for each thing."""
+    likelihood: Likelihood
+    advantage: bool
+    """Whether a last weight is added to every margin."""
+    factor: bool
+    """Whether to factor the Hessian at each step, and not use conjugate gradients."""
+    belief: Belief
+
+    @classmethod
+    def of(
+        cls,
+        prior: Prior,
+        inputs: Matrix,
+        likelihood: Likelihood,
+        *,
+        advantage: bool,
+        belief: Belief,
+        max_sparse_factor: int,
+    ) -> Problem:
+        n_rows = max(len(likelihood), inputs.shape[0])
+        if not prior.is_additive:
+            check_cells(n_rows, prior.width)
+        features = prior.features(inputs)
+        if prior.width <= _NARROW and n_rows * (inputs.shape[1] + 1) <= MAX_DENSE_CELLS:
+            features = dense(features)
+        most = MAX_DENSE if isinstance(features, np.ndarray) else max_sparse_factor
+        return cls(prior, features, likelihood, advantage, prior.width <= most, belief)
+
+    @property
+    def n_weights(self) -> int:
+        return self.prior.width + self.advantage
+
+    @cached_property
+    def rows(self) -> Matrix:
+        """A row for each pair, whose product with the weights is its margin."""
+        from scipy import sparse
+
+        rows = self.features[self.likelihood.first] - self.features[self.likelihood.second]
+        ones = np.ones((len(self.likelihood), int(self.advantage)))
+        if isinstance(rows, np.ndarray):
+            return np.hstack([rows, ones])
+        rows = sparse.hstack([rows, sparse.csr_array(ones)], format="csr")
+        return rows.toarray() if rows.nnz > _FILLED * rows.shape[0] * rows.shape[1] else rows
+
+    @cached_property
+    def native(self) -> _core.SparseRows:
+        from scipy import sparse
+
+        matrix, pairs = sparse.csr_array(self.features), self.likelihood
+        starts, columns = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64)
+        return _core.SparseRows(
+            starts, columns, matrix.data, pairs.first, pairs.second, self.advantage
+        )
+
+    def margins(self, weights: Floats) -> Floats:
+        utilities = self.features @ weights[: self.prior.width]
+        leads = utilities[self.likelihood.first] - utilities[self.likelihood.second]
+        return leads + weights[self.prior.width :].sum()
+
+    def by_block(self, values: Floats) -> Floats:
+        return np.array([values[span].sum() for span in self.prior.spans])
+
+    def precisions(self, variances: Floats) -> Floats:
+        counts = [*self.prior.widths, int(self.advantage)]
+        return 1 / np.repeat([*variances, _ADVANTAGE_VARIANCE], counts)
+
+    def typical_variances(self) -> Floats:
+        """For each block, the variance of weights that gives utilities the believed variance."""
+        pairs = self.likelihood[:: 1 + len(self.likelihood) // _SAMPLED_PAIRS]
+        rows = self.features[pairs.first] - self.features[pairs.second]
+        sizes = self.by_block((rows * rows).sum(axis=0)) / max(1, 2 * rows.shape[0])
+        return self.belief.variance / np.where(sizes > _NO_VARIATION, sizes, 1)
+
+    def covariance_root(self, curvatures: Floats, precisions: Floats) -> Floats:
+        """An upper triangle R with R R' the inverse of the Hessian."""
+        from scipy.linalg import lapack
+
+        scaled = self.rows * np.sqrt(curvatures)[:, None]
+        hessian = dense(scaled.T @ scaled)
+        hessian.flat[:: len(hessian) + 1] += precisions + _JITTER * hessian.diagonal()
+        return lapack.dtrtri(np.linalg.cholesky(hessian).T)[0] if len(hessian) else hessian

@@ -1,0 +1,79 @@
+"""The path of a fit: answers, then numbers, then a posterior, then results with labels."""
+
+from typing import Any
+
+import numpy as np
+
+from .._base.validation import warn
+from .._data.choices import Choices
+from .._data.comparisons import Comparisons
+from .._data.things import Things, distinct
+from .._design.describer import Describer, attributes_of, read_items
+from .._design.design import Design
+from .._design.inputs import Inputs
+from .._design.maps import Map
+from .._inference.laplace import with_hinge
+from .._inference.likelihoods import Logistic
+from .._inference.posterior import Posterior
+from .._inference.problem import Belief
+from .._inference.selection import select
+from ..errors import InputError
+from .fitted import Fitted
+
+# Items get weights of their own if they are few, or compared often enough to earn them.
+_FEW_ITEMS, _OFTEN = 500, 20
+
+
+def fit(
+    data: Comparisons,
+    items: Any,
+    features: Map,
+    *,
+    hinge: bool,
+    advantage: bool,
+    rng: np.random.Generator,
+) -> Fitted:
+    things, choices = _count(data, keep_sides=advantage)
+
+    describer = _describe(things, items, features, choices)
+    matrix = describer.encode(things, "data").matrix
+    described = things if describer.items is None else describer.items
+    menu = features.menu(Design(described, describer.inputs, matrix))
+
+    likelihood = Logistic(choices)
+    selection = select(
+        menu.candidates(likelihood, rng), matrix, likelihood, belief=Belief(), advantage=advantage
+    )
+    posterior = Posterior.of(with_hinge(selection.solution) if hinge else selection.solution)
+
+    evidence = {name: value for name, value in selection.evidence.items() if np.isfinite(value)}
+    return Fitted(things, choices, describer, posterior, selection.name, evidence)
+
+
+def _count(data: Comparisons, *, keep_sides: bool) -> tuple[Things, Choices]:
+    """The distinct things, and the answers about them."""
+    if not data.weights.any():
+        raise InputError("there are no comparisons: every weight is 0")
+    data = data if data.weights.all() else data[data.weights > 0]
+    things, rows = distinct(data._sides)
+    first, second = np.split(rows, 2)
+    if (same := np.flatnonzero(first == second)).size and not keep_sides:
+        more = f", as do {len(same) - 1:,} more" if len(same) > 1 else ""
+        warn(f"row {same[0]} has the same thing on both sides{more}, which says nothing")
+    return things, Choices.of_pairs(
+        first, second, data.first_wins, data.weights, len(things), keep_sides=keep_sides
+    )
+
+
+def _describe(things: Things, items: Any, features: Map, choices: Choices) -> Describer:
+    table = None if items is None else read_items(items, things)
+    if features.takes_similarities and table is None:
+        raise InputError("features.Precomputed needs the similarity matrix as items")
+    described = attributes_of(things, table, "data")
+    inputs = Inputs.of(described, standardize=not features.takes_similarities)
+    has_own = (
+        table is not None
+        and features.gives_own_weights
+        and (len(things) <= _FEW_ITEMS or choices.n_answers >= _OFTEN * len(things))
+    )
+    return Describer(inputs, table, things if has_own else None)
