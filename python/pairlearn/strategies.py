@@ -5,7 +5,7 @@
 distance in standard deviations of each attribute.
 
 `Informative`, `Best` and `Random` expect wrong answers, and fit the model of `PreferenceModel` as
-they go. They never ask a pair twice, and have no end of their own.
+they go. They have no end of their own, and ask no pair twice unless `repeats` is on.
 """
 
 from dataclasses import dataclass
@@ -82,9 +82,11 @@ class Voting(_Geometric):
 @dataclass(frozen=True, kw_only=True)
 class _Bayesian(Strategy):
     features: FeatureMap | str | None = "auto"
+    repeats: bool = False
 
     def __post_init__(self) -> None:
         _check_auto(self.features)
+        flag(self.repeats, "repeats")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -38,7 +38,8 @@ def test_best_finds_a_top_bundle_with_few_questions():
 @pytest.mark.parametrize("things", [list(range(7)), np.arange(7.0)[:, None]], ids=["ids", "table"])
 def test_no_pair_is_asked_twice_and_the_pairs_run_out(kind, things):
     oracle = Recording(oracles.from_function(int))
-    learner = pl.ActiveLearner(things, kind(), random_state=0).run(oracle, budget=99)
+    with pytest.warns(pl.PairlearnWarning, match="ends at 21 answers of 99.*repeats=True"):
+        learner = pl.ActiveLearner(things, kind(), random_state=0).run(oracle, budget=99)
     assert len(oracle.asked) == oracle.n_distinct == 21
     assert learner.ranking() == list(range(7))[::-1]
 

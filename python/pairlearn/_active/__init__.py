@@ -1,6 +1,6 @@
 """Choosing the questions."""
 
+from .._study.events import Answer, Question
 from .learner import ActiveLearner, SpotCheck
-from .records import Answer, Question
 
 __all__ = ["ActiveLearner", "Answer", "Question", "SpotCheck"]

@@ -15,6 +15,8 @@ class Engine(Protocol):
 
     has_end: bool
     trusts_answers: bool
+    lists_every_pair: bool
+    """Whether a batch can hold any number of questions."""
 
     def reset(self) -> None: ...
 
@@ -23,6 +25,9 @@ class Engine(Protocol):
 
     def propose(self, count: int, waiting: list[Pair]) -> list[Pair]:
         """At most `count` questions besides those still `waiting` for an answer."""
+
+    def overruled(self) -> Ints:
+        """The places of answers that the result goes against, if that calls for a warning."""
 
     def compare(self, first: Ints, second: Ints) -> Signs: ...
 

@@ -1,8 +1,8 @@
 """The one place that tells strategies apart."""
 
 from .. import strategies
-from .._data.things import Things
 from .._design.maps import interpret
+from .._study.pool import Pool
 from ..errors import InputError
 from .bayesian import BayesianEngine
 from .engine import Engine
@@ -16,22 +16,22 @@ _RULES: dict[type, type[Rule]] = {
 }
 
 
-def make_engine(things: Things, strategy: object, seed: int) -> Engine:
+def make_engine(pool: Pool, strategy: object, seed: int) -> Engine:
     if not isinstance(strategy, strategies._Geometric | strategies._Bayesian):
         raise InputError(
             f"strategy must be one of pairlearn.strategies, like Exact(), not {strategy!r}"
         )
     features = interpret(strategy.features)
-    if len(things):
-        features.check(things)
+    if pool.cohorts:
+        features.check(pool.things[: pool.cohorts[0]])
     match strategy:
         case strategies._Bayesian():
             rule = next(rule for kind, rule in _RULES.items() if isinstance(strategy, kind))
-            return BayesianEngine(things, features, rule(), seed)
+            return BayesianEngine(pool, features, rule(), seed, repeats=strategy.repeats)
         case strategies.Sequential(smoothness=smoothness):
             geometry = Geometry(strategy, features, smoothness=smoothness)
         case strategies.Voting(votes=votes):
             geometry = Geometry(strategy, features, votes=votes)
         case _:
             geometry = Geometry(strategy, features, halves=True)
-    return GeometricEngine(things, geometry, seed)
+    return GeometricEngine(pool, geometry, seed)

@@ -1,6 +1,7 @@
 """The engine of `Sequential`, `Exact` and `Voting`: coordinates for the Rust geometry."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -8,16 +9,19 @@ import numpy as np
 from .. import _core
 from .._base.types import Floats, Ints, Signs
 from .._data.sets import Sets
-from .._data.things import Ids, Table, Things
+from .._data.things import Ids, Table
 from .._design.embedding import Embedding
 from .._design.encoding import centre_and_spread
 from .._design.maps import Map
+from .._study.pool import Pool
 from ..errors import InputError
 from ..strategies import _Geometric
 from .engine import OPEN, Pair
 
 # A direction in which the items vary less than this, relative to the widest, is rounding error.
 _FLAT = 1e-11
+MAX_DIMENSIONS = 1000
+"""Each question costs their cube, and the questions number several times as many."""
 
 
 class _Whitening:
@@ -28,6 +32,12 @@ class _Whitening:
     """
 
     def __init__(self, features: Floats, lengths: Floats | None) -> None:
+        if min(features.shape) > MAX_DIMENSIONS:
+            raise InputError(
+                f"{len(features):,} things with {features.shape[1]:,} features pass the exact "
+                f"strategies' limit of {MAX_DIMENSIONS:,} dimensions. Each level of a text column "
+                "is one: leave such a column out, or use strategies.Informative()"
+            )
         self._centre, self._spread = centre_and_spread(features)
         scaled = (features - self._centre) / self._spread
         _, sizes, axes = np.linalg.svd(scaled, full_matrices=False)
@@ -51,6 +61,14 @@ class _Whitening:
         )
 
 
+def _has_a_level_for_each(things: Sets | Table, n_distinct: int) -> bool:
+    """Whether a text column names the rows of a large table. Then any order is possible."""
+    columns = things.columns.values() if isinstance(things, Table) else []
+    return n_distinct > MAX_DIMENSIONS and any(
+        isinstance(each, Ids) and len(each.compact().labels) == n_distinct for each in columns
+    )
+
+
 @dataclass(frozen=True)
 class Geometry:
     """What an exact strategy asks of the engine."""
@@ -65,9 +83,10 @@ class Geometry:
 
 class GeometricEngine:
     has_end = True
+    lists_every_pair = False
 
-    def __init__(self, things: Things, geometry: Geometry, seed: int) -> None:
-        strategy, features = geometry.strategy, geometry.features
+    def __init__(self, pool: Pool, geometry: Geometry, seed: int) -> None:
+        things, strategy, features = pool.things, geometry.strategy, geometry.features
         self._geometry, self._smoothness, self._seed = geometry, geometry.smoothness, seed
         self._embedding: Embedding | None = None
         self._whitening: _Whitening | None = None
@@ -80,6 +99,11 @@ class GeometricEngine:
         elif not isinstance(things, Ids) and len(things):
             self._embed(things)
         self._n_groups = int(self._group.max(initial=-1)) + 1
+        self._cohorts = [int(self._group[:end].max()) + 1 for end in pool.cohorts]
+        self._rows = np.flatnonzero(pool.in_play)
+        # The thing that stands for each group in questions, or -1 if all of it is retired.
+        self._speaker = np.full(self._n_groups, -1)
+        self._speaker[self._group[self._rows[::-1]]] = self._rows[::-1]
         self._votes = min(geometry.votes, max(0, self._n_groups - 2) // 2)
         self.trusts_answers = not self._votes
         self.reset()
@@ -87,12 +111,14 @@ class GeometricEngine:
     def _embed(self, things: Sets | Table) -> None:
         """Things with the same attributes tie in any model, so they form one group."""
         strategy, is_smooth = self._geometry.strategy, self._smoothness is not None
+        firsts, self._group = things._distinct()
+        if not is_smooth and _has_a_level_for_each(things, len(firsts)):
+            return
         embedding = self._geometry.features.embed(
             things, standardize=strategy.standardize, metric=is_smooth
         )
-        self._firsts, self._group = things._distinct()
         self._embedding = embedding
-        features, lengths = embedding.features[self._firsts], embedding.lengths[self._firsts]
+        features, lengths = embedding.features[firsts], embedding.lengths[firsts]
         if not is_smooth and not self._geometry.features.allows_every_order:
             self._whitening = _Whitening(features, lengths if strategy.ideal_point else None)
         self._points = self._coordinates(features, lengths)
@@ -103,30 +129,36 @@ class GeometricEngine:
 
     def reset(self) -> None:
         self._is_behind = True
-        order = np.random.default_rng(self._seed).permutation(self._n_groups).tolist()
+        self._answers: list[tuple[int, int, int]] = []
+        self._ranker = self._new_ranker()
+        self._ranker.retire(np.flatnonzero(self._speaker < 0))
+
+    def _new_ranker(self) -> _core.Ranker:
+        # Things that came later are placed later, so the earlier search stands.
+        rng, spans = np.random.default_rng(self._seed), pairwise([0, *self._cohorts])
+        order = [start + k for start, end in spans for k in rng.permutation(end - start).tolist()]
         points, lifted = self._points, self._whitening is not None and self._whitening.is_lifted
         if points is not None and self._smoothness is not None:
             size = np.abs(points).max() or 1.0
-            self._ranker = _core.Ranker.smooth(order, points / size, self._smoothness * size**2)
-            return
+            return _core.Ranker.smooth(order, points / size, self._smoothness * size**2)
         # RBF scores, and any with a dimension for each item, can take every order.
         if self._whitening is None or 0 < self._n_groups - 1 <= self._whitening.n_linear:
             points = None
         if points is not None and self._geometry.halves:
-            self._ranker = _core.Ranker.centre_rule(points, lifted)
-        else:
-            self._ranker = _core.Ranker.insertion(order, points, lifted, self._votes, self._seed)
+            return _core.Ranker.centre_rule(points, lifted)
+        return _core.Ranker.insertion(order, points, lifted, self._votes, self._cohorts, self._seed)
 
     def tell(self, first: int, second: int, sign: int) -> bool:
         a, b = self._group[first], self._group[second]
         self._is_behind = True
+        self._answers.append((first, second, sign))
         return sign == 0 if a == b else self._ranker.tell(a, b, sign)
 
     def propose(self, count: int, waiting: list[Pair]) -> list[Pair]:
         pairs = self._ranker.propose(count + len(waiting))
         self._is_behind = False
-        if self._embedding is not None:
-            pairs = [(int(self._firsts[a]), int(self._firsts[b])) for a, b in pairs]
+        if self._n_groups < len(self._group):
+            pairs = [(int(self._speaker[a]), int(self._speaker[b])) for a, b in pairs]
         taken = set(map(frozenset, waiting))
         return [pair for pair in pairs if frozenset(pair) not in taken][:count]
 
@@ -137,6 +169,16 @@ class GeometricEngine:
             self.propose(1, [])
         return self._ranker
 
+    def overruled(self) -> Ints:
+        if not self.trusts_answers or not self._answers:
+            return np.empty(0, np.int64)
+        first, second, signs = np.array(self._answers, np.int64).T
+        standing = self.standing()
+        in_play = np.isin(first, self._rows) & np.isin(second, self._rows)
+        doubted = np.flatnonzero(in_play & (np.sign(standing[first] - standing[second]) != signs))
+        proved = self.compare(first[doubted], second[doubted])
+        return doubted[(proved != OPEN) & (proved != signs[doubted])]
+
     def compare(self, first: Ints, second: Ints) -> Signs:
         return self._caught_up.compare(self._group[first], self._group[second])
 
@@ -146,7 +188,7 @@ class GeometricEngine:
     def settled(self) -> float:
         if not self.propose(1, []):
             return 1.0
-        first, second = np.random.default_rng(self._seed).integers(len(self._group), size=(2, 500))
+        first, second = np.random.default_rng(self._seed).choice(self._rows, size=(2, 500))
         return min(0.999, float((self.compare(first, second) != OPEN)[first != second].mean()))
 
     def _weights(self) -> Floats:
@@ -167,5 +209,5 @@ class GeometricEngine:
 
     def utility(self, given: Any) -> Floats:
         if self._embedding is None:
-            raise InputError("plain ids have no attributes by which to score new things")
+            raise InputError("plain ids, or a column that names each row, cannot score new things")
         return self._coordinates(*self._embedding.place(given, "things")) @ self._weights()

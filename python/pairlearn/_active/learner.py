@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass, fields
-from typing import Any, Self
+import functools
+import threading
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import numpy as np
 
@@ -15,13 +18,34 @@ from .._base.types import Floats, Ints, PathLike, RandomState, Signs, State
 from .._base.validation import generator, is_frame, same_length, warn, whole_number
 from .._data.outcome import SIGN, Oracle, Outcome, as_outcome, check_oracle
 from .._data.sets import Sets
-from .._data.things import Ids, as_things, things_from_state, things_state
+from .._data.things import Ids, Table, Things, as_things
 from .._store import archive
-from .._store.journal import Journal
+from .._study.events import Added, Answer, Answered, Asked, Listed, Question, Retired, Undone
+from .._study.log import open_log
+from .._study.pool import Pool
+from .._study.study import Study
 from ..errors import InputError, StaleQuestionError
 from .engine import OPEN, Engine, Pair
 from .engines import make_engine
-from .records import Answer, Question, answer_from_record, answer_record, open_log
+from .follower import Follower
+from .stored import learner_parts, learner_state
+
+MAX_BATCH = 250_000
+"""Every pair of 700 things."""
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def _locked(
+    method: Callable[Concatenate[ActiveLearner, P], R],
+) -> Callable[Concatenate[ActiveLearner, P], R]:
+    @functools.wraps(method)
+    def locked(self: ActiveLearner, /, *arguments: P.args, **options: P.kwargs) -> R:
+        with self._lock:
+            return method(self, *arguments, **options)
+
+    return locked
 
 
 @dataclass(frozen=True)
@@ -42,7 +66,9 @@ class ActiveLearner:
         things: `Sets`, a table of attributes, or ids.
         strategy: One of `pairlearn.strategies`. None means `Informative()`.
         log: A file that holds every answer before `tell` returns. An existing one is resumed.
-        random_state: Seeds the choice of questions. None takes the log's seed, if there is one.
+        random_state: Seeds the choice of questions. A log that exists keeps its own seed.
+
+    Threads may share a learner.
 
     >>> import pairlearn as pl
     >>> sizes = [[3.0], [1.0], [4.0], [2.0]]
@@ -54,6 +80,8 @@ class ActiveLearner:
     """
 
     _KIND = "ActiveLearner"
+    # Lists do gain and lose rows, but a log with this share of them swapped is the wrong one.
+    _MOST_REPLACED = 1 / 3
 
     def __init__(
         self,
@@ -63,143 +91,163 @@ class ActiveLearner:
         log: PathLike | None = None,
         random_state: RandomState = None,
     ) -> None:
-        self._strategy = strategies.Informative() if strategy is None else strategy
-        if not isinstance(self._strategy, strategies.Strategy):
-            raise InputError(
-                f"strategy must be one of pairlearn.strategies, like Exact(), not {strategy!r}"
-            )
-        self._things = as_things(things, "things")
-        self._shown = list(self._things)
-        if not isinstance(self._things, Sets):
-            distinct_labels(self._shown, "things")
-        self._row_of = {thing: row for row, thing in reversed(list(enumerate(self._shown)))}
-        self._seed = int(generator(random_state).integers(2**53))
-        self._answers: list[Answer] = []
-        self._journal: Journal | None = None
+        strategy = strategies.Informative() if strategy is None else strategy
+        given, seed = _read(things), int(generator(random_state).integers(2**53))
+        self._start(strategy, seed, Study([Listed(1, given)]))
         if log is not None:
-            self._journal, logged_seed, self._answers = open_log(log, self._things, self._seed)
-            self._seed = logged_seed if random_state is None else self._seed
-        # Each waiting question, with how many answers there were when it was put.
-        self._waiting: dict[Question, int] = {}
-        self._last_number = max((answer.number for answer in self._answers), default=0)
-        self._start_engine()
+            self._study, self._seed = open_log(log, given, seed, self._MOST_REPLACED)
+            self._follower = Follower(strategy, self._seed)
 
-    def _start_engine(self) -> None:
-        self._lagging_engine: Engine = make_engine(self._things, self._strategy, self._seed)
-        self._n_told = 0
+    def _start(self, strategy: strategies.Strategy, seed: int, study: Study) -> None:
+        self._strategy, self._seed, self._study = strategy, seed, study
+        self._follower, self._lock = Follower(strategy, seed), threading.RLock()
+        self._follower.engine_for(self._pool)  # what does not suit the strategy fails here
+
+    @property
+    def _pool(self) -> Pool:
+        return self._study.status.pool
 
     @property
     def _engine(self) -> Engine:
-        """The engine, told of every answer. Telling it late keeps `tell` safe from Ctrl-C."""
-        engine, told = self._lagging_engine, self._n_told
-        self._n_told = -1  # if interrupted, start again
-        if told < 0:
-            engine.reset()
-        misfits = [
-            answer.number
-            for answer in self._answers[max(told, 0) :]
-            if not engine.tell(*self._rows_of(answer), SIGN[answer.outcome])
-        ]
-        self._n_told = len(self._answers)
-        if misfits:
-            warn(
-                f"the answer to question {misfits[0]} contradicts the earlier ones under this "
-                "model. It is kept, but the ranking ignores it: try strategies.Informative()"
-            )
-        return engine
+        return self._follower.engine(self._study.status)
 
     def _rows_of(self, question: Question | Answer) -> Pair:
-        return self._row_of[question.first], self._row_of[question.second]
+        row_of = self._pool.row_of
+        return row_of[question.first], row_of[question.second]
 
     @property
     def strategy(self) -> strategies.Strategy:
         return self._strategy
 
     @property
+    @_locked
     def answers(self) -> tuple[Answer, ...]:
         """Every answer so far, oldest first."""
-        return tuple(self._answers)
+        return tuple(self._study.status.answers)
 
     @property
+    @_locked
     def n_questions(self) -> int:
         """How many questions have been answered, in this run or an earlier one."""
-        return len(self._answers)
+        return len(self._study.status.answers)
 
     @property
+    @_locked
     def settled(self) -> float:
         """From 0 to 1: the estimated share of pairs whose order is proved or, under a noisy
         strategy, how far the expected share of pairs in the right order has risen above half."""
         return self._engine.settled()
 
+    @_locked
     def ask(self) -> Question | None:
         """The next question, the same until it is answered. None when nothing is left."""
-        return next(iter(self.ask_batch(1)), None)
+        return next(iter(self._ask(1)), None)
 
+    @_locked
     def ask_batch(self, k: int) -> list[Question]:
         """Up to `k` questions that may be answered in any order, those still waiting first.
 
         `Sequential` has only one at a time.
         """
-        missing = whole_number(k, "k", least=1) - len(self._waiting)
-        if missing > 0:
-            for pair in self._engine.propose(missing, list(map(self._rows_of, self._waiting))):
-                self._put(pair)
-        return list(self._waiting)[:k]
+        k, n_things = whole_number(k, "k", least=1), len(self._pool.rows)
+        k = min(k, max(1, n_things * (n_things - 1) // 2))
+        if k > MAX_BATCH and self._engine.lists_every_pair:
+            raise InputError(f"a batch is limited to {MAX_BATCH:,} questions, not {k:,}")
+        return self._ask(k)
 
-    def _put(self, pair: Pair) -> Question:
-        self._last_number += 1
-        question = Question(self._last_number, self._shown[pair[0]], self._shown[pair[1]])
-        self._waiting[question] = len(self._answers)
-        return question
+    def _ask(self, count: int) -> list[Question]:
+        status = self._study.status
+        waiting = [
+            question
+            for question, _ in status.waiting.values()
+            if status.pool.in_play[list(self._rows_of(question))].all()
+        ]
+        if count > len(waiting):
+            rows = list(map(self._rows_of, waiting))
+            waiting += self._put(self._follower.engine(status).propose(count - len(waiting), rows))
+        return waiting[:count]
 
+    def _put(self, pairs: list[Pair]) -> list[Question]:
+        status = self._study.status
+        labels = status.pool.labels
+        questions = [
+            Question(number, labels[first], labels[second])
+            for number, (first, second) in enumerate(pairs, status.last_number + 1)
+        ]
+        if questions:
+            self._study.record(*[Asked(*each) for each in enumerate(questions, status.last_id + 1)])
+        return questions
+
+    @_locked
     def tell(self, question: Question, outcome: Outcome) -> None:
         """Answer a waiting question. With a log, the answer is on disk when this returns."""
         if not isinstance(question, Question):
             raise InputError(f"question must be a Question from ask, not {question!r}")
-        if question not in self._waiting:
+        status = self._study.status
+        if status.waiting.get(question.number, [None])[0] != question:
             raise StaleQuestionError(
                 f"question {question.number} is not waiting for an answer: it was answered "
                 "already, withdrawn by undo, or put by another learner"
             )
         answer = Answer(question.number, question.first, question.second, as_outcome(outcome))
-        if self._journal is not None:
-            self._journal.append(answer_record(answer))
-        self._answers.append(answer)
-        del self._waiting[question]
+        self._study.record(Answered(status.last_id + 1, answer, time.time()))
 
+    @_locked
     def undo(self) -> Question:
         """Take back the last answer and return its question, which is the next one asked."""
-        if not self._answers:
+        status = self._study.status
+        if not status.answers:
             raise InputError("there is no answer to undo")
-        if self._journal is not None:
-            self._journal.append({"undo": self._answers[-1].number})
-        self._n_told = -1
-        answer = self._answers.pop()
-        question, count = Question(answer.number, answer.first, answer.second), len(self._answers)
-        still_valid = {each: when for each, when in self._waiting.items() if when <= count}
-        self._waiting = {question: count, **still_valid}
-        self._last_number = max(
-            [each.number for each in self._answers] + [each.number for each in self._waiting]
-        )
-        return question
+        answer = status.answers[-1]
+        self._study.record(Undone(status.last_id + 1, status.answer_ids[-1]))
+        return Question(answer.number, answer.first, answer.second)
+
+    @_locked
+    def add(self, things: Any) -> None:
+        """Bring in new things, or retired ones again. Known things may be given by their labels.
+
+        The rows of an array are numbered on from the last.
+        """
+        pool, given = self._pool, _read(things)
+        if isinstance(given, Ids) and isinstance(pool.things, Table):
+            given = pool.things[self._member_rows(given, "things")]
+        elif isinstance(given, Table) and not given.named:
+            numbers = tuple(range(len(pool.things), len(pool.things) + len(given)))
+            given = replace(given, index=Ids(np.arange(len(given)), numbers))
+        make_engine(pool.adding(given), self._strategy, self._seed)  # refuse before it is logged
+        self._study.record(Added(self._study.next_id, given))
+
+    @_locked
+    def retire(self, things: Any) -> None:
+        """Leave things out of questions and the ranking until `add`. Their answers still count."""
+        labels = [self._pool.labels[row] for row in self._member_rows(things, "things")]
+        self._study.record(Retired(self._study.next_id, labels))
 
     def run(self, oracle: Oracle, *, budget: int | None = None) -> Self:
         """Ask the oracle until nothing is left, or there are `budget` answers in all."""
         check_oracle(oracle)
-        if budget is None and not self._lagging_engine.has_end:
+        with self._lock:
+            has_end = self._follower.engine_for(self._pool).has_end
+        if budget is None and not has_end:
             raise InputError(
                 f"{type(self._strategy).__name__} has no end of its own: give a budget"
             )
         limit = np.inf if budget is None else whole_number(budget, "budget")
         with progress_bar("asking", budget) as report:
-            while len(self._answers) < limit and (question := self.ask()) is not None:
+            while (done := self.n_questions) < limit and (question := self.ask()) is not None:
                 self._consult(oracle, question)
-                report(len(self._answers))
+                report(done + 1)
+        if not has_end and done < limit and len(self._pool.rows) > 2:
+            warn(
+                f"every pair has been asked, so the run ends at {done:,} answers of {limit:,}: "
+                "give the strategy repeats=True to ask pairs again"
+            )
         return self
 
     def _consult(self, oracle: Oracle, question: Question) -> None:
-        if self._journal is not None:
-            self._journal.require_current()
+        if self._study.journal is not None:
+            with self._lock:
+                self._study.journal.require_current()  # before a person spends an answer
         self.tell(question, oracle(question.first, question.second))
 
     def spot_check(self, oracle: Oracle, k: int) -> SpotCheck:
@@ -209,69 +257,82 @@ class ActiveLearner:
         them disagrees.
         """
         check_oracle(oracle)
-        k, engine, start = whole_number(k, "k", least=1), self._engine, len(self._answers)
-        first, second = self._unasked_pairs(max(20 * k, 2000))
-        signs = engine.compare(first, second)
-        mismatches = []
-        for row in np.flatnonzero(signs != OPEN)[:k]:
-            self._consult(oracle, self._put((first[row], second[row])))
-            if SIGN[self._answers[-1].outcome] != signs[row]:
-                mismatches.append(self._answers[-1])
-        n_checked = len(self._answers) - start
+        k = whole_number(k, "k", least=1)
+        with self._lock:
+            engine, (first, second) = self._engine, self._unasked_pairs(max(20 * k, 2000))
+            signs = engine.compare(first, second)
+            inferred, mismatches = np.flatnonzero(signs != OPEN)[:k], []
+            for row in inferred:
+                self._consult(oracle, *self._put([(first[row], second[row])]))
+                if SIGN[(answer := self._study.status.answers[-1]).outcome] != signs[row]:
+                    mismatches.append(answer)
         if mismatches and engine.trusts_answers:
             warn(
-                f"{len(mismatches)} of {n_checked} inferred pairs were answered the other way, so "
-                "the model does not fit or an answer was wrong: try strategies.Informative()"
+                f"{len(mismatches)} of {len(inferred)} inferred pairs were answered the other way, "
+                "so the model does not fit or an answer was wrong: try strategies.Informative()"
             )
-        return SpotCheck(n_checked, tuple(mismatches))
+        return SpotCheck(len(inferred), tuple(mismatches))
 
     def _unasked_pairs(self, count: int) -> tuple[Ints, Ints]:
-        rows = np.array(sorted(self._row_of.values()), np.int64)
-        rng = np.random.default_rng([self._seed, len(self._answers)])
+        status, rows = self._study.status, np.unique(self._pool.rows)
+        rng = np.random.default_rng([self._seed, len(status.answers)])
         drawn = rng.choice(len(rows) ** 2, min(2 * count, len(rows) ** 2), replace=False)
         first, second = (rows[side] for side in np.divmod(drawn, max(1, len(rows))))
-        fresh = (first < second) & ~self._among([*self._answers, *self._waiting], first, second)
+        put = [*status.answers, *(question for question, _ in status.waiting.values())]
+        fresh = (first < second) & ~self._among(put, first, second)
         return first[fresh], second[fresh]
 
     def _among(self, questions: Iterable[Any], first: Ints, second: Ints) -> Any:
         pairs = {frozenset(self._rows_of(question)) for question in questions}
         return np.array([{a, b} in pairs for a, b in zip(first, second, strict=True)], dtype=bool)
 
+    def _ranked(self) -> tuple[Ints, Floats]:
+        """The rows in play, best first, and how far behind each is."""
+        rows = self._pool.rows
+        behind = -self._follower.checked_engine(self._study.status).standing()[rows]
+        order = np.argsort(behind, kind="stable")
+        return rows[order], behind[order]
+
+    @_locked
     def ranking(self) -> list[Any]:
         """The things, best first, ties in input order. Until the end it is a best guess."""
-        return [self._shown[row] for row in np.argsort(-self._engine.standing(), kind="stable")]
+        labels = self._pool.labels
+        return [labels[row] for row in self._ranked()[0]]
 
+    @_locked
     def to_frame(self) -> Any:
         """The ranking as a DataFrame: `rank`, which tied things share, `thing` and `utility`."""
         import pandas as pd
 
-        behind = -self._engine.standing()
-        order = np.argsort(behind, kind="stable")
-        ranks, things = (
-            np.searchsorted(behind[order], behind[order]) + 1,
-            pd.Series(self.ranking(), dtype=object),
-        )
+        (rows, behind), labels = self._ranked(), self._pool.labels
         return pd.DataFrame(
-            {"rank": ranks, "thing": things, "utility": self._engine.pool_utility()[order]}
+            {
+                "rank": np.searchsorted(behind, behind) + 1,
+                "thing": pd.Series([labels[row] for row in rows], dtype=object),
+                "utility": self._engine.pool_utility()[rows],
+            }
         )
 
+    @_locked
     def compare(self, first: Any, second: Any) -> Signs:
         """+1, -1 or 0 for pairs of the things. Exact strategies give 0 unless it is proved."""
         signs = self._engine.compare(*self._pair_rows(first, second))
         return np.where(signs == OPEN, 0, signs).astype(np.int8)
 
+    @_locked
     def evidence(self, first: Any, second: Any) -> list[str]:
         """For each pair of the things: "asked", "inferred", or "open"."""
         a, b = self._pair_rows(first, second)
         unasked = np.where(self._engine.compare(a, b) == OPEN, "open", "inferred")
-        return np.where(self._among(self._answers, a, b), "asked", unasked).tolist()
+        return np.where(self._among(self.answers, a, b), "asked", unasked).tolist()
 
+    @_locked
     def utility(self, things: Any) -> Floats:
         """Scores for new rows or sets, or for the learner's own things by their labels.
 
         Under the exact strategies only their order has a meaning.
         """
-        if not isinstance(self._things, Sets) and isinstance(
+        if not isinstance(self._pool.things, Sets) and isinstance(
             things := as_things(things, "things"), Ids
         ):
             return self._engine.pool_utility()[self._member_rows(things, "things")]
@@ -285,22 +346,23 @@ class ActiveLearner:
     def _member_rows(self, members: Any, name: str) -> Ints:
         if isinstance(members, str | set | frozenset) or not isinstance(members, Iterable):
             raise InputError(f"{name} must be a batch of things: put a single one in a list")
-        rows = []
+        rows, row_of = [], self._pool.row_of
         for position, member in enumerate(
             as_things(members, name) if is_frame(members) else members
         ):
             try:
-                rows.append(self._row_of[frozenset(member) if isinstance(member, set) else member])
+                rows.append(row_of[frozenset(member) if isinstance(member, set) else member])
             except (KeyError, TypeError):
                 raise InputError(
                     f"{name}: row {position} is {plain(member)!r}, which is not one of the things"
                 ) from None
         return np.array(rows, np.int64)
 
+    @_locked
     def close(self) -> None:
         """Release the log for other processes. A later answer takes it back, if it is unchanged."""
-        if self._journal is not None:
-            self._journal.close()
+        if self._study.journal is not None:
+            self._study.journal.close()
 
     def __enter__(self) -> Self:
         return self
@@ -308,47 +370,34 @@ class ActiveLearner:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @_locked
     def save(self, path: PathLike) -> None:
         """Write the things, strategy and answers to a file that `pairlearn.load` opens."""
-        options = {
-            field.name: getattr(self._strategy, field.name) for field in fields(self._strategy)
-        }
-        options["features"] = archive.features_state(options["features"])
-        state = {
-            "things": things_state(self._things),
-            "strategy": {"name": type(self._strategy).__name__, "options": options},
-            "seed": self._seed,
-            "answers": list(map(answer_record, self._answers)),
-        }
-        archive.write(path, self._KIND, state)
+        archive.write(path, self._KIND, learner_state(self._strategy, self._seed, self._study))
 
     @classmethod
     def _from_state(cls, state: State) -> Self:
-        kinds = {name: getattr(strategies, name) for name in strategies.__all__}
-        options = dict(state["strategy"]["options"])
-        options["features"] = archive.features_from_state(options["features"])
-        learner = cls(
-            things_from_state(state["things"]), kinds[state["strategy"]["name"]](**options)
-        )
-        learner._seed, learner._answers = (
-            state["seed"],
-            list(map(answer_from_record, state["answers"])),
-        )
-        for answer in learner._answers:
-            learner._rows_of(answer)  # an answer about an unknown thing is damage
-            learner._last_number = max(learner._last_number, answer.number)
-        learner._start_engine()
+        learner = cls.__new__(cls)
+        learner._start(*learner_parts(state))
         return learner
 
-    def __getstate__(self) -> State:
-        return {name: value for name, value in self.__dict__.items() if name != "_lagging_engine"}
+    @_locked
+    def __getstate__(self) -> tuple[strategies.Strategy, int, Study]:
+        return self._strategy, self._seed, Study(self._study.events, self._study.journal)
 
-    def __setstate__(self, state: State) -> None:
-        self.__dict__.update(state)
-        self._start_engine()
+    def __setstate__(self, state: tuple[strategies.Strategy, int, Study]) -> None:
+        self._start(*state)
 
+    @_locked
     def __repr__(self) -> str:
         return (
-            f"<ActiveLearner: {len(self._shown):,} things, {len(self._answers):,} answers, "
+            f"<ActiveLearner: {len(self._pool.rows):,} things, {self.n_questions:,} answers, "
             f"{self._strategy}>"
         )
+
+
+def _read(things: Any) -> Things:
+    given = as_things(things, "things")
+    if not isinstance(given, Sets):
+        distinct_labels(given, "things")
+    return given

@@ -154,6 +154,9 @@ def build_parser() -> argparse.ArgumentParser:
         choices=rank.STRATEGIES,
         help="default: informative for items with attributes, else exact",
     )
+    asking.add_argument(
+        "--repeats", action="store_true", help="let a noisy strategy ask a pair again"
+    )
     asking.add_argument("--budget", type=int, metavar="N", help="stop at this many answers in all")
     asking.add_argument("--seed", type=int, metavar="N", help="fixes the choice of questions")
     _add_file_options(asking, for_items=True)

@@ -112,7 +112,7 @@ def _cross_validate(data: Comparisons, fitted: Any) -> float | None:
 def _known_labels(model: Any) -> tuple[Any, bool]:
     """The model's ids or elements, and whether it compares sets."""
     if isinstance(model, ActiveLearner):
-        things = model._things
+        things = model._pool.things
     elif isinstance(model, PreferenceModel):
         things = model._fitted.things if model._fitted.items is None else model._fitted.items
     else:

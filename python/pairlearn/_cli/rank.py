@@ -11,11 +11,12 @@ from .._base.text import name_of, printable
 from .._base.validation import whole_number
 from .._data.outcome import Outcome
 from .._io import read_items
+from ..errors import InputError
 from .commands import refuse_to_replace
 from .keys import END, keyboard
 from .output import aligned, options_for, say, show
 
-STRATEGIES = {
+STRATEGIES: dict[str, Callable[..., strategies.Strategy]] = {
     "informative": strategies.Informative,
     "exact": strategies.Exact,
     "best": strategies.Best,
@@ -31,18 +32,30 @@ _ANSWERS = {
 _QUIT = ("q", END)
 
 
+class _FileLearner(ActiveLearner):
+    """The log lies beside its file, so any thing in common shows that they belong together."""
+
+    _MOST_REPLACED = 1.0
+
+
 def rank(arguments: Namespace) -> int:
     log = arguments.log or f"{arguments.file}.answers.jsonl"
     refuse_to_replace(log, arguments.file)
     items = read_items(arguments.file, **options_for(read_items, arguments))
-    name = arguments.strategy or ("informative" if items.shape[1] else "exact")
+    name = arguments.strategy or ("informative" if items.shape[1] or arguments.repeats else "exact")
+    if name == "exact" and arguments.repeats:
+        raise InputError("--repeats needs --strategy informative or best: exact asks a pair once")
+    strategy = STRATEGIES[name](**({"repeats": True} if arguments.repeats else {}))
     budget = None if arguments.budget is None else whole_number(arguments.budget, "--budget")
     if budget is None and name != "exact":
         # What sorting would need, or less where few attributes describe many items.
         sorting = math.ceil(math.lgamma(len(items) + 1) / math.log(2))
         budget = min(sorting, 20 + 10 * items.shape[1]) if items.shape[1] else sorting
     things = items if items.shape[1] else items.index
-    with ActiveLearner(things, STRATEGIES[name](), log=log, random_state=arguments.seed) as learner:
+    with _FileLearner(things, strategy, log=log, random_state=arguments.seed) as learner:
+        if name == "exact":
+            say("This sorts exactly and trusts every answer.")
+            say("If your judgement may vary, use --strategy informative.")
         if learner.n_questions:
             say(f"Resuming with {_answers(learner)} from {log}.")
         try:
@@ -54,7 +67,8 @@ def rank(arguments: Namespace) -> int:
             return 130
         say()
         if finished:
-            more = " A higher --budget asks more." if learner.ask() is not None else ""
+            more = "" if name == "exact" else " Every pair has been asked; --repeats asks again."
+            more = " A higher --budget asks more." if learner.ask() is not None else more
             say(f"Finished with {_answers(learner)}, saved in {log}.{more}")
         else:
             say(f"{_answers(learner)} saved in {log}; run this again to go on. So far:")

@@ -195,18 +195,16 @@ class _Similarities(Map):
             )
 
     def _basis(self, things: Things) -> tuple[Floats, Floats]:
-        """The symmetrised matrix, and the projection of its rows to coordinates."""
-        self.check(things)
+        """The symmetrised matrix, and the projection of its rows to coordinates. Rows past the
+        square are those of things that were added later."""
         assert isinstance(things, Table)
-        matrix = np.array(list(things.columns.values())).T
-        if set(things.columns) == set(things.index):
-            row_of = {label: row for row, label in enumerate(things.index)}
+        matrix, size = np.array(list(things.columns.values())).T, len(things.columns)
+        row_of = {label: row for row, label in enumerate(things.index[:size])}
+        rows = list(range(size))
+        if row_of.keys() == things.columns.keys():
             rows = [row_of[label] for label in things.columns]
-        else:
-            rows = list(range(len(things)))
-        square = matrix[rows]
-        symmetric = (square + square.T) / 2
-        return symmetric[np.argsort(rows)], eigen_projection(symmetric, self.given.dimension)
+        matrix[rows] = symmetric = (matrix[rows] + matrix[rows].T) / 2
+        return matrix, eigen_projection(symmetric, self.given.dimension)
 
     def _menu(self, design: Design) -> Menu:
         projection = self._basis(design.described)[1]

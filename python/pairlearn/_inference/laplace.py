@@ -51,7 +51,7 @@ class Solution:
     root: Floats
     """The covariance's root: a matrix if the problem was factored, else its diagonal."""
     evidence: float = -np.inf
-    """The log marginal likelihood, if the problem was factored."""
+    """The log marginal likelihood. Only that of a factored problem is fit to choose a model by."""
 
     def full_root(self) -> Floats:
         if self.root.ndim == 2 or len(self.root) > MAX_DENSE:
@@ -74,9 +74,15 @@ def solve(problem: Problem, *, tolerance: float = PRECISE) -> Solution:
     solution = Solution(problem, weights, tuner.variances, point.curvatures, root)
     if not problem.factor:
         return solution
-    misfit = point.loss() + precisions @ weights**2 / 2 + tuner.surprise()
-    shrinkage = np.log(root.diagonal() * np.sqrt(precisions)).sum()
-    return replace(solution, evidence=float(shrinkage - misfit))
+    return replace(
+        solution, evidence=_log_marginal(point, weights, root, precisions) - tuner.surprise()
+    )
+
+
+def _log_marginal(point: Point, weights: Floats, root: Floats, precisions: Floats) -> float:
+    diagonal = root if root.ndim == 1 else root.diagonal()
+    shrinkage = np.log(diagonal * np.sqrt(precisions)).sum()
+    return float(shrinkage - point.loss() - precisions @ weights**2 / 2)
 
 
 def resolve(problem: Problem, start: Solution, *, tolerance: float = ROUGH) -> Solution:
@@ -87,7 +93,8 @@ def resolve(problem: Problem, start: Solution, *, tolerance: float = ROUGH) -> S
         weights, point, root, decrement = newton_step(problem, point, weights, precisions)
         if decrement < tolerance:
             break
-    return Solution(problem, weights, start.variances, point.curvatures, root)
+    evidence = _log_marginal(point, weights, root, precisions)
+    return Solution(problem, weights, start.variances, point.curvatures, root, evidence)
 
 
 def with_hinge(solution: Solution) -> Solution:

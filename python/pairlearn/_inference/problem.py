@@ -115,7 +115,8 @@ class Problem:
         pairs = self.likelihood[:: 1 + len(self.likelihood) // _SAMPLED_PAIRS]
         rows = self.features[pairs.first] - self.features[pairs.second]
         sizes = self.by_block((rows * rows).sum(axis=0)) / max(1, 2 * rows.shape[0])
-        return self.belief.variance / np.where(sizes > _NO_VARIATION, sizes, 1)
+        shares = np.array([block.expected_share for block in self.prior.blocks])
+        return self.belief.variance * shares / np.where(sizes > _NO_VARIATION, sizes, 1)
 
     def covariance_root(self, curvatures: Floats, precisions: Floats) -> Floats:
         """An upper triangle R with R R' the inverse of the Hessian."""

@@ -12,7 +12,7 @@ from .problem import Belief, Problem
 MAX_RIVAL_WIDTH = 1500
 """The most sparse features that are factored in order to be compared with a rival."""
 # With no rival, conjugate gradients are the faster beyond this.
-_MAX_LONE_WIDTH = 300
+MAX_LONE_WIDTH = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +50,7 @@ def select(
             likelihood,
             advantage=advantage,
             belief=belief,
-            max_sparse_factor=MAX_RIVAL_WIDTH if each.has_rivals else _MAX_LONE_WIDTH,
+            max_sparse_factor=MAX_RIVAL_WIDTH if each.has_rivals else MAX_LONE_WIDTH,
         )
         solution = solve(problem, tolerance=tolerance if best is None else ROUGH)
         score = solution.evidence - each.charge

@@ -69,6 +69,7 @@ def _describe(things: Things, items: Any, features: Map, choices: Choices) -> De
     table = None if items is None else read_items(items, things)
     if features.takes_similarities and table is None:
         raise InputError("features.Precomputed needs the similarity matrix as items")
+    features.check(things if table is None else table)
     described = attributes_of(things, table, "data")
     inputs = Inputs.of(described, standardize=not features.takes_similarities)
     has_own = (

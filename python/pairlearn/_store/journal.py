@@ -1,17 +1,21 @@
 """An append-only JSON Lines file with a versioned header and one writer at a time."""
 
+import codecs
 import io
 import json
 import os
+import sys
 import weakref
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import filelock
 
-from .._base.files import accessing, as_path, sync_folder
+from .._base.files import accessing, as_path, replacing, sync_file, sync_folder
 from .._base.types import PathLike, State
-from ..errors import FileFormatError, LogInUseError
+from .._base.validation import warn
+from ..errors import FileAccessError, FileFormatError, LogInUseError
 from .archive import check_format
 
 # Running a notebook cell again opens a log whose last owner is still alive. The newcomer takes
@@ -20,33 +24,44 @@ _OWNERS: weakref.WeakValueDictionary[Path, "Journal"] = weakref.WeakValueDiction
 
 
 class Journal:
-    def __init__(self, path: PathLike, name: str, version: int) -> None:
+    """Keeps a copy of what it holds, so that a file that is deleted, or replaced by an older copy,
+    is made whole again. Lines that another writer added stop it, unless they are harmless."""
+
+    def __init__(
+        self,
+        path: PathLike,
+        name: str,
+        version: int,
+        is_harmless: Callable[[State], bool] | None = None,
+    ) -> None:
         self.path = Path(os.path.realpath(as_path(path)))
         self._identity: State = {"format": name, "version": version}
+        self._is_harmless = is_harmless
         self._file: io.FileIO | None = None
         self._process = 0
-        self._size = 0
+        self._content = bytearray()
+        self._stamp: tuple[int, ...] = ()
+        # The first record of the last append, its file, and the length before it.
+        self._last: tuple[State, io.FileIO, int] | None = None
 
-    def open(self, header: State, replay: Callable[[State], None]) -> None:
-        """Pass each stored record to `replay`, the header first; a new file gets `header`.
-
-        The file is changed only after all of it has been accepted.
-        """
+    def open(
+        self, replay: Callable[[State], None], finish: Callable[[], list[State] | None] = list
+    ) -> None:
+        """Pass each stored record to `replay`, the header first. Then `finish` may refuse them, or
+        give other records for the file to hold. Until then the file is left as it is."""
         try:
             with accessing(self.path, "open"):
                 file = self._acquire()
-                file.seek(0)
-                content = file.readall()
-                self._size = self._replay(content, replay)
-                if self._size < len(content):
-                    file.truncate(self._size)
-                if self._size == 0:
-                    self.append(self._identity | header)
-                    sync_folder(self.path.parent)
-                elif not content[: self._size].endswith(b"\n"):
-                    self._size += file.write(b"\n")
+                found = file.readall()
+                self._content = bytearray(found[: self._replay(found, replay)])
+                if (records := finish()) or not self._content:
+                    header, *rest = records or [{}]
+                    self._content = bytearray(_lines([self._identity | header, *rest]))
+                elif not self._content.endswith(b"\n"):
+                    self._content += b"\n"
+                self._make_whole(file, found)
         except BaseException:
-            self.close()
+            self._release()
             raise
 
     def _replay(self, content: bytes, replay: Callable[[State], None]) -> int:
@@ -78,59 +93,144 @@ class Journal:
         return whole
 
     def is_current(self) -> bool:
-        """Hold the file, and say whether it is as this journal left it."""
-        if self._file is not None and self._process == os.getpid():
+        """Hold the file, and say whether it has what this journal left in it and no more."""
+        if self._file is not None and self._process == os.getpid() and self._is_untouched():
             return True
         with accessing(self.path, "open"):
-            if os.fstat(self._acquire().fileno()).st_size == self._size:
+            file = self._acquire()
+            found = file.readall()
+            if self._accepts(found):
+                self._make_whole(file, found)
                 return True
-        self.close()
+        self._release()
         return False
+
+    def _is_untouched(self) -> bool:
+        try:
+            return _stamp_of(os.stat(self.path)) == self._stamp
+        except OSError:
+            return False
+
+    def _accepts(self, found: bytes) -> bool:
+        if self._content.startswith(found):
+            return True
+        ours = set(bytes(self._content).splitlines())
+        *whole, last = found.removeprefix(codecs.BOM_UTF8).split(b"\n")
+        lines = [line.strip() for line in whole]
+        with suppress(ValueError):  # it may be torn
+            lines += [last.strip()] * bool(json.loads(last))
+        foreign = [line for line in lines if line and line not in ours]
+        try:
+            return all(self._is_harmless and self._is_harmless(json.loads(x)) for x in foreign)
+        except (ValueError, AttributeError):
+            return False
+
+    def _make_whole(self, file: io.FileIO, found: bytes) -> None:
+        """Bring the file to our content by steps that each leave it readable."""
+        if found.startswith(self._content):
+            if len(found) > len(self._content):
+                file.truncate(len(self._content))
+        elif self._content.startswith(found):
+            _write(file, self._content[len(found) :])
+            sync_file(file.fileno())
+            sync_folder(self.path.parent)
+        else:
+            if sys.platform == "win32":  # where an open file cannot be replaced
+                self._release()
+            with replacing(self.path) as draft:
+                draft.write(self._content)
+            file = self._acquire()
+            if file.readall() != self._content:
+                raise self._taken()
+        self._stamp = _stamp_of(os.fstat(file.fileno()))
 
     def require_current(self) -> io.FileIO:
         if not self.is_current() or self._file is None:
-            raise LogInUseError(f"{self.path} has been written by another learner: open it again")
+            raise self._taken()
         return self._file
 
-    def append(self, record: State, *, sync: bool = True) -> None:
-        """Without `sync` the line survives a killed process but not a power cut."""
-        line = json.dumps(record).encode() + b"\n"
-        file = self.require_current()
-        with accessing(self.path, "write"):
-            try:
-                written = 0
-                while written < len(line):
-                    written += file.write(line[written:])
+    def _taken(self) -> LogInUseError:
+        return LogInUseError(
+            f"{self.path} has been written by another learner, or edited: open it again"
+        )
+
+    def append(self, *records: State, sync: bool = True) -> None:
+        """Without `sync` the lines survive a killed process but not a power cut."""
+        lines, file = _lines(list(records)), self.require_current()
+        self._last = records[0], file, len(self._content)
+        try:
+            with accessing(self.path, "write"):
+                self._content += lines
+                _write(file, lines)
                 if sync:
-                    os.fsync(file.fileno())
-            except OSError:
-                # Half a line followed by more lines would make the whole log unreadable.
-                file.truncate(self._size)
-                raise
-        self._size += len(line)
+                    sync_file(file.fileno())
+                self._stamp = _stamp_of(os.fstat(file.fileno()))
+            if sync:
+                self.require_current()  # the file may have been replaced meanwhile
+        except BaseException:
+            self.retract(records[0])
+            raise
+
+    def retract(self, record: State) -> None:
+        """Take back the last append, if it began with this very record."""
+        if self._last is not None and self._last[0] is record:
+            _, file, size = self._last
+            del self._content[size:]
+            self._stamp = ()
+            if not file.closed:
+                with accessing(self.path, "write"):
+                    file.truncate(size)
 
     def _acquire(self) -> io.FileIO:
-        self.close()
+        """Lock the file that the path names now, and go to its start."""
+        self._release()
         if (owner := _OWNERS.get(self.path)) is not None:
-            owner.close()
-        file = io.FileIO(self.path, "a+")
-        if not filelock.lock_descriptor(file.fileno(), blocking=False):
-            file.close()
+            owner._release()
+        _OWNERS[self.path], self._process = self, os.getpid()
+        file = self._file = io.FileIO(self.path, "a+")
+        is_locked = filelock.lock_descriptor(file.fileno(), blocking=False)
+        if not is_locked or not os.path.samestat(os.fstat(file.fileno()), os.stat(self.path)):
+            self._release()
             raise LogInUseError(f"{self.path} is in use by another process")
-        self._file, self._process = file, os.getpid()
-        _OWNERS[self.path] = self
+        file.seek(0)
         return file
 
     def close(self) -> None:
-        file, self._file = getattr(self, "_file", None), None
-        if file is not None:
-            with file:
-                # A forked child shares the parent's lock, and must leave it in place.
-                if self._process == os.getpid():
+        """Release the file, after making it whole."""
+        try:
+            if self._file is not None and self._process == os.getpid():
+                self.require_current()
+        except (FileAccessError, LogInUseError) as error:
+            warn(f"the log may lack some answers: {error}")
+        finally:
+            self._release()
+
+    def _release(self) -> None:
+        self._stamp = ()
+        if (file := getattr(self, "_file", None)) is not None:
+            # A forked child shares the parent's lock, and must leave it in place.
+            if not file.closed and self._process == os.getpid():
+                with suppress(OSError):
                     filelock.unlock_descriptor(file.fileno())
+            file.close()
+            self._file = None
 
     def __del__(self) -> None:
-        self.close()
+        self._release()
 
     def __getstate__(self) -> State:
-        return self.__dict__ | {"_file": None}
+        return self.__dict__ | {"_file": None, "_last": None}
+
+
+def _lines(records: list[State]) -> bytes:
+    return "".join(json.dumps(record) + "\n" for record in records).encode()
+
+
+def _write(file: io.FileIO, content: bytes | bytearray) -> None:
+    written = 0
+    while written < len(content):
+        written += file.write(content[written:])
+
+
+def _stamp_of(status: os.stat_result) -> tuple[int, ...]:
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns

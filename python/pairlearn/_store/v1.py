@@ -15,7 +15,11 @@ _BLOCK_KINDS = {
 
 
 def upgrade_model(kind: str, state: dict[str, Any]) -> dict[str, Any]:
-    """The two comparators of sets, and a saved `ActiveLearner`, are laid out the same in both."""
+    """The two comparators of sets are laid out the same in both."""
+    if kind == "ActiveLearner":
+        listed = {"id": 1, "event": "listed", "things": state["things"]}
+        events = [listed, *_answered(state["answers"], first_id=2)]
+        return {"strategy": state["strategy"], "seed": state["seed"], "events": events}
     if kind != "PreferenceModel":
         return state
     return {"options": state["options"], "fit": _preference_fit(state["fit"])}
@@ -44,3 +48,34 @@ def _preference_fit(fit: dict[str, Any]) -> dict[str, Any]:
         "name": fit["name"],
         "evidence": fit["evidence"],
     }
+
+
+def _answered(answers: Any, first_id: int) -> list[dict[str, Any]]:
+    return [
+        {"id": serial, "event": "answered", **answer, "time": None}
+        for serial, answer in enumerate(answers, first_id)
+    ]
+
+
+class AnswerLog:
+    """The answers that stand after the lines of an `ActiveLearner`'s log."""
+
+    def __init__(self) -> None:
+        self._answers: dict[tuple[int, str], dict[str, Any]] = {}
+
+    def read(self, line: dict[str, Any]) -> None:
+        """A line that was written twice counts once. If they differ, the later was acknowledged."""
+        if "undo" in line:
+            named = (key for key in reversed(self._answers) if key[0] == line["undo"])
+            self._answers.pop(next(named, (0, "")), None)
+            return
+        answer = {key: line[key] for key in ("number", "first", "second", "outcome")}
+        if answer["outcome"] not in ("first", "second", "tie"):
+            raise ValueError(f"{answer['outcome']!r} is not an outcome")
+        self._answers[int(line["number"]), repr([line["first"], line["second"]])] = answer
+
+    def labels(self) -> list[Any]:
+        return [each[side] for each in self._answers.values() for side in ("first", "second")]
+
+    def records(self, first_id: int) -> list[dict[str, Any]]:
+        return _answered(self._answers.values(), first_id)

@@ -92,7 +92,7 @@ class LoggedOracle:
         self._answers: dict[tuple[Hashable, Hashable], Outcome] = {}
         self._things: dict[Hashable, Hashable] = {}
         self._landmarks: list[Any] = []
-        self._journal.open({}, self._replay)
+        self._journal.open(self._replay)
 
     def _replay(self, record: State) -> None:
         if "landmarks" in record:

@@ -1,6 +1,6 @@
 use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
 use pairlearn_core::active::{
-    self, CentreRule, Cone, Insertion, Knowledge, Pair, Points, Smooth, Unstructured, Voting,
+    self, CentreRule, Cone, Insertion, Knowledge, Pair, Points, Smooth, Transitive, Voting,
 };
 use pyo3::prelude::*;
 
@@ -64,11 +64,13 @@ impl Ranker {
         coordinates: Option<PyReadonlyArray2<f64>>,
         ideal_point: bool,
         votes: usize,
+        cohorts: Vec<usize>,
         seed: u64,
     ) -> PyResult<Self> {
-        let voting = (votes > 0).then(|| Voting::new(votes, order.len(), seed));
+        let voting = (votes > 0).then(|| Voting::new(votes, cohorts, seed));
         let Some(coordinates) = coordinates else {
-            return Ok(Self::inserting(order, Unstructured, voting, false));
+            let knowledge = Transitive::new(order.len());
+            return Ok(Self::inserting(order, knowledge, voting, false));
         };
         let points = points(&coordinates)?;
         let is_slow = is_slow(&points) || order.len() > 1000;
@@ -82,6 +84,11 @@ impl Ranker {
 
     fn tell(&mut self, py: Python, first: usize, second: usize, sign: i8) -> PyResult<bool> {
         sized(py, self.is_slow, |monitor| self.ranker.tell((first, second), sign.cmp(&0), monitor))
+    }
+
+    fn retire(&mut self, items: PyReadonlyArray1<i64>) -> PyResult<()> {
+        indices(&items, self.n_items)?.into_iter().for_each(|item| self.ranker.retire(item));
+        Ok(())
     }
 
     fn propose(&mut self, py: Python, count: usize) -> PyResult<Vec<Pair>> {

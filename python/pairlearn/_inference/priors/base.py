@@ -36,6 +36,11 @@ class Block(ABC):
         """The most inputs that one feature multiplies together."""
         return 1
 
+    @property
+    def expected_share(self) -> float:
+        """The variance expected of its utilities, as a share of that expected of most blocks."""
+        return 1.0
+
     @abstractmethod
     def __call__(self, inputs: Matrix) -> Matrix: ...
 

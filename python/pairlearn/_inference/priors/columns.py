@@ -30,9 +30,16 @@ class Columns(Block):
         return cls(state["start"], state["stop"])
 
 
+@dataclass(frozen=True, eq=False)
 class Own(Columns):
     """Each item's worth that its attributes do not explain. The inputs flag one item each, and an
     item with no flag has such worth too."""
 
     kind = "own"
     is_partial = True
+
+    share: float = 1.0
+
+    @property
+    def expected_share(self) -> float:
+        return self.share

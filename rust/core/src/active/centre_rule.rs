@@ -11,7 +11,7 @@ use crate::vector::{add_scaled, vectorised};
 
 pub struct CentreRule {
     cone: Cone,
-    /// Items by rising score at the centre.
+    /// Items in play, by rising score at the centre.
     order: Vec<usize>,
     /// Pairs that were asked or proved. A proof holds for good, since the cone only shrinks.
     settled: Answers,
@@ -62,7 +62,7 @@ impl CentreRule {
         vectorised(
             #[inline(always)]
             || {
-                for start in (0..self.order.len() - 1).step_by(BLOCK) {
+                for start in (0..self.order.len().saturating_sub(1)).step_by(BLOCK) {
                     let block = &self.order[start..self.order.len().min(start + BLOCK + 1)];
                     for (lane, pair) in block.windows(2).enumerate() {
                         for ((column, low), high) in
@@ -94,7 +94,8 @@ impl CentreRule {
     }
 
     fn places(&self, order: &[usize]) -> Vec<f64> {
-        let mut places = vec![0.0; order.len()];
+        let mut places = vec![f64::NAN; self.cone.points().n_rows()];
+        order.iter().take(1).for_each(|&lowest| places[lowest] = 0.0);
         for pair in order.windows(2) {
             places[pair[1]] = places[pair[0]] + f64::from(!self.cone.is_tied((pair[0], pair[1])));
         }
@@ -107,6 +108,10 @@ impl Ranker for CentreRule {
         let fits = self.cone.learn(pair, answer, monitor)?;
         self.settled.insert(pair, answer);
         Ok(fits)
+    }
+
+    fn retire(&mut self, item: usize) {
+        self.order.retain(|&other| other != item);
     }
 
     fn propose(&mut self, count: usize, monitor: &Monitor) -> Result<Vec<Pair>, Cancelled> {
@@ -146,8 +151,8 @@ impl Ranker for CentreRule {
     }
 
     fn compare(&mut self, pair: Pair, monitor: &Monitor) -> Result<Option<Ordering>, Cancelled> {
-        match &self.places {
-            Some(places) => Ok(places[pair.0].partial_cmp(&places[pair.1])),
+        match self.places.as_ref().and_then(|places| places[pair.0].partial_cmp(&places[pair.1])) {
+            Some(order) => Ok(Some(order)),
             None => self.cone.infer(pair, monitor),
         }
     }

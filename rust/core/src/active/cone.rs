@@ -198,7 +198,7 @@ impl Knowledge for Cone {
         }
     }
 
-    fn guess(&self) -> Option<(Vec<f64>, Vec<f64>)> {
-        Some((self.scores(), self.weights.clone()))
+    fn guess(&self) -> Option<(Vec<f64>, Option<Vec<f64>>)> {
+        Some((self.scores(), Some(self.weights.clone())))
     }
 }

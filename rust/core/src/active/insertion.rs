@@ -20,22 +20,12 @@ pub trait Knowledge: Send + Sync {
     /// Hears of an inferred order that the ranking has taken up.
     fn adopt(&mut self, _pair: Pair, _order: Ordering) {}
 
-    /// Likely scores of the items, and the weights that give them.
-    fn guess(&self) -> Option<(Vec<f64>, Vec<f64>)> {
+    /// Hears that answers will come which the search did not ask for.
+    fn expect_foreign(&mut self) {}
+
+    /// Likely scores of the items, and any weights that give them.
+    fn guess(&self) -> Option<(Vec<f64>, Option<Vec<f64>>)> {
         None
-    }
-}
-
-/// Any order is possible, so this is plain sorting.
-pub struct Unstructured;
-
-impl Knowledge for Unstructured {
-    fn infer(&mut self, _: Pair, _: &Monitor) -> Result<Option<Ordering>, Cancelled> {
-        Ok(None)
-    }
-
-    fn learn(&mut self, _: Pair, _: Ordering, _: &Monitor) -> Result<bool, Cancelled> {
-        Ok(true)
     }
 }
 
@@ -44,6 +34,10 @@ pub struct Insertion {
     voting: Option<Voting>,
     /// Told answers wait here until the search reaches their pair.
     answers: Answers,
+    /// Told answers that the model has not heard, and those of them that the search has used.
+    unheard: Vec<(Pair, Ordering)>,
+    used: Answers,
+    retired: Vec<bool>,
     /// Items yet to be placed, each with whether it was postponed before.
     waiting: VecDeque<(usize, bool)>,
     /// Placed items in groups of ties, lowest first.
@@ -58,11 +52,15 @@ pub struct Insertion {
 impl Insertion {
     /// `order` is a permutation of the items.
     pub fn new(order: Vec<usize>, knowledge: Box<dyn Knowledge>, voting: Option<Voting>) -> Self {
+        let retired = vec![false; order.len()];
         let waiting = order.into_iter().map(|item| (item, false)).collect();
         Self {
             knowledge,
             voting,
             answers: Answers::default(),
+            unheard: Vec::new(),
+            used: Answers::default(),
+            retired,
             waiting,
             groups: Vec::new(),
             low: 0,
@@ -83,14 +81,47 @@ impl Insertion {
         }
         let ballot = match &mut self.voting {
             Some(voting) if !postponed => {
-                voting.hold(pair, &self.answers, self.knowledge.as_mut(), monitor)?
+                voting.hold(pair, &self.answers, &self.retired, self.knowledge.as_mut(), monitor)?
             }
             _ => Ballot::direct(pair, &self.answers),
         };
         if let Ballot::Decided(order) = ballot {
             self.knowledge.learn(pair, order, monitor)?;
+            self.used.insert(pair, order);
         }
         Ok(ballot)
+    }
+
+    /// Before a question is put, answers to pairs that the search never reached are learned, as
+    /// they may imply its answer. A vote trusts no single answer. False if there were none.
+    fn hear_the_rest(&mut self, monitor: &Monitor) -> Result<bool, Cancelled> {
+        let (unheard, used) = (std::mem::take(&mut self.unheard), std::mem::take(&mut self.used));
+        let mut heard = false;
+        for (pair, answer) in unheard {
+            if self.voting.is_none() && used.get(pair).is_none() {
+                monitor.check()?;
+                self.knowledge.expect_foreign();
+                self.knowledge.learn(pair, answer, monitor)?;
+                heard = true;
+            }
+        }
+        Ok(heard)
+    }
+
+    /// A retired item takes part until it would need a question. False if neither is retired.
+    fn drop_retired(&mut self, item: usize, middle: usize) -> bool {
+        if self.retired[item] {
+            self.next_item();
+        } else if !self.retired[self.groups[middle][0]] {
+            return false;
+        } else if self.groups[middle].len() > 1 {
+            self.groups[middle].remove(0);
+        } else {
+            self.groups.remove(middle);
+            self.high -= 1;
+        }
+        self.places = None;
+        true
     }
 
     fn next_item(&mut self) {
@@ -99,8 +130,7 @@ impl Insertion {
     }
 
     fn places(&self) -> Vec<Option<usize>> {
-        let mut places =
-            vec![None; self.waiting.len() + self.groups.iter().map(Vec::len).sum::<usize>()];
+        let mut places = vec![None; self.retired.len()];
         for (place, group) in self.groups.iter().enumerate() {
             group.iter().for_each(|&item| places[item] = Some(place));
         }
@@ -111,7 +141,12 @@ impl Insertion {
 impl Ranker for Insertion {
     fn tell(&mut self, pair: Pair, answer: Ordering, _: &Monitor) -> Result<bool, Cancelled> {
         self.answers.insert(pair, answer);
+        self.unheard.push((pair, answer));
         Ok(true)
+    }
+
+    fn retire(&mut self, item: usize) {
+        self.retired[item] = true;
     }
 
     fn propose(&mut self, count: usize, monitor: &Monitor) -> Result<Vec<Pair>, Cancelled> {
@@ -134,7 +169,11 @@ impl Ranker for Insertion {
                     self.waiting.push_back((item, true));
                     self.next_item();
                 }
-                Ballot::Waiting(pairs) => return Ok(pairs.into_iter().take(count).collect()),
+                Ballot::Waiting(pairs) => {
+                    if !self.hear_the_rest(monitor)? && !self.drop_retired(item, middle) {
+                        return Ok(pairs.into_iter().take(count).collect());
+                    }
+                }
             }
         }
         Ok(Vec::new())
@@ -163,6 +202,6 @@ impl Ranker for Insertion {
     }
 
     fn weights(&self) -> Option<Vec<f64>> {
-        self.knowledge.guess().map(|(_, weights)| weights)
+        self.knowledge.guess().and_then(|(_, weights)| weights)
     }
 }

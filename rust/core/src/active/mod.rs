@@ -5,14 +5,16 @@ mod cone;
 mod frame;
 mod insertion;
 mod smooth;
+mod transitive;
 mod voting;
 
 use std::cmp::Ordering;
 
 pub use centre_rule::CentreRule;
 pub use cone::Cone;
-pub use insertion::{Insertion, Knowledge, Unstructured};
+pub use insertion::{Insertion, Knowledge};
 pub use smooth::Smooth;
+pub use transitive::Transitive;
 pub use voting::Voting;
 
 use crate::monitor::{Cancelled, Monitor};
@@ -24,6 +26,9 @@ pub type Pair = (usize, usize);
 pub trait Ranker: Send + Sync {
     /// Any pair may be told, proposed or not. False if the answer contradicts the model.
     fn tell(&mut self, pair: Pair, answer: Ordering, monitor: &Monitor) -> Result<bool, Cancelled>;
+
+    /// Leaves an item out of questions, though its answers count. Comes before any other call.
+    fn retire(&mut self, item: usize);
 
     /// At most `count` open questions; none once the ranking is settled.
     fn propose(&mut self, count: usize, monitor: &Monitor) -> Result<Vec<Pair>, Cancelled>;

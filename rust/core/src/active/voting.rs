@@ -20,6 +20,9 @@ impl Ballot {
 
 pub struct Voting {
     votes: usize,
+    /// How many items there were after each time that some came. Later ones do not vote on a pair
+    /// of earlier ones, so that adding items reopens no vote.
+    cohorts: Vec<usize>,
     items: Vec<usize>,
     rng: fastrand::Rng,
     /// The pair being voted on, and its voters.
@@ -27,10 +30,11 @@ pub struct Voting {
 }
 
 impl Voting {
-    pub fn new(votes: usize, n_items: usize, seed: u64) -> Self {
+    pub fn new(votes: usize, cohorts: Vec<usize>, seed: u64) -> Self {
         Self {
             votes,
-            items: (0..n_items).collect(),
+            cohorts,
+            items: Vec::new(),
             rng: fastrand::Rng::with_seed(seed),
             current: None,
         }
@@ -40,6 +44,7 @@ impl Voting {
         &mut self,
         (a, b): Pair,
         answers: &Answers,
+        retired: &[bool],
         knowledge: &mut dyn Knowledge,
         monitor: &Monitor,
     ) -> Result<Ballot, Cancelled> {
@@ -47,7 +52,8 @@ impl Voting {
             Some((pair, voters)) if pair == (a, b) => voters,
             _ => self.draw((a, b), knowledge, monitor)?,
         };
-        let needed = voters.iter().flat_map(|&voter| [(a, voter), (voter, b)]);
+        let present = voters.iter().filter(|&&voter| !retired[voter]);
+        let needed = present.flat_map(|&voter| [(a, voter), (voter, b)]);
         let missing: Vec<Pair> = needed.filter(|&pair| answers.get(pair).is_none()).collect();
         let sign = |pair| answers.get(pair).map_or(0, |answer| answer as i64);
         let tally: i64 =
@@ -69,6 +75,8 @@ impl Voting {
         knowledge: &mut dyn Knowledge,
         monitor: &Monitor,
     ) -> Result<Vec<usize>, Cancelled> {
+        let end = self.cohorts.iter().find(|&&end| a.max(b) < end).copied().unwrap_or_default();
+        self.items.extend(self.items.len()..end);
         self.rng.shuffle(&mut self.items);
         let mut voters = Vec::new();
         for &item in self.items.iter().filter(|&&item| item != a && item != b) {

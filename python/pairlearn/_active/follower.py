@@ -1,0 +1,67 @@
+"""Keeps an engine in step with a study."""
+
+from .._base.labels import listed
+from .._base.validation import warn
+from .._data.outcome import SIGN
+from .._study.events import Answer
+from .._study.pool import Pool
+from .._study.study import Status
+from .engine import Engine
+from .engines import make_engine
+
+
+class Follower:
+    """Answers are told late, when the engine is needed, which keeps `tell` safe from Ctrl-C."""
+
+    def __init__(self, strategy: object, seed: int) -> None:
+        self._strategy, self._seed = strategy, seed
+        self._made: tuple[Pool, Engine] | None = None
+        self._n_told = self._n_undone = 0
+        self._reported: set[Answer] = set()
+
+    def engine_for(self, pool: Pool) -> Engine:
+        """An engine that may be behind on the answers."""
+        if self._made is None or self._made[0] is not pool:
+            engine = make_engine(pool, self._strategy, self._seed)
+            self._made, self._n_told = None, 0
+            self._made = pool, engine
+        return self._made[1]
+
+    def engine(self, status: Status) -> Engine:
+        engine, row_of = self.engine_for(status.pool), status.pool.row_of
+        told, self._n_told = self._n_told, -1  # if interrupted, start again
+        if told < 0 or (told and self._n_undone != status.n_undone):
+            engine.reset()
+            told = 0
+        misfits = [
+            answer
+            for answer in status.answers[told:]
+            if not engine.tell(row_of[answer.first], row_of[answer.second], SIGN[answer.outcome])
+        ]
+        self._n_undone, self._n_told = status.n_undone, len(status.answers)
+        if misfits:
+            self._report_misfits(misfits)
+        return engine
+
+    def checked_engine(self, status: Status) -> Engine:
+        """The engine, after a warning if its result goes against the answers."""
+        engine = self.engine(status)
+        overruled = [status.answers[place] for place in engine.overruled()]
+        if engine.trusts_answers:
+            self._report_misfits(overruled)
+        elif overruled:
+            warn(
+                f"the ranking goes against {len(overruled):,} of {len(status.answers):,} answers "
+                f"that nothing contradicts (questions {listed(each.number for each in overruled)})"
+                ": the features may not express this taste"
+            )
+        return engine
+
+    def _report_misfits(self, misfits: list[Answer]) -> None:
+        if fresh := [answer for answer in misfits if answer not in self._reported]:
+            self._reported.update(fresh)
+            more = f", as do {len(fresh) - 1:,} more" if len(fresh) > 1 else ""
+            warn(
+                f"the answer to question {fresh[0].number} contradicts the others under this "
+                f"model{more}. It is kept, but the ranking ignores it: try strategies.Informative()"
+            )

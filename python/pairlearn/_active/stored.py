@@ -1,0 +1,28 @@
+"""A learner's strategy and events, as the state of a model file."""
+
+from dataclasses import fields
+
+from .. import strategies
+from .._base.types import State
+from .._data.things import things_from_state, things_state
+from .._store import archive
+from .._study.records import event_from_record, event_record
+from .._study.study import Study
+
+
+def learner_state(strategy: strategies.Strategy, seed: int, study: Study) -> State:
+    options = {field.name: getattr(strategy, field.name) for field in fields(strategy)}
+    options["features"] = archive.features_state(options["features"])
+    return {
+        "strategy": {"name": type(strategy).__name__, "options": options},
+        "seed": seed,
+        "events": [event_record(event, things_state) for event in study.events],
+    }
+
+
+def learner_parts(state: State) -> tuple[strategies.Strategy, int, Study]:
+    kinds = {name: getattr(strategies, name) for name in strategies.__all__}
+    options = dict(state["strategy"]["options"])
+    options["features"] = archive.features_from_state(options["features"])
+    study = Study(event_from_record(each, things_from_state) for each in state["events"])
+    return kinds[state["strategy"]["name"]](**options), int(state["seed"]), study

@@ -1,0 +1,53 @@
+"""Who beat whom, and where a result goes against it."""
+
+from typing import Any
+
+import numpy as np
+
+from .._base.types import Bools, Floats, Ints
+from .._data.choices import Choices
+
+# Noise shows as circles of answers only once things are compared this often. Among fewer answers,
+# those that a model goes against may well be the wrong ones.
+_TELLING_ANSWERS_A_THING = 2
+# "Many" is this share of all pairs answered, and at least two.
+_MANY = 0.1
+
+
+def beat_graph(choices: Choices, n_things: int) -> Any:
+    """How often each row beat each column. A tie is half of each."""
+    from scipy import sparse
+
+    tails, heads = np.concatenate(choices.shown), np.concatenate(choices.shown[::-1])
+    graph = sparse.csr_array((np.concatenate(choices.wins), (tails, heads)), shape=(n_things,) * 2)
+    graph.eliminate_zeros()
+    return graph
+
+
+def circles(choices: Choices, n_things: int) -> Ints:
+    """A number for each thing that is the same for things that beat each other, if indirectly."""
+    from scipy.sparse.csgraph import connected_components
+
+    parts = connected_components(beat_graph(choices, n_things), connection="strong")[1]
+    return parts.astype(np.int64)
+
+
+def uncontradicted(choices: Choices, n_things: int) -> Bools:
+    """The pairs whose answers no other answer contradicts, even through a chain."""
+    circle = circles(choices, n_things)
+    return circle[choices.shown[0]] != circle[choices.shown[1]]
+
+
+def overruled(choices: Choices, utilities: Floats) -> Bools:
+    """The uncontradicted pairs whose winner is not ranked higher."""
+    (first, second), (wins, losses) = choices.shown, choices.wins
+    is_against = (utilities[first] - utilities[second]).round(9) * (wins - losses) <= 0
+    return is_against & uncontradicted(choices, len(utilities))
+
+
+def is_telling(choices: Choices) -> bool:
+    return len(choices) >= _TELLING_ANSWERS_A_THING * len(np.unique(choices.shown))
+
+
+def is_many(n_overruled: int, choices: Choices) -> bool:
+    return n_overruled >= max(2, _MANY * len(choices)) and is_telling(choices)

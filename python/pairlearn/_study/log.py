@@ -1,0 +1,117 @@
+"""Opening the file that keeps a study."""
+
+from .._base.labels import from_json, listed
+from .._base.types import PathLike, State
+from .._data.things import Ids, Table, Things, as_things, fingerprint
+from .._store import v1
+from .._store.journal import Journal
+from ..errors import FileFormatError, InputError
+from .events import Event, Listed
+from .pool import Pool
+from .records import event_from_record, event_record
+from .study import Status, Study
+
+_FORMAT, _VERSION = "pairlearn-answer-log", 2
+
+
+def open_log(path: PathLike, things: Things, seed: int, most_replaced: float) -> tuple[Study, int]:
+    """Open or start a log with these things listed. Also returns the seed that it holds.
+
+    The log is taken to be another study's if the share `most_replaced` of its things have given
+    way to others.
+    """
+    journal = Journal(path, _FORMAT, _VERSION, is_harmless=_is_question)
+    reader = _Reader({"seed": seed}, things, most_replaced)
+
+    def finish() -> list[State] | None:
+        try:
+            return reader.finish()
+        except InputError as error:
+            raise FileFormatError(
+                f"{journal.path} holds answers about other items: {error}. Restore them, or start "
+                "a new log"
+            ) from None
+
+    journal.open(reader.read, finish)
+    study, before = Study(reader.events, journal), reader.status.pool
+    listing = Listed(reader.status.last_id + 1, things)
+    if set(things) != set(before.listed):
+        study.record(listing)
+    elif tuple(things) != before.listed:
+        study.events.append(listing)  # a new order alone is not worth a line
+    return study, int(reader.header["seed"])
+
+
+def _is_question(record: State) -> bool:
+    return record.get("event") == "asked"
+
+
+class _Reader:
+    def __init__(self, header: State, things: Things, most_replaced: float) -> None:
+        self.header, self.events, self.status = header, list[Event](), Status()
+        self._things, self._most_replaced = things, most_replaced
+        self._old_answers = v1.AnswerLog()
+        self._seen: dict[int, list[State]] = {}
+
+    def read(self, record: State) -> None:
+        if "format" in record:
+            self.header = record | {"seed": int(record["seed"])}
+        elif self.header["version"] == 1:
+            self._old_answers.read(record)
+            for side in record.keys() & {"first", "second"}:
+                from_json(record[side])  # damage is reported with its line
+        elif record not in (namesakes := self._seen.setdefault(record["id"], [])):
+            namesakes.append(record)
+            self._apply(event_from_record(record))
+
+    def _apply(self, event: Event) -> None:
+        self.status.apply(event)
+        self.events.append(event)
+
+    def finish(self) -> list[State] | None:
+        """Check the things. Returns what the file must hold instead, if it is new or old."""
+        version = self.header.get("version")
+        if version == _VERSION:
+            self._check_same_study(self.status.pool)
+            return None
+        first_list = self._things if version is None else self._old_list()
+        answers = list(map(event_from_record, self._old_answers.records(first_id=2)))
+        for event in [Listed(1, first_list), *answers]:
+            self._apply(event)
+        return [{"seed": self.header["seed"]}, *map(event_record, self.events)]
+
+    def _check_same_study(self, pool: Pool) -> None:
+        pool.listing(self._things)
+        given = set(self._things)
+        lost = [each for each in pool.listed if each not in given and each not in pool.retired]
+        self._check_replaced(lost, len(given - pool.row_of.keys()), len(pool.listed))
+
+    def _check_replaced(self, lost: list[object], n_gained: int, n_before: int) -> None:
+        # With nothing left in common, a single newcomer is enough.
+        n_replaced = len(lost) if n_gained and len(lost) == n_before else min(len(lost), n_gained)
+        if n_replaced and n_replaced >= self._most_replaced * n_before:
+            raise InputError(
+                f"{listed(lost)} of its {n_before:,} gave way to new ones (in a run, change the "
+                "things with add and retire)"
+            )
+
+    def _old_list(self) -> Things:
+        """Version 1 kept only a digest of the things, and the labels in its answers."""
+        things, count = self._things, int(self.header["n_things"])
+        answered = dict.fromkeys(map(from_json, self._old_answers.labels()))
+        met = [row for row, each in enumerate(things) if each in answered]
+        for guess in (things, things[:count], things[met] if met else things):
+            if len(guess) == count and fingerprint(guess) == self.header["things"]:
+                if missing := answered.keys() - set(guess):
+                    raise InputError(f"an answer is about the unknown {listed(missing)}")
+                return guess
+        given = set(things)
+        lost = [each for each in answered if each not in given]
+        are_sets = [isinstance(each, frozenset) for each in answered]
+        if isinstance(things, Table) or (isinstance(things, Ids) in are_sets):
+            raise InputError(
+                f"its {count:,} things or their attributes have changed, and a log this old must "
+                "be opened once with the list that it had"
+            )
+        self._check_replaced(lost, len(things) - count + len(lost), count)
+        return as_things([*things, *lost], "things") if lost else things

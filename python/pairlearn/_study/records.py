@@ -1,0 +1,96 @@
+"""Events as JSON, in format version 2. docs/compatibility.md describes it."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+
+from .._base.labels import from_json, to_json
+from .._base.types import State
+from .._data.outcome import Outcome
+from .._data.sets import Sets
+from .._data.things import Ids, Table, Things
+from .events import Added, Answer, Answered, Asked, Event, Listed, Question, Retired, Undone
+
+
+def things_record(things: Things) -> State:
+    labels = list(map(to_json, things))
+    if isinstance(things, Sets):
+        return {"sets": labels, "elements": list(map(to_json, things.elements))}
+    if isinstance(things, Ids):
+        return {"ids": labels}
+    columns = [
+        {"name": to_json(name), "levels": list(map(to_json, column))}
+        if isinstance(column, Ids)
+        else {"name": to_json(name), "numbers": column.tolist()}
+        for name, column in things.columns.items()
+    ]
+    return {"ids": labels, "columns": columns, "named": things.named}
+
+
+def things_from_record(record: State) -> Things:
+    def ids(labels: list[Any]) -> Ids:
+        return Ids.read(map(from_json, labels), "things")
+
+    if "sets" in record:
+        sets: Any = list(map(from_json, record["sets"]))
+        return Sets.from_iterables(sets, elements=map(from_json, record["elements"]))
+    if "columns" not in record:
+        return ids(record["ids"])
+    columns = {
+        from_json(each["name"]): (
+            ids(each["levels"]) if "levels" in each else np.array(each["numbers"], np.float64)
+        )
+        for each in record["columns"]
+    }
+    if any(len(column) != len(record["ids"]) for column in columns.values()):
+        raise ValueError("a column is not as long as the ids")
+    return Table(columns, ids(record["ids"]), record["named"])
+
+
+def event_record(event: Event, write_things: Callable[[Things], State] = things_record) -> State:
+    head = {"id": event.id, "event": type(event).__name__.lower()}
+    match event:
+        case Asked(question=question):
+            return head | _sides(question)
+        case Answered(answer=answer, time=time):
+            when = time and datetime.fromtimestamp(time, UTC).isoformat(timespec="milliseconds")
+            by = {} if event.respondent is None else {"respondent": to_json(event.respondent)}
+            return head | _sides(answer) | {"outcome": answer.outcome.value, "time": when} | by
+        case Undone(answer=undone):
+            return head | {"answer": undone}
+        case Retired(things=labels):
+            return head | {"things": list(map(to_json, labels))}
+        case Listed(things=things) | Added(things=things):
+            return head | {"things": write_things(things)}
+
+
+def _sides(each: Question | Answer) -> State:
+    return {"number": each.number, "first": to_json(each.first), "second": to_json(each.second)}
+
+
+def event_from_record(
+    record: State, read_things: Callable[[State], Things] = things_from_record
+) -> Event:
+    serial = int(record["id"])
+    match record["event"]:
+        case "asked":
+            return Asked(serial, Question(*_sides_from(record)))
+        case "answered":
+            time = record["time"] and datetime.fromisoformat(record["time"]).timestamp()
+            answer = Answer(*_sides_from(record), Outcome(record["outcome"]))
+            return Answered(serial, answer, time, from_json(record.get("respondent")))
+        case "undone":
+            return Undone(serial, int(record["answer"]))
+        case "retired":
+            return Retired(serial, list(map(from_json, record["things"])))
+        case "listed":
+            return Listed(serial, read_things(record["things"]))
+        case "added":
+            return Added(serial, read_things(record["things"]))
+    raise ValueError(f"the event {record['event']!r} is unknown")
+
+
+def _sides_from(record: State) -> tuple[int, Any, Any]:
+    return int(record["number"]), from_json(record["first"]), from_json(record["second"])
