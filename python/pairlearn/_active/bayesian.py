@@ -85,7 +85,9 @@ class BayesianEngine:
         # Random pairs, enough of them that some are new, end every list of candidates.
         first, second = random_pairs(len(self._seated), count + len(taken) + _SPARE_PAIRS, rng)
         if self._rule.needs_model:
-            a, b = self._rule.candidates(self._outlook(self._solution), rng)
+            start = len(self._answers) + len(waiting)
+            turns = range(start, start + count)
+            a, b = self._rule.candidates(self._outlook(self._solution), turns, rng)
             first, second = np.r_[a, first], np.r_[b, second]
         keys = self._keys(first, second)
         fresh = np.sort(np.unique(keys, return_index=True)[1])

@@ -15,7 +15,7 @@ from .._inference.laplace import ROUGH, Solution, resolve, solve
 from .._inference.likelihoods import Likelihood, Logistic
 from .._inference.posterior import Posterior
 from .._inference.priors import Own, Prior
-from .._inference.problem import MAX_DENSE_CELLS, Belief, Problem
+from .._inference.problem import MAX_DENSE_CELLS, Problem
 from .._inference.selection import MAX_LONE_WIDTH, select
 from .rules import Rule
 
@@ -29,11 +29,11 @@ _FIRST_CHECKPOINT = 12
 _OWN_SHARE = 0.1
 # Variances of own worth that are tried in turn, until consistent answers are all followed.
 _YIELDING_VARIANCES = 4.0 ** np.arange(9)
-# The logs of the factors on the prior's variance that are averaged over. The lowest leaves
-# utilities that no study could tell from coin flips.
-_LOG_SCALES = np.arange(1, -11, -1)
+# The variances of utility that `across_scales` takes as equally likely beforehand: from answers
+# that are never wrong to ones that no study could tell from coin flips.
+_SCALES = np.exp(np.arange(7, -8, -1))
 # A scale whose evidence is this many nats below the best has no weight left, nor have lower ones.
-_NEGLIGIBLE = 8
+_NEGLIGIBLE = 15
 
 
 def _last_checkpoint(n_answers: int) -> int:
@@ -151,16 +151,12 @@ class PoolModel:
         leans towards little noise, which suits questions but not a claim of certainty."""
         from scipy.special import softmax
 
-        belief, problem = Belief(), solution.problem
-        size = np.log(
-            problem.belief.variance * (solution.variances / problem.typical_variances()).sum()
-        )
-        fits, scores, fit = [], [], solution
-        for log_scale in _LOG_SCALES:
-            fit = resolve(problem, replace(fit, variances=solution.variances * np.exp(log_scale)))
-            distance = (size + log_scale - np.log(belief.variance)) / belief.spread
+        problem, fit, fits, scores = solution.problem, solution, [], []
+        size = problem.belief.variance * (solution.variances / problem.typical_variances()).sum()
+        for scale in _SCALES:
+            fit = resolve(problem, replace(fit, variances=solution.variances * scale / size))
             fits.append(fit)
-            scores.append(fit.evidence - distance**2 / 2)
+            scores.append(fit.evidence)
             if scores[-1] < max(scores) - _NEGLIGIBLE:
                 break
         return list(zip(softmax(scores).tolist(), fits, strict=True))

@@ -6,15 +6,26 @@ from ..._base.types import Ints
 from ..engine import Pair
 from .base import N_CANDIDATES, Outlook, Rule, by_worth, random_pairs
 
+# Where each thing has a weight of its own, close calls alone cannot tell a wide field from coin
+# flips. One question in this many can; more began to cost accuracy.
+_PROBE_EVERY = 8
+
 
 class InformativeRule(Rule):
-    def candidates(self, outlook: Outlook, rng: np.random.Generator) -> tuple[Ints, Ints]:
+    def candidates(self, outlook: Outlook, turns: range, rng: np.random.Generator) -> tuple[Ints, Ints]:
         from scipy.special import expit
 
-        first, second = _close_pairs(outlook.order(rng), rng)
+        order = outlook.order(rng)
+        first, second = _close_pairs(order, rng)
         lead, variance = outlook.leads(first, second)
         chance = expit(lead)
-        return by_worth(first, second, chance * (1 - chance) * variance)
+        first, second = by_worth(first, second, chance * (1 - chance) * variance)
+        if turns.start < len(order) or outlook.posterior.width < len(order):
+            return first, second
+        n_probes = turns.stop // _PROBE_EVERY - turns.start // _PROBE_EVERY
+        # A probe sets one of the top third against one of the bottom third.
+        top, bottom = rng.integers(max(1, len(order) // 3), size=(2, n_probes))
+        return np.r_[order[top], first], np.r_[order[-1 - bottom], second]
 
     def batch(self, pairs: list[Pair], count: int, waiting: list[Pair]) -> list[Pair]:
         """The first pairs that share no thing, as such answers overlap least; then the next."""
