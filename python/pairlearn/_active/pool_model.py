@@ -102,7 +102,7 @@ class PoolModel:
             and self.inputs.encoding.kind != "ids"
             and problem.factor
             and self._size * (problem.prior.width + _MAX_OWNERS) <= MAX_DENSE_CELLS
-            and len(problem.likelihood) >= max(1, len(np.unique(problem.likelihood.choices.shown)))
+            and len(problem.likelihood) >= max(1, agreement.n_compared(problem.likelihood.choices))
         )
 
     def _problem_with_own(self, prior: Prior, likelihood: Likelihood) -> Problem:
@@ -130,7 +130,7 @@ class PoolModel:
         choices = problem.likelihood.choices
         if (
             not self._allows_own
-            or len(choices) < len(np.unique(choices.shown))
+            or len(choices) < agreement.n_compared(choices)
             or self._size * (problem.prior.width + _MAX_OWNERS) > MAX_DENSE_CELLS
             or not _n_overruled(solution)
             or not agreement.uncontradicted(choices, self._size)[np.not_equal(*choices.wins)].all()

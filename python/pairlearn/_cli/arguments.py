@@ -115,6 +115,19 @@ def build_parser() -> argparse.ArgumentParser:
     fit.add_argument(
         "--first-advantage", action="store_true", help="learn a bonus for the first side"
     )
+    fit.add_argument(
+        "--no-ties",
+        dest="ties",
+        action="store_false",
+        default=None,
+        help="take a share of 0.5 as an even split of wins, and not as a tie",
+    )
+    fit.add_argument(
+        "--prior-scale",
+        type=float,
+        metavar="LOGITS",
+        help="the prior standard deviation of a weight (default: learned)",
+    )
     fit.add_argument("--no-cv", action="store_true", help="skip cross-validation")
     _add_file_options(fit, for_items=False)
 

@@ -2,7 +2,6 @@
 
 import os
 import time
-import warnings
 from argparse import Namespace
 from dataclasses import asdict
 from typing import Any
@@ -12,7 +11,6 @@ import numpy as np
 from .. import features, functions, metrics, oracles
 from .._active import ActiveLearner
 from .._base.files import as_path
-from .._base.progress import progress_bar
 from .._base.text import printable
 from .._data.comparisons import Comparisons
 from .._data.outcome import FROM_SIGN
@@ -24,8 +22,9 @@ from .._io.sheet import Dialect, key, open_sheet
 from .._landmarks import LandmarkComparator
 from .._loading import load
 from .._preference import PreferenceModel
-from ..errors import InputError, PairlearnWarning
+from ..errors import InputError
 from .output import options_for, say, show
+from .validation import cross_validate
 
 FEATURES: dict[str, Any] = {
     "auto": "auto",
@@ -33,7 +32,6 @@ FEATURES: dict[str, Any] = {
     "interactions": features.Interactions(2),
     "rbf": features.RBF(standardize=True),
 }
-_FOLDS, _ENOUGH_TO_FOLD = 5, 30
 
 
 def refuse_to_replace(output: str | None, *inputs: str | None) -> None:
@@ -56,14 +54,16 @@ def fit(arguments: Namespace) -> None:
 
     def fitted(training: Comparisons) -> PreferenceModel:
         model = PreferenceModel(
-            features=FEATURES[arguments.features], first_advantage=arguments.first_advantage
+            features=FEATURES[arguments.features],
+            first_advantage=arguments.first_advantage,
+            prior_scale=arguments.prior_scale,
         )
         return model.fit(training, items=items)
 
     model = fitted(data)
     if arguments.output is not None:
         model.save(arguments.output)
-    accuracy = None if arguments.no_cv else _cross_validate(data, fitted)
+    accuracy = None if arguments.no_cv else cross_validate(data, fitted)
     notes = [f"{len(data):,} comparisons, {model.chosen_} model"]
     notes += [] if accuracy is None else [f"cross-validated accuracy: {accuracy:.1%}"]
     notes += [f"first side's advantage: {model.first_advantage_:.3f}"] * arguments.first_advantage
@@ -73,13 +73,16 @@ def fit(arguments: Namespace) -> None:
         "first_advantage": model.first_advantage_,
         "cross_validated_accuracy": accuracy,
     }
+    diagnostics, fit = model.diagnostics_, model._fitted
     if isinstance(data._sides, Ids):
-        name, table, diagnostics = "ranking", model.to_frame(), model.diagnostics_
+        name, table = "ranking", model.to_frame()
     else:
-        # Most bundles and profiles occur once, so only their cycles say anything.
         name, table = "effects", model.effects().drop(columns=["first", "second"])
-        diagnostics = type(model.diagnostics_)([], [], [], model.diagnostics_.cycles)
-    if isinstance(data._sides, Ids) or diagnostics.cycles:
+    # Where most bundles or profiles occur once, each has a one-sided record, which says nothing.
+    things_recur = name == "ranking" or fit.choices.n_answers >= len(fit.things)
+    if not things_recur:
+        diagnostics = type(diagnostics)([], [], [], diagnostics.cycles)
+    if things_recur or diagnostics.cycles:
         notes += repr(diagnostics).split("\n")
     show(table, arguments.format, name, summary | {"diagnostics": asdict(diagnostics)})
     if arguments.format is None:
@@ -87,26 +90,6 @@ def fit(arguments: Namespace) -> None:
     elif arguments.format == "csv":
         for note in notes:
             say(note)
-
-
-def _cross_validate(data: Comparisons, fitted: Any) -> float | None:
-    """The weighted share of decisive answers predicted, with half for a prediction of neither."""
-    worth = data.weights * (data.first_wins != 0.5)
-    if np.count_nonzero(worth) < _ENOUGH_TO_FOLD:
-        return None
-    folds, right = np.random.default_rng(0).permutation(len(data)) % _FOLDS, np.zeros(len(data))
-    with (
-        warnings.catch_warnings(action="ignore", category=PairlearnWarning),
-        progress_bar("cross-validating", _FOLDS) as report,
-    ):
-        for fold in range(_FOLDS):
-            rows = np.flatnonzero(folds == fold)
-            signs = fitted(data[folds != fold]).compare(
-                data._sides[rows], data._sides[rows + len(data)]
-            )
-            right[rows] = 0.5 + signs * (data.first_wins[rows] - 0.5)
-            report(fold + 1)
-    return float(np.average(right, weights=worth))
 
 
 def _known_labels(model: Any) -> tuple[Any, bool]:

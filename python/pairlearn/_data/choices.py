@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from .. import _core
 from .._base.types import Floats, Ints, State
@@ -16,7 +18,9 @@ class Choices:
     shown: tuple[Ints, ...]
     """For each place, the thing in it."""
     wins: tuple[Floats, ...]
-    """For each place, how often its thing was chosen."""
+    """For each place, how often its thing was chosen. A tie is shared out."""
+    ties: Floats | None = None
+    """How many of the answers were ties, if any were."""
 
     @classmethod
     def of_pairs(
@@ -28,26 +32,32 @@ class Choices:
         n_things: int,
         *,
         keep_sides: bool = False,
+        ties: bool = False,
     ) -> Choices:
-        """Unless `keep_sides`, a pair and its reverse are one task."""
+        """Unless `keep_sides`, a pair and its reverse are one task. With `ties`, 0.5 is a tie."""
         a, b, wins, losses = _core.tally(first, second, shares, weights, n_things, keep_sides)
-        return cls((a, b), (wins, losses))
+        choices = cls((a, b), (wins, losses))
+        if not ties:
+            return choices
+        # Counted again with every decisive answer a win for the leading side, only ties lose.
+        evened = np.where(shares == 0.5, 0.5, 1.0 if keep_sides else first > second)
+        tied = 2 * _core.tally(first, second, evened, weights, n_things, keep_sides)[3]
+        return replace(choices, ties=np.maximum(tied, 0)) if tied.any() else choices
 
     def __len__(self) -> int:
         return len(self.shown[0])
 
     def __getitem__(self, tasks: Any) -> Choices:
-        return Choices(
-            tuple(place[tasks] for place in self.shown), tuple(place[tasks] for place in self.wins)
-        )
+        shown, wins = (tuple(place[tasks] for place in each) for each in (self.shown, self.wins))
+        return Choices(shown, wins, None if self.ties is None else self.ties[tasks])
 
     @property
     def n_answers(self) -> float:
         return float(sum(place.sum() for place in self.wins))
 
     def state(self) -> State:
-        return {"shown": self.shown, "wins": self.wins}
+        return {"shown": self.shown, "wins": self.wins, "ties": self.ties}
 
     @classmethod
     def from_state(cls, state: State) -> Choices:
-        return cls(tuple(state["shown"]), tuple(state["wins"]))
+        return cls(tuple(state["shown"]), tuple(state["wins"]), state.get("ties"))

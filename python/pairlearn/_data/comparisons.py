@@ -10,7 +10,7 @@ import numpy as np
 
 from .._base.labels import distinct_labels, listed
 from .._base.types import Floats
-from .._base.validation import finite_array, same_length
+from .._base.validation import finite_array, flag, same_length
 from ..errors import InputError
 from .outcome import SIGN
 from .sets import Sets
@@ -27,12 +27,22 @@ class Comparisons:
         first, second: The two sides: both `Sets`, both tables of attributes, or both ids.
         first_wins: 1, 0, 0.5 for a tie, any share between, or an `Outcome`. One value serves all.
         weights: How many answers each row stands for.
+        ties: Whether 0.5 is a tie, and not an even share of wins. By default it is where every
+            value is 0, 0.5 or 1.
 
     >>> Comparisons(["tea", "tea"], ["coffee", "cocoa"], [1, 0.5])
     <Comparisons: 2 between ids>
     """
 
-    def __init__(self, first: Any, second: Any, first_wins: Any, *, weights: Any = None) -> None:
+    def __init__(
+        self,
+        first: Any,
+        second: Any,
+        first_wins: Any,
+        *,
+        weights: Any = None,
+        ties: bool | None = None,
+    ) -> None:
         a, b = as_things(first, "first"), as_things(second, "second")
         same_length(first=a, second=b)
         if not len(a):
@@ -46,6 +56,7 @@ class Comparisons:
             b = b.over(tuple(a.columns), "second")
         self._sides = joined(a, b)
         self.first_wins = _shares(first_wins, len(a))
+        self._ties = None if ties is None else flag(ties, "ties")
         self.weights = np.broadcast_to(1.0, len(a))
         if weights is not None:
             self.weights = finite_array(weights, "weights", negative=False)
@@ -124,6 +135,13 @@ class Comparisons:
     def second(self) -> Any:
         return _public(self._sides[len(self) :])
 
+    @property
+    def _halves_are_ties(self) -> bool:
+        if self._ties is None:
+            doubled = 2 * self.first_wins
+            self._ties = bool((doubled == doubled.round()).all())
+        return self._ties
+
     def __len__(self) -> int:
         return len(self.first_wins)
 
@@ -131,7 +149,8 @@ class Comparisons:
         """Some of the comparisons, by a slice, row numbers or a mask."""
         rows = np.atleast_1d(np.arange(len(self))[rows])
         first, second = self._sides[rows], self._sides[rows + len(self)]
-        return Comparisons(first, second, self.first_wins[rows], weights=self.weights[rows])
+        shares, weights = self.first_wins[rows], self.weights[rows]
+        return Comparisons(first, second, shares, weights=weights, ties=self._halves_are_ties)
 
     def to_frame(self) -> pd.DataFrame:
         """Columns `first`, `second`, `first_wins` and `weight`; attributes end in 1 and 2."""

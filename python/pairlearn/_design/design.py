@@ -62,4 +62,7 @@ class Design:
         compared = np.isin(np.arange(self.matrix.shape[0]), [likelihood.first, likelihood.second])
         order = np.argsort(rng.random(len(compared)) - compared)
         rows = order[: max(2 * most, _MIN_ANCHOR_CANDIDATES)]
+        # An element that was in every bundle, or in none, must not move a new one away from them.
+        varies = self.attributes.max(axis=0).toarray() > self.attributes.min(axis=0).toarray()
+        scales = scales * varies.ravel()
         return Prior.of(Kernel.anchored(self.attributes[rows].toarray(), scales, most))

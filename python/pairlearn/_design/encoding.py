@@ -20,6 +20,9 @@ from ..errors import InputError
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+# What a few hundred sums can leave behind, relative to the size of the result.
+_ROUNDING = 1e-13
+
 
 @dataclass(frozen=True, eq=False)
 class Encoded:
@@ -144,9 +147,15 @@ def _indicators(rows: Ints, ids: Ids, labels: Labels, n_rows: int) -> Encoded:
     return Encoded(matrix, {ids.labels[code]: at for code, at in groups})
 
 
+def is_constant(matrix: Floats) -> Bools:
+    """The columns whose values differ by no more than rounding, like 0.3 and 0.1 + 0.2."""
+    low, high = matrix.min(axis=0) / 2, matrix.max(axis=0) / 2  # halves cannot overflow
+    return high - low <= _ROUNDING * np.maximum(-low, high)
+
+
 def centre_and_spread(matrix: Floats) -> tuple[Floats, Floats]:
-    """Each column's mean and standard deviation. A constant column centres to exactly 0."""
-    constant = (matrix == matrix[:1]).all(axis=0)
+    """Each column's mean and standard deviation. A constant column centres to 0."""
+    constant = is_constant(matrix)
     size = np.where(constant, 1, np.abs(matrix).max(axis=0))  # squares could overflow
     centre = np.where(constant, matrix[0], (matrix / size).mean(axis=0) * size)
     return centre, np.where(constant, 1, (matrix / size).std(axis=0) * size)

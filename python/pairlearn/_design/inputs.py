@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._base.types import Floats, State
-from .._data.things import Table, Things
-from .encoding import Encoded, Encoding, centre_and_spread
+from .._base.types import Bools, Floats, State
+from .._data.things import Ids, Table, Things
+from .encoding import Encoded, Encoding, centre_and_spread, is_constant
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,17 +17,23 @@ class Inputs:
     centre: Floats
     spread: Floats
     """For each column. Those of 0 and 1 are left alone, and so stay sparse."""
+    constant: Bools
+    """The columns of a table that never varied. They taught nothing, so they keep their value."""
 
     @classmethod
     def of(cls, things: Things, *, standardize: bool) -> Inputs:
         encoding = Encoding.of(things)
         centre, spread = np.zeros(len(encoding.numeric)), np.ones(len(encoding.numeric))
+        constant = np.zeros(len(centre), dtype=bool)
+        if isinstance(things, Table):
+            constant = (np.bincount(encoding.owners) == 1)[encoding.owners] & ~encoding.numeric
         if standardize and isinstance(things, Table) and encoding.numeric.any():
             numbers = np.array(
                 [each for each in things.columns.values() if isinstance(each, np.ndarray)]
             )
             centre[encoding.numeric], spread[encoding.numeric] = centre_and_spread(numbers.T)
-        return cls(encoding, centre, spread)
+            constant[encoding.numeric] = is_constant(numbers.T)
+        return cls(encoding, centre, spread, constant)
 
     @property
     def width(self) -> int:
@@ -40,12 +46,23 @@ class Inputs:
                 label = labels[self.encoding.owners[column]]
                 if isinstance(values := columns[label], np.ndarray):
                     columns[label] = (values - self.centre[column]) / self.spread[column]
+            for column in np.flatnonzero(self.constant):
+                levels = self.encoding.attributes[label := labels[self.encoding.owners[column]]]
+                zeros = np.zeros(len(things), np.int64)
+                columns[label] = np.zeros(len(things)) if levels is None else Ids(zeros, levels)
             things = replace(things, columns=columns)
         return self.encoding.encode(things, name)
 
     def state(self) -> State:
-        return {"encoding": self.encoding.state(), "centre": self.centre, "spread": self.spread}
+        return {
+            "encoding": self.encoding.state(),
+            "centre": self.centre,
+            "spread": self.spread,
+            "constant": self.constant,
+        }
 
     @classmethod
     def from_state(cls, state: State) -> Inputs:
-        return cls(Encoding.from_state(state["encoding"]), state["centre"], state["spread"])
+        centre, spread = state["centre"], state["spread"]
+        constant = state.get("constant", np.zeros(len(centre), dtype=bool))  # not in version 1
+        return cls(Encoding.from_state(state["encoding"]), centre, spread, constant)

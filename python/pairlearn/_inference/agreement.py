@@ -45,8 +45,12 @@ def overruled(choices: Choices, utilities: Floats) -> Bools:
     return is_against & uncontradicted(choices, len(utilities))
 
 
+def n_compared(choices: Choices) -> int:
+    return int(np.count_nonzero(np.bincount(np.concatenate(choices.shown))))
+
+
 def is_telling(choices: Choices) -> bool:
-    return len(choices) >= _TELLING_ANSWERS_A_THING * len(np.unique(choices.shown))
+    return len(choices) >= _TELLING_ANSWERS_A_THING * n_compared(choices)
 
 
 def is_many(n_overruled: int, choices: Choices) -> bool:

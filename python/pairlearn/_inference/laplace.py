@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._base.types import Floats
+from .._base.types import Floats, Matrix
 from .likelihoods import Hinge
 from .newton import Point, newton_step
-from .problem import MAX_DENSE, Problem
+from .problem import MAX_DENSE, Belief, Problem
 
 PRECISE, ROUGH = 1e-6, 1e-3
 """Decrements at which to stop: weights within a thousandth of a standard deviation of the mode,
@@ -48,13 +48,20 @@ class Solution:
     weights: Floats
     variances: Floats
     curvatures: Floats
-    root: Floats
-    """The covariance's root: a matrix if the problem was factored, else its diagonal."""
+    root: Matrix
+    """The covariance's root: see `Step.root`."""
     evidence: float = -np.inf
     """The log marginal likelihood. Only that of a factored problem is fit to choose a model by."""
 
-    def full_root(self) -> Floats:
-        if self.root.ndim == 2 or len(self.root) > MAX_DENSE:
+    def rough_evidence(self) -> float:
+        """As `evidence`, but from whatever root there is."""
+        problem, precisions = self.problem, self.problem.precisions(self.variances)
+        point = Point.at(problem.likelihood, problem.margins(self.weights))
+        surprise = _surprise(self.variances, problem.typical_variances(), problem.belief)
+        return _log_marginal(point, self.weights, self.root, precisions) - surprise
+
+    def full_root(self) -> Matrix:
+        if self.problem.factor or self.problem.n_weights > MAX_DENSE:
             return self.root
         return self.problem.covariance_root(
             self.curvatures, self.problem.precisions(self.variances)
@@ -68,15 +75,28 @@ def solve(problem: Problem, *, tolerance: float = PRECISE) -> Solution:
     for steps in range(_MAX_STEPS):
         precisions = problem.precisions(tuner.variances)
         weights, point, root, decrement = newton_step(problem, point, weights, precisions)
-        has_moved = steps < _MAX_TUNING_STEPS and tuner.improve(point, weights, root)
+        is_tuning = steps < _MAX_TUNING_STEPS
+        has_moved = is_tuning and tuner.improve(point, weights, root)
+        if (
+            is_tuning
+            and (refitted := point.likelihood.refitted(point.margins)) is not point.likelihood
+        ):
+            point, has_moved = Point.at(refitted, point.margins), True
         if not has_moved and decrement < tolerance:
             break
+    if point.likelihood is not problem.likelihood:
+        problem = replace(problem, likelihood=point.likelihood)
     solution = Solution(problem, weights, tuner.variances, point.curvatures, root)
     if not problem.factor:
         return solution
     return replace(
         solution, evidence=_log_marginal(point, weights, root, precisions) - tuner.surprise()
     )
+
+
+def _surprise(variances: Floats, typical: Floats, belief: Belief) -> float:
+    """Minus the log probability of the variances under the belief, but for a constant."""
+    return float((np.log(variances / typical) ** 2).sum() / (2 * belief.spread**2))
 
 
 def _log_marginal(point: Point, weights: Floats, root: Floats, precisions: Floats) -> float:
@@ -124,11 +144,12 @@ class _Tuner:
         self._pace, self._last_change = np.ones(len(self._typical)), np.zeros(len(self._typical))
 
     def surprise(self) -> float:
-        """Minus the log probability of the variances under the belief, but for a constant."""
-        return float((np.log(self.variances / self._typical) ** 2).sum() / (2 * self._spread**2))
+        return _surprise(self.variances, self._typical, self._problem.belief)
 
     def improve(self, point: Point, weights: Floats, root: Floats) -> bool:
         """False if no move is worth making."""
+        if self._problem.belief.known_scale is not None:
+            return False
         problem, precisions = self._problem, self._problem.precisions(self.variances)
         uncertainty = root**2 if root.ndim == 1 else (root**2).sum(axis=1)
         learned = problem.by_block(1 - precisions * uncertainty)
@@ -171,4 +192,7 @@ class _Tuner:
         offset = np.maximum(learned, 0) / stiffness
         ratio = np.maximum(squares / (self._typical * stiffness), np.finfo(float).tiny)
         logarithm = wrightomega(np.log(ratio) + offset) - offset
-        return self._typical * np.exp(np.maximum(logarithm, _LOWEST_LOG))
+        # A ladder's height is about one number, so its variance is poorly known. If it could
+        # shrink, a ladder that looked level by chance would get narrow intervals.
+        lowest = [0 if block.is_smooth else _LOWEST_LOG for block in self._problem.prior.blocks]
+        return self._typical * np.exp(np.maximum(logarithm, lowest))

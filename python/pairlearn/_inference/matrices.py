@@ -19,6 +19,13 @@ def square_sums(matrix: Matrix) -> Floats:
     return (matrix * matrix).sum(axis=1)
 
 
+def inverse_root(matrix: Floats) -> Floats:
+    """An upper triangle R with R R' the inverse."""
+    from scipy.linalg import lapack
+
+    return lapack.dtrtri(np.linalg.cholesky(matrix).T)[0] if len(matrix) else matrix
+
+
 def thinned(matrix: Matrix, about: int) -> Matrix:
     """Evenly spaced rows, at most `about` of them."""
     return matrix[:: 1 + matrix.shape[0] // about]

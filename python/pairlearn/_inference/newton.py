@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .._base.types import Floats
+from .._base.types import Floats, Matrix
 from .likelihoods import Likelihood
 from .problem import Problem
+from .split import split_step
 
 # A step is halved until it gains this share of what its slope promised (Armijo's rule).
 _SUFFICIENT = 0.1
@@ -53,8 +54,9 @@ class Point:
 class Step(NamedTuple):
     weights: Floats
     point: Point
-    root: Floats
-    """The covariance's root before the step: a matrix if it was factored, else its diagonal."""
+    root: Matrix
+    """The covariance's root before the step: dense if it was factored, else its diagonal, or a
+    sparse matrix that also has the block of the smooth weights."""
     decrement: float
     """Twice the gain that the step promised."""
 
@@ -66,6 +68,11 @@ def newton_step(problem: Problem, point: Point, weights: Floats, precisions: Flo
         descent = -(problem.rows.T @ point.slopes + pull)
         step = root @ (root.T @ descent)
         changes, decrement = problem.rows @ step, descent @ step
+    elif problem.prior.blocks[-1].is_smooth:
+        step, decrement, root = split_step(
+            problem, point.slopes, point.curvatures, pull, precisions
+        )
+        changes = problem.margins(step)
     else:
         step, changes, diagonal, decrement = problem.native.newton_step(
             point.slopes, point.curvatures, pull, precisions

@@ -23,7 +23,7 @@ class Posterior:
     """Those of the prior's blocks, then the first side's advantage if there is one."""
     variances: Floats
     """Each block's prior variance."""
-    _root: Floats | Solution
+    _root: Matrix | Solution
     """The covariance's root, or the solution from which it is worked out when first needed."""
 
     @classmethod
@@ -32,11 +32,12 @@ class Posterior:
         return cls(solution.problem.prior, solution.weights, solution.variances, root)
 
     @property
-    def root(self) -> Floats:
+    def root(self) -> Matrix:
         if isinstance(self._root, Solution):
             self._root = self._root.full_root()
-        # One layout, so that sums round the same way before saving and after.
-        self._root = np.ascontiguousarray(self._root)
+        if isinstance(self._root, np.ndarray):
+            # One layout, so that sums round the same way before saving and after.
+            self._root = np.ascontiguousarray(self._root)
         return self._root
 
     @property
@@ -46,6 +47,10 @@ class Posterior:
     @property
     def advantage(self) -> float:
         return float(self.weights[self.width :].sum())
+
+    @property
+    def advantage_spread(self) -> float:
+        return float(np.sqrt((self.root[self.width :] ** 2).sum()))
 
     def chunks(self, n_rows: int) -> Iterator[slice]:
         """Runs of rows whose features or variances are small enough to work out at once."""
@@ -73,6 +78,9 @@ class Posterior:
             squares = (features * features) @ root**2 - 2 * (features @ (less * root**2))
             return np.maximum(squares + less**2 @ root**2, 0)
         shift = less @ root
+        if not isinstance(root, np.ndarray):
+            loadings = features @ root
+            return np.maximum(square_sums(loadings) - 2 * (loadings @ shift) + shift @ shift, 0)
         chunks = self.chunks(features.shape[0])
         return np.concatenate([square_sums(features[rows] @ root - shift) for rows in chunks])
 
@@ -81,24 +89,33 @@ class Posterior:
 
     def draws(self, features: Matrix, count: int, rng: np.random.Generator) -> Floats:
         """Plausible utilities: a row for each thing, and a column for each draw."""
-        root, noise = self.root, rng.standard_normal((len(self.root), count))
+        root, noise = self.root, rng.standard_normal((len(self.weights), count))
         offsets = root[:, None] * noise if root.ndim == 1 else root @ noise
         expressed = features @ (self.weights[:, None] + offsets)[: self.width]
         rest = np.sqrt(self.unexpressed(features))[:, None]
         return expressed + rest * rng.standard_normal(expressed.shape)
 
     def state(self) -> State:
+        root = self.root
+        if not isinstance(root, np.ndarray):
+            places = root.indices.astype(np.int64), root.indptr.astype(np.int64)
+            root = [root.data, *places]
         return {
             "prior": self.prior.state(),
             "weights": self.weights,
             "variances": self.variances,
-            "root": self.root,
+            "root": root,
         }
 
     @classmethod
     def from_state(cls, state: State) -> Posterior:
-        prior = Prior.from_state(state["prior"])
-        return cls(prior, state["weights"], state["variances"], state["root"])
+        from scipy import sparse
+
+        prior, weights, root = Prior.from_state(state["prior"]), state["weights"], state["root"]
+        if isinstance(root, list):
+            root = sparse.csr_array(tuple(root), shape=(len(weights), len(weights)))
+            root.check_format(full_check=True)
+        return cls(prior, weights, state["variances"], root)
 
 
 def win_probability(margin: Floats, variance: Floats) -> Floats:

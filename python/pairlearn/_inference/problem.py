@@ -11,7 +11,7 @@ import numpy as np
 from .. import _core
 from .._base.types import Floats, Matrix
 from .likelihoods import Likelihood
-from .matrices import check_cells, dense
+from .matrices import check_cells, dense, inverse_root
 from .priors import Prior
 
 MAX_DENSE = 2500
@@ -26,8 +26,6 @@ _NARROW = 64
 _FILLED = 0.1
 # Enough pairs to know the typical size of a block's features within a few per cent.
 _SAMPLED_PAIRS = 2000
-# Features whose mean square is below this do not vary, and give no unit for their weights.
-_NO_VARIATION = 1e-12
 # Added to the Hessian's diagonal in proportion, where very many answers would swamp the prior
 # and leave its factor to rounding.
 _JITTER = 1e-12
@@ -38,6 +36,8 @@ class Belief(NamedTuple):
 
     variance: float = 4.0
     spread: float = 2.0
+    known_scale: float | None = None
+    """In place of both, the standard deviation of every weight."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +98,12 @@ class Problem:
             starts, columns, matrix.data, pairs.first, pairs.second, self.advantage
         )
 
+    @cached_property
+    def split_features(self) -> tuple[Matrix, Floats]:
+        """Those of all blocks but the last, and the last's."""
+        start = self.prior.spans[-1].start
+        return self.features[:, :start], dense(self.features[:, start:])
+
     def margins(self, weights: Floats) -> Floats:
         utilities = self.features @ weights[: self.prior.width]
         leads = utilities[self.likelihood.first] - utilities[self.likelihood.second]
@@ -112,17 +118,17 @@ class Problem:
 
     def typical_variances(self) -> Floats:
         """For each block, the variance of weights that gives utilities the believed variance."""
+        if self.belief.known_scale is not None:
+            return np.full(len(self.prior.blocks), self.belief.known_scale**2)
         pairs = self.likelihood[:: 1 + len(self.likelihood) // _SAMPLED_PAIRS]
         rows = self.features[pairs.first] - self.features[pairs.second]
         sizes = self.by_block((rows * rows).sum(axis=0)) / max(1, 2 * rows.shape[0])
-        shares = np.array([block.expected_share for block in self.prior.blocks])
-        return self.belief.variance * shares / np.where(sizes > _NO_VARIATION, sizes, 1)
+        units = [block.unit(size) for block, size in zip(self.prior.blocks, sizes, strict=True)]
+        return self.belief.variance / np.array(units)
 
     def covariance_root(self, curvatures: Floats, precisions: Floats) -> Floats:
         """An upper triangle R with R R' the inverse of the Hessian."""
-        from scipy.linalg import lapack
-
         scaled = self.rows * np.sqrt(curvatures)[:, None]
         hessian = dense(scaled.T @ scaled)
         hessian.flat[:: len(hessian) + 1] += precisions + _JITTER * hessian.diagonal()
-        return lapack.dtrtri(np.linalg.cholesky(hessian).T)[0] if len(hessian) else hessian
+        return inverse_root(hessian)

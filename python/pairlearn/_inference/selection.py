@@ -6,13 +6,18 @@ from dataclasses import dataclass
 from .._base.types import Matrix
 from .laplace import PRECISE, ROUGH, Solution, solve
 from .likelihoods import Likelihood
-from .priors import Prior
+from .priors import Ladder, Prior
 from .problem import Belief, Problem
 
 MAX_RIVAL_WIDTH = 1500
 """The most sparse features that are factored in order to be compared with a rival."""
 # With no rival, conjugate gradients are the faster beyond this.
 MAX_LONE_WIDTH = 300
+# In nats. Sparse random pairings can look like a ladder by chance.
+_LADDER_CHARGE = 1.0
+# Opponents whose utilities have a variance below this were probably matched. A ladder then has a
+# head start, since without one a wide field would be reported as level, with narrow intervals.
+_MATCHED_VARIANCE, _LADDER_HEAD_START = 0.5, 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,3 +64,28 @@ def select(
         evidence[each.name] = max(score, evidence.get(each.name, score))
     assert best is not None
     return best
+
+
+def with_ladder(selection: Selection, inputs: Matrix, start: int) -> Selection:
+    """Add a ladder to the chosen prior, if the evidence wants one. The inputs from `start` on must
+    flag each thing in turn."""
+    plain = selection.solution.problem
+    likelihood = plain.likelihood
+    are_matched = bool(selection.solution.variances[-1] < _MATCHED_VARIANCE)
+    ladder = Ladder.of(likelihood.choices, inputs.shape[0], start, suspected=are_matched)
+    if ladder is None:
+        return selection
+    prior = plain.prior + Prior.of(ladder)
+    problem = Problem.of(
+        prior,
+        inputs,
+        likelihood,
+        advantage=plain.advantage,
+        belief=plain.belief,
+        max_sparse_factor=prior.width * plain.factor,
+    )
+    solution, name = solve(problem), f"{selection.name} + ladder"
+    score = solution.rough_evidence() + (_LADDER_HEAD_START if are_matched else -_LADDER_CHARGE)
+    gain = score - selection.solution.rough_evidence()
+    evidence = selection.evidence | {name: selection.evidence[selection.name] + gain}
+    return Selection(name, solution, evidence) if gain > 0 else selection

@@ -26,6 +26,7 @@ def read_comparisons(
     outcome_means: str | Sequence[Any] | None = None,
     first_wins: Hashable = None,
     weight: Hashable = None,
+    ties: bool | None = None,
     bundle_separator: str | None = None,
     chosen: Hashable = None,
     group: Sequence[Hashable] | None = None,
@@ -50,6 +51,7 @@ def read_comparisons(
         outcome_means: "id", "side", or that column's values for first, second and perhaps a tie.
         first_wins: A column of shares from 0 to 1, in place of `outcome`.
         weight: The column of how many answers a row stands for.
+        ties: Whether 0.5 is a tie, as in `Comparisons`.
         bundle_separator: Splits each name into the elements of a set.
         chosen: The 0/1 column of a file with one row for each profile.
         group: The columns that identify one choice there. By default rows go two by two.
@@ -89,4 +91,4 @@ def read_comparisons(
             raise table.error(
                 row, f"{a.labels[a.codes[row]]!r} is compared with itself: remove the row"
             )
-    return Comparisons(a, b, shares, weights=weights)
+    return Comparisons(a, b, shares, weights=weights, ties=ties)

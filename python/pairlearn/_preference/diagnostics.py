@@ -1,6 +1,6 @@
 """Weak spots in a set of comparisons."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from .._base.labels import listed
 from .._base.types import Ints
 from .._data.choices import Choices
 from .._data.things import Table, Things
+from .._inference.agreement import beat_graph, circles
 
 _MAX_CYCLES = 20
 
@@ -23,6 +24,13 @@ class Diagnostics:
     never_lost: list[Any]
     cycles: list[list[Any]]
     """Up to 20 circles, in which each thing beat the next more often than it lost to it."""
+    one_way_groups: list[list[Any]] = field(default_factory=list)
+    """Groups of two or more that met others and never beat one, so nothing bounds how far behind
+    they are."""
+    unbeaten_groups: list[list[Any]] = field(default_factory=list)
+    """Likewise, groups that never lost to the others."""
+    overruled: int = 0
+    """How many pairs the ranking orders against answers that nothing contradicts."""
 
     def __repr__(self) -> str:
         lines = []
@@ -33,6 +41,15 @@ class Diagnostics:
             )
         for label, things in [("never won", self.never_won), ("never lost", self.never_lost)]:
             lines += [f"{label}: {listed(things)}"] if things else []
+        for label, groups in [("beat", self.one_way_groups), ("lost to", self.unbeaten_groups)]:
+            lines += [
+                f"never {label} the rest, so the data do not bound that gap: {listed(group)}"
+                for group in groups[:3]
+            ]
+        if self.overruled:
+            lines.append(
+                f"uncontradicted answers that the ranking goes against: {self.overruled:,}"
+            )
         lines += [
             "cycle: " + " > ".join(map(repr, [*cycle, cycle[0]])) for cycle in self.cycles[:3]
         ]
@@ -52,25 +69,37 @@ def components(choices: Choices, n_things: int) -> Ints:
     return connected_components(graph, directed=False)[1].astype(np.int64)
 
 
-def diagnose(things: Things, choices: Choices) -> Diagnostics:
-    names = list(things)
-    if isinstance(things, Table) and things.columns:
-        cells = (
-            each.tolist() if isinstance(each, np.ndarray) else each
-            for each in things.columns.values()
-        )
-        names = list(zip(*cells, strict=True))
-    (first, second), (wins, losses) = choices.shown, choices.wins
-    beat = _graph(first, second, wins, len(names)) + _graph(second, first, losses, len(names))
-    won, lost = beat.sum(axis=1) > 0, beat.sum(axis=0) > 0
-    groups: dict[int, list[Any]] = {}
-    for name, group in zip(names, components(choices, len(names)).tolist(), strict=True):
-        groups.setdefault(group, []).append(name)
+def names_of(things: Things) -> list[Any]:
+    if not isinstance(things, Table) or not things.columns:
+        return list(things)
+    cells = (
+        each.tolist() if isinstance(each, np.ndarray) else each for each in things.columns.values()
+    )
+    return list(zip(*cells, strict=True))
+
+
+def diagnose(things: Things, choices: Choices, n_overruled: int) -> Diagnostics:
+    names = names_of(things)
+    beat, circle = beat_graph(choices, len(names)), circles(choices, len(names))
+    winners, losers = (circle[side] for side in beat.nonzero())
+    won, lost = (np.isin(circle, side[winners != losers]) for side in (winners, losers))
+    is_alone = np.bincount(circle)[circle] == 1
+
+    def grouped(numbers: Ints, among: Any) -> list[list[Any]]:
+        groups: dict[int, list[Any]] = {}
+        for row in np.flatnonzero(among):
+            groups.setdefault(numbers[row], []).append(names[row])
+        return sorted(groups.values(), key=len, reverse=True)
+
+    parts = components(choices, len(names))
     return Diagnostics(
-        groups=sorted(groups.values(), key=len, reverse=True) if len(groups) > 1 else [],
-        never_won=[names[row] for row in np.flatnonzero(~won)],
-        never_lost=[names[row] for row in np.flatnonzero(~lost)],
+        groups=grouped(parts, np.full(len(names), parts.any())),
+        never_won=[names[row] for row in np.flatnonzero(beat.sum(axis=1) == 0)],
+        never_lost=[names[row] for row in np.flatnonzero(beat.sum(axis=0) == 0)],
         cycles=[[names[row] for row in cycle] for cycle in _cycles(beat > beat.T)],
+        one_way_groups=grouped(circle, lost & ~won & ~is_alone),
+        unbeaten_groups=grouped(circle, won & ~lost & ~is_alone),
+        overruled=n_overruled,
     )
 
 

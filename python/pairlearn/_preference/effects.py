@@ -53,7 +53,7 @@ def effects_table(fitted: Fitted, level: float) -> pd.DataFrame:
         parts, kinds = [*parts, ["first side"]], [*kinds, "advantage"]
         means, deviations = (
             np.r_[means, posterior.advantage],
-            np.r_[deviations, np.linalg.norm(posterior.root[-1:])],
+            np.r_[deviations, posterior.advantage_spread],
         )
     columns = {
         "term": [" & ".join(names) for names in parts],
@@ -71,11 +71,13 @@ def _additive_effects(fitted: Fitted) -> tuple[Floats, Floats]:
     from scipy import sparse
 
     encoding, posterior, width = fitted.inputs.encoding, fitted.posterior, fitted.inputs.width
-    units = sparse.eye_array(width, posterior.width, format="csr")
+    units = posterior.features(
+        sparse.eye_array(width, fitted.training_inputs.shape[1], format="csr")
+    )
     means, variances = posterior.mean(units), posterior.variance(units)
     for owner in np.unique(encoding.owners[~encoding.numeric]) if encoding.kind != "sets" else []:
-        levels, average = np.flatnonzero(encoding.owners == owner), np.zeros(posterior.width)
-        average[levels] = fitted.average_features[levels]
+        levels = np.flatnonzero(encoding.owners == owner)
+        average = fitted.average_features[levels] @ units[levels]
         means[levels] -= posterior.mean(average)
         variances[levels] = posterior.variance(units[levels], average)
     return means, variances

@@ -12,12 +12,14 @@ from .._base.labels import listed
 from .._base.types import Bools, Floats, Ints, Matrix, State
 from .._base.validation import warn
 from .._data.choices import Choices
-from .._data.things import Ids, Table, Things, distinct, things_from_state, things_state
+from .._data.things import Table, Things, distinct, things_from_state, things_state
 from .._design.describer import Describer
 from .._design.inputs import Inputs
+from .._inference import agreement
 from .._inference.matrices import thinned
 from .._inference.posterior import Posterior
 from .diagnostics import Diagnostics, components, diagnose
+from .strangers import Strangers
 
 # Enough things to stand for the average one, where features are costly.
 _SAMPLED_THINGS = 2000
@@ -44,6 +46,7 @@ class Fitted:
     posterior: Posterior
     name: str
     evidence: dict[str, float]
+    tie_threshold: float
 
     @property
     def inputs(self) -> Inputs:
@@ -69,6 +72,10 @@ class Fitted:
         unknown = np.zeros(len(unique))
         for at in encoded.unknown.values():
             unknown[at] += self.posterior.variances[0]
+        if self.posterior.prior.blocks[-1].is_smooth:
+            # A thing that met no other could stand anywhere on the ladder.
+            flags = encoded.matrix[:, -len(self.things) :]
+            unknown += (flags.sum(axis=1) == 0) * self._utilities.var()
         return Batch(things, encoded.matrix, rows, unknown)
 
     @cached_property
@@ -90,22 +97,28 @@ class Fitted:
         return np.asarray(self.posterior.features(inputs).mean(axis=0))
 
     @cached_property
-    def diagnostics(self) -> Diagnostics:
-        return diagnose(self.things, self.choices)
+    def _utilities(self) -> Floats:
+        return self.posterior.utilities(self.training_inputs)
 
     @cached_property
-    def _group_of(self) -> dict[Any, int]:
-        groups = components(self.choices, len(self.things))
-        return dict(zip(self.things, groups.tolist(), strict=True)) if groups.any() else {}
+    def n_overruled(self) -> int:
+        return int(agreement.overruled(self.choices, self._utilities).sum())
 
-    def groups(self, things: Things) -> Ints:
-        """A number for each id that is the same for ids that are linked by comparisons, and -1
-        where it is unknown or attributes link all things."""
-        if not isinstance(things, Ids) or self.items is not None or not self._group_of:
-            return np.full(len(things), -1)
-        return np.array([self._group_of.get(label, -1) for label in things.labels], np.int64)[
-            things.codes
-        ]
+    @cached_property
+    def diagnostics(self) -> Diagnostics:
+        return diagnose(self.things, self.choices, self.n_overruled)
+
+    @cached_property
+    def strangers(self) -> Strangers:
+        return Strangers(self.things, self.choices, self.describer, self.training_inputs)
+
+    def never_met(self, pairs: Batch) -> Bools:
+        """For a batch of first sides and then second sides, the pairs whose order is a guess."""
+        apart = np.zeros(len(pairs.rows) // 2, dtype=bool)
+        for grouping in self.strangers.groupings(pairs.things, pairs.inputs, pairs.rows):
+            first, second = np.split(grouping, 2)
+            apart |= (first != second) & (np.minimum(first, second) >= 0)
+        return apart
 
     def state(self) -> State:
         return {
@@ -115,6 +128,7 @@ class Fitted:
             "posterior": self.posterior.state(),
             "name": self.name,
             "evidence": self.evidence,
+            "tie_threshold": self.tie_threshold,
         }
 
     @classmethod
@@ -126,6 +140,7 @@ class Fitted:
             Posterior.from_state(state["posterior"]),
             state["name"],
             state["evidence"],
+            state.get("tie_threshold", 0.0),  # not in version 1
         )
         # Parts that do not fit together fail here, and not in the middle of later work.
         features = fitted.posterior.features(fitted.training_inputs[:1])

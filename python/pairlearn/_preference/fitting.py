@@ -7,16 +7,17 @@ import numpy as np
 from .._base.validation import warn
 from .._data.choices import Choices
 from .._data.comparisons import Comparisons
-from .._data.things import Things, distinct
+from .._data.things import Ids, Things, distinct
 from .._design.describer import Describer, attributes_of, read_items
 from .._design.design import Design
 from .._design.inputs import Inputs
 from .._design.maps import Map
+from .._inference import agreement
 from .._inference.laplace import with_hinge
-from .._inference.likelihoods import Logistic
+from .._inference.likelihoods import Logistic, Tied
 from .._inference.posterior import Posterior
 from .._inference.problem import Belief
-from .._inference.selection import select
+from .._inference.selection import select, with_ladder
 from ..errors import InputError
 from .fitted import Fitted
 
@@ -31,6 +32,7 @@ def fit(
     *,
     hinge: bool,
     advantage: bool,
+    prior_scale: float | None,
     rng: np.random.Generator,
 ) -> Fitted:
     things, choices = _count(data, keep_sides=advantage)
@@ -40,14 +42,31 @@ def fit(
     described = things if describer.items is None else describer.items
     menu = features.menu(Design(described, describer.inputs, matrix))
 
-    likelihood = Logistic(choices)
-    selection = select(
-        menu.candidates(likelihood, rng), matrix, likelihood, belief=Belief(), advantage=advantage
-    )
+    likelihood = Logistic(choices) if choices.ties is None else Tied(choices)
+    candidates, belief = menu.candidates(likelihood, rng), Belief(known_scale=prior_scale)
+    selection = select(candidates, matrix, likelihood, belief=belief, advantage=advantage)
+    is_flagged = describer.owners is not None or isinstance(described, Ids)
+    if is_flagged and prior_scale is None:
+        selection = with_ladder(selection, matrix, matrix.shape[1] - len(things))
     posterior = Posterior.of(with_hinge(selection.solution) if hinge else selection.solution)
 
     evidence = {name: value for name, value in selection.evidence.items() if np.isfinite(value)}
-    return Fitted(things, choices, describer, posterior, selection.name, evidence)
+    threshold = selection.solution.problem.likelihood.tie_threshold
+    fitted = Fitted(things, choices, describer, posterior, selection.name, evidence, threshold)
+    _warn_if_overruling(fitted)
+    return fitted
+
+
+def _warn_if_overruling(fitted: Fitted) -> None:
+    choices = fitted.choices
+    # Plain ids can take any order, so nothing forces their model to.
+    if fitted.inputs.encoding.kind == "ids" or not agreement.is_telling(choices):
+        return
+    if agreement.is_many(count := fitted.n_overruled, choices):
+        warn(
+            f"the ranking goes against {count:,} of {len(choices):,} pairs whose answers nothing "
+            "contradicts: the features may not express this taste"
+        )
 
 
 def _count(data: Comparisons, *, keep_sides: bool) -> tuple[Things, Choices]:
@@ -60,8 +79,9 @@ def _count(data: Comparisons, *, keep_sides: bool) -> tuple[Things, Choices]:
     if (same := np.flatnonzero(first == second)).size and not keep_sides:
         more = f", as do {len(same) - 1:,} more" if len(same) > 1 else ""
         warn(f"row {same[0]} has the same thing on both sides{more}, which says nothing")
+    ties = bool((data.first_wins == 0.5).any()) and data._halves_are_ties
     return things, Choices.of_pairs(
-        first, second, data.first_wins, data.weights, len(things), keep_sides=keep_sides
+        first, second, data.first_wins, data.weights, len(things), keep_sides=keep_sides, ties=ties
     )
 
 

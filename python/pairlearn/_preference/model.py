@@ -19,7 +19,7 @@ from .._store.learner import Learner
 from ..errors import InputError
 from ..features import FeatureMap, _check_auto
 from . import fitting
-from .diagnostics import Diagnostics
+from .diagnostics import Diagnostics, names_of
 from .effects import effects_table, interval_columns
 from .fitted import Batch, Fitted
 
@@ -39,6 +39,7 @@ class PreferenceModel(Learner[Fitted]):
         loss: "logistic", or "hinge" for RankSVM.
         first_advantage: Learn a bonus for the first side, such as the home team. `compare` and
             `win_probability` then depend on the order of their arguments.
+        prior_scale: The prior standard deviation of a weight, in logits. None learns it.
         random_state: Seeds the samples that the kernel model takes.
 
     >>> data = Comparisons(["tea", "tea", "cocoa"], ["coffee", "cocoa", "coffee"], [1, 1, 1])
@@ -54,11 +55,13 @@ class PreferenceModel(Learner[Fitted]):
         features: FeatureMap | str | None = "auto",
         loss: str = "logistic",
         first_advantage: bool = False,
+        prior_scale: float | None = None,
         random_state: RandomState = None,
     ) -> None:
         self.features = features
         self.loss = loss
         self.first_advantage = first_advantage
+        self.prior_scale = prior_scale
         self.random_state = random_state
 
     def fit(self, data: Comparisons, *, items: Any = None) -> Self:
@@ -68,12 +71,14 @@ class PreferenceModel(Learner[Fitted]):
                 f"data must be Comparisons, not {type(data).__name__}: see read_comparisons"
             )
         _check_auto(self.features)
+        scale = self.prior_scale
         self._fit = fitting.fit(
             data,
             items,
             interpret(self.features),
             hinge=one_of(self.loss, "loss", ("logistic", "hinge")) == "hinge",
             advantage=flag(self.first_advantage, "first_advantage"),
+            prior_scale=None if scale is None else number(scale, "prior_scale", "[1e-6, 1e6]"),
             # Sampling only saves time, so an unseeded fit need not vary.
             rng=generator(0 if self.random_state is None else self.random_state),
         )
@@ -81,7 +86,8 @@ class PreferenceModel(Learner[Fitted]):
 
     @property
     def chosen_(self) -> str:
-        """The model in use: "additive", "interactions", "kernel", or the feature map given."""
+        """The model in use: "additive", "interactions", "kernel", or the feature map given,
+        followed by " + ladder" if things met only their near equals."""
         return self._fitted.name
 
     @property
@@ -132,6 +138,14 @@ class PreferenceModel(Learner[Fitted]):
 
     def win_probability(self, first: Any, second: Any) -> Floats:
         """The chance that the first thing wins, allowing for what is uncertain. A tie is half."""
+        first_wins, tie, _ = self.outcome_probability(first, second).T
+        return first_wins + tie / 2
+
+    def outcome_probability(self, first: Any, second: Any) -> Floats:
+        """A row for each pair: the chances that the first wins, of a tie, and that the second wins.
+
+        A model that saw no tie predicts none.
+        """
         batch, posterior = self._pairs(first, second), self._fitted.posterior
         a, b = np.split(batch.rows, 2)
         variances = (batch.unknown[a] + batch.unknown[b]) * (a != b)
@@ -142,7 +156,11 @@ class PreferenceModel(Learner[Fitted]):
             variances[rows] += posterior.variance(features[left] - features[right]) + (
                 missed[left] + missed[right]
             ) * (left != right)
-        return win_probability(self._margins(batch), variances)
+        margins, threshold = self._margins(batch), self._fitted.tie_threshold
+        wins, losses = (
+            win_probability(side - threshold, variances) for side in (margins, -margins)
+        )
+        return np.column_stack([wins, np.maximum(1 - wins - losses, 0) * (threshold > 0), losses])
 
     def _margins(self, batch: Batch) -> Floats:
         first, second = np.split(self._means(batch), 2)
@@ -156,10 +174,10 @@ class PreferenceModel(Learner[Fitted]):
         same_length(first=a, second=b)
         if type(a) is not type(b):
             raise InputError("first and second must both be ids, or both be tables")
-        groups = np.array([fitted.groups(a), fitted.groups(b)])
-        for row in np.flatnonzero((groups[0] != groups[1]) & (groups.min(axis=0) >= 0))[:1]:
-            _warn_never_met(joined(a[[row]], b[[row]]))
-        return fitted.batch(joined(a, b), "first or second")
+        batch = fitted.batch(joined(a, b), "first or second")
+        for row in np.flatnonzero(fitted.never_met(batch))[:1]:
+            _warn_never_met(batch.things[row + np.array([0, len(a)])])
+        return batch
 
     def rank(self, things: Any) -> list[Any]:
         """The things, best first, ties in input order."""
@@ -169,9 +187,11 @@ class PreferenceModel(Learner[Fitted]):
 
     def _ordered(self, things: Any) -> tuple[Batch, Any]:
         batch = self._fitted.batch(things, "things")
-        groups, rows = np.unique(self._fitted.groups(batch.things), return_index=True)
-        if (groups >= 0).sum() > 1:
-            _warn_never_met(batch.things[rows[-2:]])
+        for grouping in self._fitted.strangers.groupings(batch.things, batch.inputs, batch.rows):
+            groups, rows = np.unique(grouping, return_index=True)
+            if (groups >= 0).sum() > 1:
+                _warn_never_met(batch.things[rows[-2:]])
+                break
         return batch, np.argsort(-self._means(batch).round(9), kind="stable")
 
     def to_frame(self, things: Any = None, *, level: float = 0.95) -> pd.DataFrame:
@@ -238,6 +258,6 @@ class PreferenceModel(Learner[Fitted]):
 
 def _warn_never_met(pair: Things) -> None:
     warn(
-        f"{listed(pair)} are in groups that were never compared with each other, so their order "
-        "is a guess: see diagnostics_.groups"
+        f"{listed(names_of(pair))} are in groups that were never compared with each other, so "
+        "their order is a guess: see diagnostics_.groups"
     )

@@ -56,7 +56,9 @@ class Rule(ABC):
     needs_model: ClassVar[bool] = True
 
     @abstractmethod
-    def candidates(self, outlook: Outlook, turns: range, rng: np.random.Generator) -> tuple[Ints, Ints]:
+    def candidates(
+        self, outlook: Outlook, turns: range, rng: np.random.Generator
+    ) -> tuple[Ints, Ints]:
         """Pairs worth asking, best first, as the questions whose places in the run are `turns`."""
 
     def batch(self, pairs: list[Pair], count: int, waiting: list[Pair]) -> list[Pair]:

@@ -15,7 +15,9 @@ class BestRule(Rule):
     belief = Belief(12.0, 1.0)
     explores = True
 
-    def candidates(self, outlook: Outlook, turns: range, rng: np.random.Generator) -> tuple[Ints, Ints]:
+    def candidates(
+        self, outlook: Outlook, turns: range, rng: np.random.Generator
+    ) -> tuple[Ints, Ints]:
         order = outlook.order(rng)
         defender = _defender(order, outlook.answers)
         rivals = order[order != defender][:N_CANDIDATES]

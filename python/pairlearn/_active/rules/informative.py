@@ -12,7 +12,9 @@ _PROBE_EVERY = 8
 
 
 class InformativeRule(Rule):
-    def candidates(self, outlook: Outlook, turns: range, rng: np.random.Generator) -> tuple[Ints, Ints]:
+    def candidates(
+        self, outlook: Outlook, turns: range, rng: np.random.Generator
+    ) -> tuple[Ints, Ints]:
         from scipy.special import expit
 
         order = outlook.order(rng)

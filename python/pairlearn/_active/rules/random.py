@@ -9,5 +9,7 @@ from .base import Outlook, Rule, random_pairs
 class RandomRule(Rule):
     needs_model = False
 
-    def candidates(self, outlook: Outlook, turns: range, rng: np.random.Generator) -> tuple[Ints, Ints]:
+    def candidates(
+        self, outlook: Outlook, turns: range, rng: np.random.Generator
+    ) -> tuple[Ints, Ints]:
         return random_pairs(len(outlook), 1, rng)

@@ -3,5 +3,6 @@
 from .base import Likelihood
 from .hinge import Hinge
 from .logistic import Logistic
+from .tied import Tied
 
-__all__ = ["Hinge", "Likelihood", "Logistic"]
+__all__ = ["Hinge", "Likelihood", "Logistic", "Tied"]

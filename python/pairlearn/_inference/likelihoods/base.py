@@ -32,6 +32,15 @@ class Likelihood(ABC):
     def __getitem__(self, tasks: Any) -> Self:
         return replace(self, choices=self.choices[tasks])
 
+    @property
+    def tie_threshold(self) -> float:
+        """How far a margin must pass 0 for a win to be likelier than not."""
+        return 0.0
+
+    def refitted(self, margins: Floats) -> Self:
+        """With its own parameters nearer their best for these margins; itself, once they are."""
+        return self
+
     @abstractmethod
     def loss(self, margins: Floats) -> float: ...
 

@@ -3,7 +3,8 @@
 from .base import Block, Prior
 from .columns import Columns, Own
 from .kernel import Kernel
+from .ladder import Ladder
 from .products import Products
 from .projected import Projected
 
-__all__ = ["Block", "Columns", "Kernel", "Own", "Prior", "Products", "Projected"]
+__all__ = ["Block", "Columns", "Kernel", "Ladder", "Own", "Prior", "Products", "Projected"]

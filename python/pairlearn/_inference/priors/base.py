@@ -12,6 +12,9 @@ import numpy as np
 from ..._base.types import Floats, Matrix, State
 from ..matrices import dense, square_sums
 
+# Features whose mean square is below this do not vary, and give no unit for their weights.
+_NO_VARIATION = 1e-12
+
 
 class Block(ABC):
     """Maps a sparse matrix of inputs, one row a thing, to features that share a prior variance."""
@@ -19,7 +22,9 @@ class Block(ABC):
     kind: ClassVar[str]
     """Its name in model files."""
     is_sparse: ClassVar[bool] = False
-    """Whether its features are some of the inputs, as they are."""
+    """Whether its features are linear in the inputs, and come as a sparse matrix."""
+    is_smooth: ClassVar[bool] = False
+    """Whether its features, though sparse in form, are shared by all things. It must come last."""
     is_partial: ClassVar[bool] = False
     """Whether each thing's features would have length 1 if none were left out."""
     _kinds: ClassVar[dict[str, type[Block]]] = {}
@@ -36,10 +41,10 @@ class Block(ABC):
         """The most inputs that one feature multiplies together."""
         return 1
 
-    @property
-    def expected_share(self) -> float:
-        """The variance expected of its utilities, as a share of that expected of most blocks."""
-        return 1.0
+    def unit(self, size: float) -> float:
+        """The believed variance of utilities over that of its weights, given the mean square by
+        which its features differ within a pair."""
+        return size if size > _NO_VARIATION else 1.0
 
     @abstractmethod
     def __call__(self, inputs: Matrix) -> Matrix: ...

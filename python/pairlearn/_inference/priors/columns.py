@@ -39,7 +39,7 @@ class Own(Columns):
     is_partial = True
 
     share: float = 1.0
+    """The variance expected of it, as a share of that expected of other blocks."""
 
-    @property
-    def expected_share(self) -> float:
-        return self.share
+    def unit(self, size: float) -> float:
+        return super().unit(size) / self.share

@@ -1,0 +1,71 @@
+"""Which things lie in groups that were never compared with each other."""
+
+import numpy as np
+
+from .._base.types import Floats, Ints, Matrix
+from .._data.choices import Choices
+from .._data.things import Ids, Things, distinct, joined
+from .._design.describer import Describer
+from .._inference.matrices import dense
+from .diagnostics import components
+
+# Where most things were compared once, they form a group a pair, which says nothing. Groups of
+# bundles or rows count when they have this many things on average, or this many answers a thing.
+_THINGS_A_GROUP, _ANSWERS_A_THING = 3, 2
+# With fewer answers for each column, some differences are untried by chance, and not by design.
+_ANSWERS_A_COLUMN = 5
+# The search for untried differences is cubic in the columns.
+_MAX_COLUMNS = 500
+# A direction in which pairs differ this little, relative to the widest, was never tried.
+_FLAT = 1e-12
+
+
+class Strangers:
+    def __init__(
+        self, things: Things, choices: Choices, describer: Describer, inputs: Matrix
+    ) -> None:
+        self._things, self._groups = things, components(choices, len(things))
+        encoding = describer.inputs.encoding
+        self._columns = np.empty(0, np.int64)
+        self._untried: Floats = np.empty((0, 0))
+        if encoding.kind == "ids" or not self._groups.any():
+            return
+        # Numbers measure on one scale in every group. Elements and levels need not.
+        width = describer.inputs.width
+        flags = inputs[:, :width]
+        columns = np.flatnonzero(~encoding.numeric & (flags.sum(axis=0) > 0))
+        if 0 < len(columns) <= min(_MAX_COLUMNS, choices.n_answers / _ANSWERS_A_COLUMN):
+            flags = flags[:, columns]
+            differences = flags[choices.shown[0]] - flags[choices.shown[1]]
+            sizes, axes = np.linalg.eigh(dense(differences.T @ differences))
+            untried = axes[:, sizes <= _FLAT * sizes.max()]
+            # Only a difference between groups of the things compared counts, not a new size.
+            places = flags @ untried
+            spreads, turn = np.linalg.eigh((places - places[0]).T @ (places - places[0]))
+            self._columns, self._untried = columns, untried @ turn[:, spreads > np.sqrt(_FLAT)]
+        are_many = len(things) >= _THINGS_A_GROUP * (self._groups.max() + 1)
+        recur = choices.n_answers >= _ANSWERS_A_THING * len(things)
+        is_one_design = not (are_many and recur) and self._groups.max() > 1
+        if describer.items is not None or is_one_design:
+            self._groups = np.zeros_like(self._groups)
+
+    def groupings(self, things: Things, inputs: Matrix, rows: Ints) -> list[Ints]:
+        """Ways to number the things such that different numbers, but for -1, never met."""
+        found = []
+        if self._groups.any() and type(things) is type(self._things):
+            found.append(self._known_groups(things))
+        if self._untried.size:
+            places = (inputs[:, self._columns] @ self._untried).round(6) + 0.0
+            found.append(np.unique(places, axis=0, return_inverse=True)[1].ravel()[rows])
+        return found
+
+    def _known_groups(self, things: Things) -> Ints:
+        if isinstance(things, Ids):
+            group_of = dict(zip(self._things, self._groups.tolist(), strict=True))
+            return np.array([group_of.get(each, -1) for each in things.labels], np.int64)[
+                things.codes
+            ]
+        unique, rows = distinct(joined(self._things, things))
+        groups = np.full(len(unique), -1)
+        groups[rows[: len(self._things)]] = self._groups
+        return groups[rows[len(self._things) :]]
