@@ -74,3 +74,15 @@ def accuracy(model, test):
 def log_loss(model, test):
     chance = model.win_probability(test.first, test.second)
     return -np.log(np.where(test.first_wins == 1, chance, 1 - chance)).mean()
+
+
+def llmfao_log_loss():
+    """Over win, tie and loss, in five folds that each hold whole pairs."""
+    votes = pd.read_csv(next(data_path("llmfao").glob("*.csv")))
+    results = votes.winner.map({"left": 0, "tie": 1, "right": 2}).to_numpy()
+    data = pl.Comparisons(votes.left, votes.right, 1 - results / 2)
+    folds, chances = votes.pair.to_numpy() % 5, np.empty((len(data), 3))
+    for fold in range(5):
+        model, test = pl.PreferenceModel().fit(data[folds != fold]), data[folds == fold]
+        chances[folds == fold] = model.outcome_probability(test.first, test.second)
+    return -np.log(chances[np.arange(len(data)), results]).mean()

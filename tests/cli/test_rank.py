@@ -77,3 +77,29 @@ def test_piped_keys_work_and_only_the_result_is_on_stdout(tmp_path):
     result = json.loads(done.stdout)
     assert (result["finished"], result["questions"], len(result["ranking"])) == (False, 1, 3)
     assert "\x1b" not in done.stderr
+
+
+def piped(path, keys, *flags):
+    command = [sys.executable, "-m", "pairlearn", "rank", path, "--json", *flags]
+    return subprocess.run(command, input=keys, text=True, capture_output=True)
+
+
+def test_a_list_may_gain_lose_and_reorder_rows(tmp_path):
+    (tmp_path / "list.csv").write_text("name\nAlder\nBirch\nCedar\n")
+    first = piped(tmp_path / "list.csv", "1" * 9)
+    assert "trusts every answer" in first.stderr
+    assert "--strategy informative" in first.stderr
+    (tmp_path / "list.csv").write_text("name\nElm\nCedar\nAlder\n")
+    results = [json.loads(each.stdout) for each in (first, piped(tmp_path / "list.csv", "1" * 9))]
+    before, after = ([row["thing"] for row in each["ranking"]] for each in results)
+    assert after == ["Elm", *(name for name in before if name != "Birch")]
+    assert 0 < results[1]["questions"] - results[0]["questions"] <= 2
+
+
+def test_changed_attributes_are_named(tmp_path):
+    (tmp_path / "list.csv").write_text("name,price\nAlder,1\nBirch,2\n")
+    assert "--repeats" in piped(tmp_path / "list.csv", "1").stderr
+    (tmp_path / "list.csv").write_text("name,price\nAlder,1\nBirch,3\n")
+    refused = piped(tmp_path / "list.csv", "")
+    assert refused.returncode == 2
+    assert "'Birch' have changed ('price' was 2.0, and is 3.0)" in refused.stderr

@@ -1,0 +1,72 @@
+"""The noisy strategies claim no more than the answers show, and no less."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import designs
+import pairlearn as pl
+from pairlearn import oracles
+from pairlearn.strategies import Best, Informative, Random
+
+every_kind = pytest.mark.parametrize("kind", [Informative, Best, Random])
+FLATS = pd.DataFrame({"rent": [950.5, 1400, 1100, 875, 1650, 1250]})
+
+
+def study(n, spread, budget, seed, strategy=None):
+    rng = np.random.default_rng(seed)
+    skill = rng.normal(0, spread, n)
+    learner = pl.ActiveLearner(range(n), strategy, random_state=seed)
+    return learner.run(designs.person(skill, rng), budget=budget), skill
+
+
+@pytest.mark.parametrize("n", [20, 50])
+def test_settled_tells_coin_flips_from_a_wide_field(n):
+    flips, wide = (
+        np.mean([study(n, spread, 5 * n, seed)[0].settled for seed in range(4)])
+        for spread in (0, 3)
+    )
+    assert flips <= 0.3
+    assert wide >= 0.65
+
+
+@every_kind
+def test_repeats_go_on_past_the_last_pair(kind):
+    learner, skill = study(5, 3, 150, 1, kind(repeats=True))
+    assert learner.n_questions == 150
+    assert skill[learner.ranking()[0]] > skill.max() - 0.5
+
+
+@every_kind
+def test_a_consistent_person_is_followed_whatever_the_attributes(kind):
+    for seed in range(6):
+        taste = np.random.default_rng(seed).permutation(6)
+        learner = pl.ActiveLearner(FLATS, kind(), random_state=seed)
+        learner.run(oracles.from_function(taste.item), budget=15)
+        assert learner.ranking() == np.argsort(-taste).tolist()
+
+
+@every_kind
+def test_items_with_equal_attributes_are_asked_about(kind):
+    twins = pd.DataFrame({"rooms": [2, 2, 2, 3, 3]})
+    learner = pl.ActiveLearner(twins, kind(), random_state=0)
+    assert learner.run(oracles.from_function(int), budget=10).ranking() == [4, 3, 2, 1, 0]
+
+
+def test_features_that_cannot_follow_a_consistent_person_draw_a_warning():
+    learner = pl.ActiveLearner(FLATS, Informative(features=pl.features.Linear()), random_state=0)
+    learner.run(oracles.from_function([2, 3, 6, 4, 5, 1].__getitem__), budget=15)
+    with pytest.warns(pl.PairlearnWarning, match="goes against 7 of 15"):
+        learner.ranking()
+
+
+def test_huge_requests_are_answered_or_refused():
+    assert len(pl.ActiveLearner(range(30)).ask_batch(10**9)) == 435
+    assert len(pl.ActiveLearner(range(5000), pl.strategies.Exact()).ask_batch(10**30)) == 1
+    with pytest.raises(pl.errors.InputError, match="limited to 250,000"):
+        pl.ActiveLearner(range(5000)).ask_batch(10**9)
+    names = pd.DataFrame({"name": [f"n{k}" for k in range(3000)]})
+    assert pl.ActiveLearner(names, pl.strategies.Exact()).ask() is not None
+    with pytest.raises(pl.errors.InputError, match="limit of 1,000 dimensions"):
+        rows = pd.concat([names, names], ignore_index=True).assign(size=range(6000))
+        pl.ActiveLearner(rows, pl.strategies.Exact())

@@ -1,0 +1,88 @@
+"""Things that meet only their near equals."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import designs
+import pairlearn as pl
+
+
+def fitted(n, pairs, rng, **options):
+    skill, ids = np.sort(rng.normal(0, 2.5, n)), rng.permutation(n)
+    wins = designs.play(skill, *pairs, rng)
+    model = pl.PreferenceModel(**options).fit(pl.Comparisons(ids[pairs[0]], ids[pairs[1]], wins))
+    return model, ids, skill, wins
+
+
+@pytest.mark.parametrize(
+    ("n", "reach", "games"), [(50, 1, 100), (50, 10, 10), (200, 3, 30), (1000, 10, 6)]
+)
+def test_a_ladder_is_ordered_as_well_as_by_bradley_terry_and_intervals_cover(n, reach, games):
+    pairs, covered = designs.ladder(n, reach, games), []
+    for seed in range(4):
+        model, ids, skill, wins = fitted(n, pairs, np.random.default_rng(seed))
+        reference = designs.tau(designs.bradley_terry(n, *pairs, wins), skill)
+        assert designs.tau(model.utility(ids), skill) > reference - 0.03
+        covered.append(designs.coverage(model, ids, skill))
+    assert np.mean(covered) >= 0.88
+
+
+@pytest.mark.parametrize(("n", "width"), [(100, 4), (600, 60), (4000, 400)])
+def test_matchmaking_within_a_window(n, width):
+    rng = np.random.default_rng(0)
+    model, ids, skill, _ = fitted(n, designs.matchmaking(n, 50 * n, width, rng), rng)
+    assert designs.tau(model.utility(ids), skill) > 0.85
+
+
+def test_a_few_games_between_anyone_do_not_hide_the_ladder():
+    rng = np.random.default_rng(0)
+    pairs = np.hstack([designs.ladder(800, 4, 15), designs.random_pairings(800, 300, rng)])
+    model, ids, skill, _ = fitted(800, pairs, rng)
+    assert designs.tau(model.utility(ids), skill) > 0.9
+
+
+def test_random_pairings_keep_the_independent_prior():
+    rng = np.random.default_rng(0)
+    for n, count in [(30, 300), (200, 600), (500, 5000)]:
+        assert fitted(n, designs.random_pairings(n, count, rng), rng)[0].chosen_ == "additive"
+
+
+@pytest.mark.parametrize("n", [3, 7, 20, 50, 400])
+def test_a_consistent_chain_is_followed(n):
+    ids = np.random.default_rng(n).permutation(n)
+    model = pl.PreferenceModel().fit(pl.Comparisons(ids[:-1], ids[1:], 1))
+    assert model.rank(range(n)) == ids.tolist()
+    assert model.diagnostics_.overruled == 0
+
+
+def test_attributes_that_say_nothing_do_not_hide_the_ladder():
+    rng, pairs = np.random.default_rng(0), designs.ladder(60, 2, 40)
+    skill, items = np.linspace(0, 8, 60), pd.DataFrame({"size": rng.normal(size=60)})
+    data = pl.Comparisons(*pairs, designs.play(skill, *pairs, rng))
+    assert designs.tau(pl.PreferenceModel().fit(data, items=items).utility(range(60)), skill) > 0.9
+
+
+@pytest.mark.parametrize("n", [40, 2600])
+def test_a_ladder_is_saved_whole_and_a_newcomer_could_stand_anywhere(n, tmp_path):
+    rng = np.random.default_rng(0)
+    model, *_ = fitted(n, designs.ladder(n, 5, 8), rng, first_advantage=True)
+    model.save(tmp_path / "model")
+    loaded = pl.load(tmp_path / "model")
+    assert loaded.chosen_ == "additive + ladder"
+    pd.testing.assert_frame_equal(loaded.to_frame(), model.to_frame())
+    mean, std = loaded.utility(range(n), return_std=True)
+    effects = loaded.effects()[:n].sort_values("term", key=lambda terms: terms.astype(int))
+    assert effects.effect.to_numpy() == pytest.approx(mean - mean.mean(), abs=1e-6)
+    assert effects["std"].to_numpy() == pytest.approx(std, abs=1e-6)
+    with pytest.warns(pl.PairlearnWarning, match="never seen"):
+        assert loaded.utility([-1], return_std=True)[1][0] >= mean.std()
+
+
+def test_a_known_prior_scale_gives_the_penalised_fit():
+    # One win between two things: u = scale^2 * logistic(-2u) at the mode.
+    model = pl.PreferenceModel(prior_scale=3).fit(pl.Comparisons(["a"], ["b"], 1))
+    (lead,) = model.utility(["a"])
+    assert lead == pytest.approx(9 / (1 + np.exp(2 * lead)), abs=1e-3)
+    with pytest.raises(pl.errors.InputError, match="prior_scale"):
+        pl.PreferenceModel(prior_scale=0).fit(pl.Comparisons(["a"], ["b"], 1))

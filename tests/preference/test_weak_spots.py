@@ -1,0 +1,95 @@
+"""What the data do not show changes no prediction, or is reported."""
+
+import json
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import designs
+import pairlearn as pl
+from pairlearn._cli import main
+
+KINDS = {
+    "ids": list,
+    "sets": lambda names: [{name} for name in names],
+    "table": lambda names: pd.DataFrame({"name": list(names)}),
+}
+every_kind = pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
+
+
+@pytest.mark.parametrize(
+    ("trained", "new"), [([2024], 2030), ([0.3, 0.1 + 0.2], 0.4), (["old"], "new")]
+)
+def test_a_constant_column_changes_no_prediction(trained, new):
+    rng = np.random.default_rng(0)
+    x, y = (pd.DataFrame(rng.normal(size=(300, 2)), columns=["a", "b"]) for _ in range(2))
+    wins = rng.logistic(size=300) < 2 * (np.sin(2 * x.a) - np.sin(2 * y.a)) + x.b - y.b
+    sides = (side.assign(c=rng.choice(trained, 300)) for side in (x, y))
+    model = pl.PreferenceModel().fit(pl.Comparisons(*sides, wins))
+    assert model.chosen_ == "kernel"
+    assert model.utility(x.assign(c=new)).tolist() == model.utility(x.assign(c=trained[0])).tolist()
+    assert model.effects().query("first.str.startswith('c')").effect.abs().max() < 1e-9
+
+
+@every_kind
+def test_a_group_that_never_beat_the_rest_is_reported(kind):
+    data = pl.Comparisons(kind("abcdab"), kind("badccd"), 1)
+    diagnostics = pl.PreferenceModel().fit(data).diagnostics_
+    for groups, expected in [
+        (diagnostics.one_way_groups, "cd"),
+        (diagnostics.unbeaten_groups, "ab"),
+    ]:
+        assert ["".join(sorted(next(iter(each)) for each in group)) for group in groups] == [
+            expected
+        ]
+    assert "never beat the rest" in repr(diagnostics)
+
+
+@every_kind
+def test_comparing_across_groups_that_never_met_warns(kind):
+    model = pl.PreferenceModel().fit(pl.Comparisons(kind("abxy"), kind("bcyz"), 1))
+    assert model.compare(kind("a"), kind("c")).tolist() == [1]
+    with pytest.warns(pl.PairlearnWarning, match="never compared with each other"):
+        model.win_probability(kind("a"), kind("x"))
+    with pytest.warns(pl.PairlearnWarning, match="never compared with each other"):
+        model.rank(kind("az"))
+
+
+def test_new_bundles_from_two_ranges_that_never_met_warn():
+    rng = np.random.default_rng(0)
+    bundles = [[set(start + rng.permutation(12)[:4]) for start in (0, 12) * 100] for _ in range(2)]
+    data = pl.Comparisons(*bundles, [sum(a) > sum(b) for a, b in zip(*bundles, strict=True)])
+    model = pl.PreferenceModel(features=pl.features.Linear()).fit(data)
+    assert model.compare([{8, 9, 10, 11}], [{0, 1, 2, 3}]).tolist() == [1]
+    with pytest.warns(pl.PairlearnWarning, match="never compared with each other"):
+        model.compare([{0, 1, 2, 3}], [{12, 13, 14, 15}])
+
+
+def test_a_model_that_overrules_consistent_answers_says_so():
+    items = pd.DataFrame({"rent": [11, 16, 9, 14, 10, 12]})
+    data = pl.Comparisons(*zip(*combinations(range(6), 2), strict=True), 1)
+    assert pl.PreferenceModel().fit(data, items=items).rank(range(6)) == list(range(6))
+    with pytest.warns(pl.PairlearnWarning, match="goes against 7 of 15"):
+        pl.PreferenceModel(features=pl.features.Linear()).fit(data, items=items)
+
+
+def test_cross_validation_holds_out_answers_however_they_are_counted(tmp_path, capsys):
+    rng = np.random.default_rng(0)
+    a, b = designs.random_pairings(6, 3000, rng)
+    wins = designs.play(np.linspace(0, 1, 6), a, b, rng)
+    rows = pd.DataFrame({"winner": np.where(wins, a, b), "loser": np.where(wins, b, a)})
+    shares = pd.DataFrame({"first": a, "second": b, "first_wins": wins}).groupby(
+        ["first", "second"]
+    )
+    found = []
+    for table in (
+        rows,
+        rows.value_counts().rename("weight").reset_index(),
+        shares.first_wins.agg(first_wins="mean", weight="size").reset_index(),
+    ):
+        table.to_csv(tmp_path / "votes.csv", index=False)
+        main(["fit", str(tmp_path / "votes.csv"), "--json"])
+        found.append(json.loads(capsys.readouterr().out)["cross_validated_accuracy"])
+    assert found == pytest.approx([np.mean(rows.winner > rows.loser)] * 3, abs=0.025)
