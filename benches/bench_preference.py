@@ -41,6 +41,10 @@ def test_first_advantage(figure):
     figure("dota2 with first_advantage", 100 * real_data.accuracy(model, test), "%", least=58.0)
 
 
+def test_ties(figure):
+    figure("llmfao, log loss over win, tie and loss", real_data.llmfao_log_loss(), most=1.02)
+
+
 def games(count):
     rng = np.random.default_rng(0)
     skill, a = rng.normal(size=1000), rng.integers(1000, size=count)

@@ -5,6 +5,7 @@ import time
 import numpy as np
 import pytest
 
+import designs
 import pairlearn as pl
 from pairlearn import features, functions, oracles, strategies
 from support import data_path, lookup_oracle, measured_function
@@ -59,6 +60,31 @@ def test_sonar(figure, kind):
         np.mean(errors),
         most=0.06 if kind is strategies.Informative else 1,
     )
+
+
+def study_of_ids(n, spread, budget, seed, strategy=None):
+    rng = np.random.default_rng(seed)
+    skill, learner = (
+        rng.normal(0, spread, n),
+        pl.ActiveLearner(range(n), strategy, random_state=seed),
+    )
+    return learner.run(designs.person(skill, rng), budget=budget), skill
+
+
+@pytest.mark.parametrize("n", [20, 50])
+@pytest.mark.parametrize(("spread", "bound"), [(0, {"most": 0.3}), (3, {"least": 0.65})])
+def test_settled(figure, n, spread, bound):
+    settled = [study_of_ids(n, spread, 5 * n, seed)[0].settled for seed in range(100, 120)]
+    figure(f"settled, {n} ids with s.d. {spread}", np.mean(settled), **bound)
+
+
+def test_repeats(figure):
+    strategy = strategies.Informative(repeats=True)
+    studies = (study_of_ids(20, 1, 400, seed, strategy) for seed in range(100, 160))
+    errors = [
+        pl.metrics.kendall_distance(each.utility(range(20)), skill) for each, skill in studies
+    ]
+    figure("20 ids, 400 answers with repeats, misordered", 100 * np.mean(errors), "%", most=10)
 
 
 def test_best_protein(figure):

@@ -1,0 +1,52 @@
+"""Things that meet only their near equals: order, intervals, time and memory."""
+
+import numpy as np
+import pytest
+
+import designs
+import pairlearn as pl
+from support import ROOT, start_python
+
+
+def played(n, reach, games, seed):
+    rng = np.random.default_rng(seed)
+    skill, pairs = np.sort(rng.normal(0, 2.5, n)), designs.ladder(n, reach, games)
+    return skill, pairs, designs.play(skill, *pairs, rng)
+
+
+@pytest.mark.parametrize(("n", "reach", "games"), [(50, 1, 100), (200, 3, 30), (1000, 10, 6)])
+def test_order_and_coverage(figure, n, reach, games):
+    scores = []
+    for seed in range(10, 30):
+        skill, pairs, wins = played(n, reach, games, seed)
+        model = pl.PreferenceModel().fit(pl.Comparisons(*pairs, wins))
+        rivals = model.utility(range(n)), designs.bradley_terry(n, *pairs, wins)
+        taus = [designs.tau(each, skill) for each in rivals]
+        scores.append([*taus, designs.coverage(model, range(n), skill)])
+    ours, theirs, covered = np.mean(scores, axis=0)
+    figure(f"ladder of {n}, tau (Bradley-Terry {theirs:.3f})", ours, least=theirs - 0.03)
+    figure(f"ladder of {n}, coverage", 100 * covered, "%", least=88)
+
+
+def fit_ladder(n):
+    _, pairs, wins = played(n, 10, 10, 0)
+    return lambda: pl.PreferenceModel().fit(pl.Comparisons(*pairs, wins)).to_frame()
+
+
+def test_ten_times_the_players(race, figure):
+    longer, shorter = race(fit_ladder(10_000), fit_ladder(1000), rounds=3)
+    figure("ladder, time for 10,000 players over 1,000", longer / shorter, "x", most=12)
+
+
+@pytest.mark.parametrize("n", [1000, 10_000])
+def test_memory(figure, n):
+    code = """
+        import sys
+        sys.path += sys.argv[2:]
+        from bench_ladders import fit_ladder
+        from memory import peak_growth
+        fit_ladder(50)()
+        print(peak_growth(fit_ladder(int(sys.argv[1]))))
+    """
+    with start_python(code, n, ROOT / "benches", ROOT / "tests") as child:
+        figure(f"ladder of {n:,}, peak memory", float(child.stdout.read()), " MB", most=n / 10)
