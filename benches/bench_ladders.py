@@ -23,8 +23,8 @@ def test_order_and_coverage(figure, n, reach, games):
         rivals = model.utility(range(n)), designs.bradley_terry(n, *pairs, wins)
         taus = [designs.tau(each, skill) for each in rivals]
         scores.append([*taus, designs.coverage(model, range(n), skill)])
-    ours, theirs, covered = np.mean(scores, axis=0)
-    figure(f"ladder of {n}, tau (Bradley-Terry {theirs:.3f})", ours, least=theirs - 0.03)
+    ours, theirs, covered = np.mean(scores, axis=0).tolist()
+    figure(f"ladder of {n}, tau (Bradley-Terry {theirs:.3f})", ours, least=round(theirs - 0.03, 3))
     figure(f"ladder of {n}, coverage", 100 * covered, "%", least=88)
 
 

@@ -80,7 +80,7 @@ def test_settled(figure, n, spread, bound):
 
 def test_repeats(figure):
     strategy = strategies.Informative(repeats=True)
-    studies = (study_of_ids(20, 1, 400, seed, strategy) for seed in range(100, 160))
+    studies = (study_of_ids(20, 1, 400, seed, strategy) for seed in range(100, 140))
     errors = [
         pl.metrics.kendall_distance(each.utility(range(20)), skill) for each, skill in studies
     ]

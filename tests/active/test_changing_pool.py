@@ -102,3 +102,17 @@ def test_what_cannot_be_added_or_retired_changes_nothing(tmp_path):
             change(things)
     assert (tmp_path / "log").read_bytes() == before
     assert len(learner.ranking()) == 14
+
+
+def test_an_added_thing_that_is_then_listed_leaves_with_the_list(tmp_path):
+    pl.ActiveLearner(list("abc"), log=tmp_path / "log").add(["d", "c"])
+    for names, kept in [("ab", "abd"), ("abcd", "abcd"), ("abc", "abc")]:
+        assert sorted(pl.ActiveLearner(list(names), log=tmp_path / "log").ranking()) == list(kept)
+
+
+def test_a_script_that_adds_rows_can_run_again(tmp_path):
+    rows = np.random.default_rng(0).normal(size=(8, 2))
+    for _ in range(2):
+        learner = pl.ActiveLearner(rows[:6], log=tmp_path / "log")
+        learner.add(rows[6:])
+        assert sorted(learner.ranking()) == list(range(8))

@@ -42,6 +42,28 @@ def test_a_few_games_between_anyone_do_not_hide_the_ladder():
     assert designs.tau(model.utility(ids), skill) > 0.9
 
 
+@pytest.mark.parametrize(("every", "games", "gap"), [(1, 1, 0), (1, 10, 0), (5, 1, 5)])
+def test_a_baseline_that_meets_anyone_does_not_hide_the_ladder(every, games, gap):
+    met = np.repeat(np.arange(0, 100, every), games)
+    pairs = np.hstack([designs.ladder(100, 3, 10), [met, np.full(len(met), 100)]])
+    skill, covered = np.r_[np.linspace(0, 10, 100), -gap], []
+    for rng in map(np.random.default_rng, range(4)):
+        model = pl.PreferenceModel().fit(pl.Comparisons(*pairs, designs.play(skill, *pairs, rng)))
+        assert designs.tau(model.utility(range(101)), skill) > 0.9
+        covered.append(designs.coverage(model, range(101), skill))
+    assert np.mean(covered) >= 0.85
+
+
+@pytest.mark.parametrize(
+    "kind", [lambda ids: [{each} for each in ids], lambda ids: pd.DataFrame({"v": map(str, ids)})]
+)
+def test_a_ladder_of_lone_elements_or_named_rows(kind):
+    skill, pairs = np.linspace(0, 10, 100), designs.ladder(100, 3, 10)
+    wins = designs.play(skill, *pairs, np.random.default_rng(0))
+    model = pl.PreferenceModel().fit(pl.Comparisons(*map(kind, pairs), wins))
+    assert designs.tau(model.utility(kind(range(100))), skill) > 0.9
+
+
 def test_random_pairings_keep_the_independent_prior():
     rng = np.random.default_rng(0)
     for n, count in [(30, 300), (200, 600), (500, 5000)]:

@@ -57,6 +57,26 @@ def test_comparing_across_groups_that_never_met_warns(kind):
         model.rank(kind("az"))
 
 
+def test_lone_pairs_of_bundles_that_share_nothing_warn():
+    model = pl.PreferenceModel().fit(pl.Comparisons(*map(KINDS["sets"], ("axp", "byq")), 1))
+    with pytest.warns(pl.PairlearnWarning, match="never compared with each other"):
+        model.compare([{"a"}], [{"y"}])
+
+
+def test_attributes_link_groups_that_never_met_only_if_they_explain_the_answers():
+    rng = np.random.default_rng(0)
+    skill, league = rng.normal(0, 2, 12), designs.ladder(6, 5, 20)
+    pairs = np.hstack([league, np.add(league, 6)])
+    data = pl.Comparisons(*pairs, designs.play(skill, *pairs, rng))
+    telling, idle = (
+        pl.PreferenceModel().fit(data, items=values[:, None])
+        for values in (skill, rng.normal(size=12))
+    )
+    assert telling.compare([0], [11])[0] == np.sign(skill[0] - skill[11])
+    with pytest.warns(pl.PairlearnWarning, match="never compared with each other"):
+        idle.compare([0], [11])
+
+
 def test_new_bundles_from_two_ranges_that_never_met_warn():
     rng = np.random.default_rng(0)
     bundles = [[set(start + rng.permutation(12)[:4]) for start in (0, 12) * 100] for _ in range(2)]

@@ -6,7 +6,7 @@ import functools
 import threading
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import numpy as np
@@ -206,14 +206,13 @@ class ActiveLearner:
     def add(self, things: Any) -> None:
         """Bring in new things, or retired ones again. Known things may be given by their labels.
 
-        The rows of an array are numbered on from the last.
+        The rows of an array are numbered on from the last, unless they were added before.
         """
         pool, given = self._pool, _read(things)
         if isinstance(given, Ids) and isinstance(pool.things, Table):
             given = pool.things[self._member_rows(given, "things")]
         elif isinstance(given, Table) and not given.named:
-            numbers = tuple(range(len(pool.things), len(pool.things) + len(given)))
-            given = replace(given, index=Ids(np.arange(len(given)), numbers))
+            given = pool.numbered(given)
         make_engine(pool.adding(given), self._strategy, self._seed)  # refuse before it is logged
         self._study.record(Added(self._study.next_id, given))
 

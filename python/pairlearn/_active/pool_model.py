@@ -159,7 +159,9 @@ class PoolModel:
             scores.append(fit.evidence)
             if scores[-1] < max(scores) - _NEGLIGIBLE:
                 break
-        return list(zip(softmax(scores).tolist(), fits, strict=True))
+        # Coin flips, which settle nothing, start as likely as all the scales together.
+        flips = np.log(len(_SCALES)) - problem.likelihood.loss(np.zeros(len(problem.likelihood)))
+        return list(zip(softmax([*scores, flips])[:-1].tolist(), fits, strict=True))
 
     def utilities_of(self, inputs: Matrix, solution: Solution) -> Floats:
         """For things outside the pool, whose own worth is unknown."""

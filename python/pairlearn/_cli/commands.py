@@ -67,6 +67,8 @@ def fit(arguments: Namespace) -> None:
     notes = [f"{len(data):,} comparisons, {model.chosen_} model"]
     notes += [] if accuracy is None else [f"cross-validated accuracy: {accuracy:.1%}"]
     notes += [f"first side's advantage: {model.first_advantage_:.3f}"] * arguments.first_advantage
+    if (ties := model._fitted.choices.ties) is not None:
+        notes.append(f"ties: {ties.sum():,.10g} (if 0.5 is an even share of wins, use --no-ties)")
     summary: dict[str, Any] = {
         "comparisons": len(data),
         "model": model.chosen_,

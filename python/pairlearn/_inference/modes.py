@@ -14,6 +14,9 @@ _N_MODES, _SPARE_MODES, _ITERATIONS = 48, 16, 3
 _WELL_MIXED = 0.3
 # A pair that met less than this share of the usual number of times may have met by chance.
 _RARE = 0.2
+# A thing with this many times the usual number of opponents may be a yardstick that meets anyone,
+# like a baseline bot. At most one thing in so many is taken for one, and at most a few in all.
+_HUB_OPPONENTS, _THINGS_A_HUB, _MAX_HUBS = 1.5, 16, 8
 # Up to this size any graph is cheap to factor.
 _FEW_THINGS = 300
 # Beyond it, a plain ladder is a band at most a third as wide as it is long. No band is factored
@@ -42,6 +45,8 @@ def smoothest_modes(
         return None
     met = _meetings(choices, n_things)
     first, second = met.nonzero()
+    if not len(first):
+        return None
     laplacian = sparse.csr_array(sparse.diags_array(met.sum(axis=1)) - met)
     groups = csgraph.connected_components(met, directed=False)[1].astype(np.int64)
     rank, most = n_things - groups.max() - 1, _WELL_MIXED * laplacian.diagonal().mean()
@@ -78,10 +83,29 @@ def _meetings(choices: Choices, n_things: int) -> Matrix:
     counts = sparse.csr_array((wins + losses, (first, second)), shape=(n_things, n_things))
     met: Matrix = counts + counts.T
     met.data = np.clip(met.data / np.quantile(met.data, 0.75), _RARE / 2, 1)
+    met = _without_hubs(met)
     # Rare meetings may be between anyone. They are left out, if the others link the same things.
     usual = met * (met > _RARE)
     usual.eliminate_zeros()
     return usual if connected_components(usual)[0] == connected_components(met)[0] else met
+
+
+def _without_hubs(met: Matrix) -> Matrix:
+    """A hub becomes a group of its own, along with the things that met only hubs."""
+    from scipy import sparse
+
+    opponents = np.diff(met.indptr)
+    # One game against each is how a yardstick is used, so that counts double.
+    reach = opponents * (1 + (met.max(axis=1).toarray().ravel() <= _RARE))
+    widest = np.argsort(-reach, kind="stable")[: min(_MAX_HUBS, len(reach) // _THINGS_A_HUB)]
+    is_hub = np.zeros(len(reach), dtype=bool)
+    is_hub[widest] = reach[widest] > _HUB_OPPONENTS * max(2, np.median(opponents))
+    if not is_hub.any():
+        return met
+    is_apart, pairs = is_hub | (met @ ~is_hub == 0), met.tocoo()
+    kept = is_apart[pairs.row] == is_apart[pairs.col]
+    kept &= ~(is_hub[pairs.row] & is_hub[pairs.col])
+    return sparse.csr_array((pairs.data[kept], (pairs.row[kept], pairs.col[kept])), shape=met.shape)
 
 
 def _spreads_fast(first: Ints, second: Ints, n_things: int, widest: float) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from .._base.types import Matrix
+from .._base.types import Ints, Matrix
 from .laplace import PRECISE, ROUGH, Solution, solve
 from .likelihoods import Likelihood
 from .priors import Ladder, Prior
@@ -66,13 +66,13 @@ def select(
     return best
 
 
-def with_ladder(selection: Selection, inputs: Matrix, start: int) -> Selection:
-    """Add a ladder to the chosen prior, if the evidence wants one. The inputs from `start` on must
-    flag each thing in turn."""
+def with_ladder(selection: Selection, inputs: Matrix, flags: Ints) -> Selection:
+    """Add a ladder to the chosen prior, if the evidence wants one. `flags` has, for each thing,
+    an input that flags it alone."""
     plain = selection.solution.problem
     likelihood = plain.likelihood
     are_matched = bool(selection.solution.variances[-1] < _MATCHED_VARIANCE)
-    ladder = Ladder.of(likelihood.choices, inputs.shape[0], start, suspected=are_matched)
+    ladder = Ladder.of(likelihood.choices, flags, inputs.shape[1], suspected=are_matched)
     if ladder is None:
         return selection
     prior = plain.prior + Prior.of(ladder)

@@ -18,6 +18,7 @@ from .._design.inputs import Inputs
 from .._inference import agreement
 from .._inference.matrices import thinned
 from .._inference.posterior import Posterior
+from .._inference.priors import Ladder
 from .diagnostics import Diagnostics, components, diagnose
 from .strangers import Strangers
 
@@ -72,10 +73,9 @@ class Fitted:
         unknown = np.zeros(len(unique))
         for at in encoded.unknown.values():
             unknown[at] += self.posterior.variances[0]
-        if self.posterior.prior.blocks[-1].is_smooth:
+        if isinstance(ladder := self.posterior.prior.blocks[-1], Ladder):
             # A thing that met no other could stand anywhere on the ladder.
-            flags = encoded.matrix[:, -len(self.things) :]
-            unknown += (flags.sum(axis=1) == 0) * self._utilities.var()
+            unknown += ~ladder.places(encoded.matrix) * self._utilities.var()
         return Batch(things, encoded.matrix, rows, unknown)
 
     @cached_property
@@ -110,7 +110,13 @@ class Fitted:
 
     @cached_property
     def strangers(self) -> Strangers:
-        return Strangers(self.things, self.choices, self.describer, self.training_inputs)
+        inputs, is_bridged = self.training_inputs, False
+        if self.items is not None:
+            # Attributes link groups that never met, if they explain most of the worth.
+            attributes = inputs * (np.arange(inputs.shape[1]) < self.inputs.width)
+            explained = self.posterior.utilities(attributes.tocsr())
+            is_bridged = bool(explained.var() >= (self._utilities - explained).var())
+        return Strangers(self.things, self.choices, self.describer, inputs, is_bridged=is_bridged)
 
     def never_met(self, pairs: Batch) -> Bools:
         """For a batch of first sides and then second sides, the pairs whose order is a guess."""

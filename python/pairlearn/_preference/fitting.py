@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from .._base.types import Ints, Matrix
 from .._base.validation import warn
 from .._data.choices import Choices
 from .._data.comparisons import Comparisons
-from .._data.things import Ids, Things, distinct
+from .._data.things import Things, distinct
 from .._design.describer import Describer, attributes_of, read_items
 from .._design.design import Design
 from .._design.inputs import Inputs
@@ -45,9 +46,8 @@ def fit(
     likelihood = Logistic(choices) if choices.ties is None else Tied(choices)
     candidates, belief = menu.candidates(likelihood, rng), Belief(known_scale=prior_scale)
     selection = select(candidates, matrix, likelihood, belief=belief, advantage=advantage)
-    is_flagged = describer.owners is not None or isinstance(described, Ids)
-    if is_flagged and prior_scale is None:
-        selection = with_ladder(selection, matrix, matrix.shape[1] - len(things))
+    if prior_scale is None and (flags := _flags(describer, matrix, features)) is not None:
+        selection = with_ladder(selection, matrix, flags)
     posterior = Posterior.of(with_hinge(selection.solution) if hinge else selection.solution)
 
     evidence = {name: value for name, value in selection.evidence.items() if np.isfinite(value)}
@@ -55,6 +55,20 @@ def fit(
     fitted = Fitted(things, choices, describer, posterior, selection.name, evidence, threshold)
     _warn_if_overruling(fitted)
     return fitted
+
+
+def _flags(describer: Describer, matrix: Matrix, features: Map) -> Ints | None:
+    """For each thing an input that is its alone, such as an id, a name or a lone element."""
+    n_things, width = matrix.shape
+    if describer.owners is not None or describer.inputs.encoding.kind == "ids":
+        return np.arange(width - n_things, width)
+    if describer.items is not None or not features.gives_own_weights or n_things > width:
+        return None
+    columns = np.flatnonzero((matrix.sum(axis=0) == 1) & ~describer.inputs.encoding.numeric)
+    rows, places = matrix[:, columns].nonzero()
+    flags = np.full(n_things, -1)
+    flags[rows] = columns[places]
+    return flags if flags.min() >= 0 else None
 
 
 def _warn_if_overruling(fitted: Fitted) -> None:

@@ -20,9 +20,26 @@ _MAX_COLUMNS = 500
 _FLAT = 1e-12
 
 
+def _linked_by_columns(groups: Ints, inputs: Matrix) -> Ints:
+    """Merges the groups that share an element, a level or a numeric attribute."""
+    from scipy import sparse
+    from scipy.sparse.csgraph import connected_components
+
+    (rows, columns), n_groups = inputs.nonzero(), int(groups.max()) + 1
+    size = n_groups + inputs.shape[1]
+    links = sparse.coo_array((np.ones(len(rows)), (groups[rows], n_groups + columns)), (size, size))
+    return connected_components(links, directed=False)[1].astype(np.int64)[groups]
+
+
 class Strangers:
     def __init__(
-        self, things: Things, choices: Choices, describer: Describer, inputs: Matrix
+        self,
+        things: Things,
+        choices: Choices,
+        describer: Describer,
+        inputs: Matrix,
+        *,
+        is_bridged: bool,
     ) -> None:
         self._things, self._groups = things, components(choices, len(things))
         encoding = describer.inputs.encoding
@@ -46,8 +63,10 @@ class Strangers:
         are_many = len(things) >= _THINGS_A_GROUP * (self._groups.max() + 1)
         recur = choices.n_answers >= _ANSWERS_A_THING * len(things)
         is_one_design = not (are_many and recur) and self._groups.max() > 1
-        if describer.items is not None or is_one_design:
+        if is_bridged:
             self._groups = np.zeros_like(self._groups)
+        elif is_one_design:
+            self._groups = _linked_by_columns(self._groups, inputs[:, :width])
 
     def groupings(self, things: Things, inputs: Matrix, rows: Ints) -> list[Ints]:
         """Ways to number the things such that different numbers, but for -1, never met."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -39,8 +40,7 @@ class Pool:
     @cached_property
     def rows(self) -> Ints:
         """The things in play, in the order in which the user gave them."""
-        on_list = set(self.listed)
-        given = [*self.listed, *(label for label in self.added if label not in on_list)]
+        given = [*self.listed, *self.added]
         return np.array([self.row_of[each] for each in given if each not in self.retired], np.int64)
 
     @cached_property
@@ -48,11 +48,26 @@ class Pool:
         return np.bincount(self.rows, minlength=len(self.things)) > 0
 
     def listing(self, things: Things) -> Pool:
-        return replace(self._knowing(things), listed=tuple(things))
+        """Things that were added, once listed, come and go with the list."""
+        on_list = set(things)
+        added = tuple(label for label in self.added if label not in on_list)
+        return replace(self._knowing(things), listed=tuple(things), added=added)
 
     def adding(self, things: Things) -> Pool:
-        added = tuple(dict.fromkeys([*self.added, *things]))
+        on_list = set(self.listed)
+        added = tuple(each for each in dict.fromkeys([*self.added, *things]) if each not in on_list)
         return replace(self._knowing(things), added=added, retired=self.retired - set(things))
+
+    def numbered(self, rows: Table) -> Table:
+        """An array's rows, numbered on from the last. If the same rows were added before, as
+        when a script runs again, they keep their numbers."""
+        start = len(self.things)
+        for begin, end in pairwise(self.cohorts):
+            known = self.things[begin:end]
+            if isinstance(known, Table) and _cells(known) == _cells(rows):
+                start = begin
+        numbers = tuple(range(start, start + len(rows)))
+        return replace(rows, index=Ids(np.arange(len(rows)), numbers))
 
     def retiring(self, labels: Iterable[Hashable]) -> Pool:
         return replace(self, retired=self.retired | set(labels))
@@ -77,6 +92,12 @@ class Pool:
         return replace(self, things=grown, cohorts=(*self.cohorts, len(grown)))
 
 
+def _cells(table: Table) -> list[list[Any]]:
+    return [
+        list(each) if isinstance(each, Ids) else each.tolist() for each in table.columns.values()
+    ]
+
+
 def _with_columns_of(things: Table, known: Table) -> Table:
     if things.named and (extra := [name for name in things.columns if name not in known.columns]):
         raise InputError(f"the attributes have changed: {listed(extra)} is new")
@@ -84,11 +105,7 @@ def _with_columns_of(things: Table, known: Table) -> Table:
 
 
 def _check_unchanged(things: Table, known: Table) -> None:
-    for name, column in things.columns.items():
-        now, before = (
-            list(each) if isinstance(each, Ids) else each.tolist()
-            for each in (column, known.columns[name])
-        )
+    for name, now, before in zip(things.columns, _cells(things), _cells(known), strict=True):
         if now != before:
             label, new, old = next(
                 each for each in zip(things, now, before, strict=True) if each[1] != each[2]

@@ -9,18 +9,18 @@ from typing import Self
 
 import numpy as np
 
-from ..._base.types import Floats, Matrix, State
+from ..._base.types import Bools, Floats, Ints, Matrix, State
 from ..._data.choices import Choices
 from ..modes import smoothest_modes
 from .base import Block
 
 # Groups that never met get an offset each, which no answer narrows. Only the largest need one.
-_MAX_OFFSETS = 16
+_MAX_OFFSETS = 24
 
 
 @dataclass(frozen=True, eq=False)
 class Ladder(Block):
-    """The inputs from `start` on flag one thing each, and `modes` has a row for each of those."""
+    """`modes` has a row for each input from `start` on: 0 unless the input flags one thing."""
 
     kind = "ladder"
     is_sparse = is_smooth = True
@@ -29,16 +29,24 @@ class Ladder(Block):
     modes: Floats
 
     @classmethod
-    def of(cls, choices: Choices, n_things: int, start: int, *, suspected: bool) -> Self | None:
-        """None unless the pairs look like a ladder. A `suspected` one is sought harder."""
-        found = smoothest_modes(choices, n_things, thorough=suspected)
+    def of(cls, choices: Choices, flags: Ints, width: int, *, suspected: bool) -> Self | None:
+        """None unless the pairs look like a ladder. A `suspected` one is sought harder.
+        `flags` says which of the `width` inputs flags each thing."""
+        found = smoothest_modes(choices, len(flags), thorough=suspected)
         if found is None:
             return None
         costs, modes, groups = found
         modes = modes / costs
         modes /= np.sqrt((modes**2).sum(axis=1).mean())
         largest = np.argsort(-np.bincount(groups), kind="stable")[: _MAX_OFFSETS * groups.any()]
-        return cls(start, np.hstack([modes, groups[:, None] == largest]))
+        start = int(flags.min())
+        rows = np.zeros((width - start, modes.shape[1] + len(largest)))
+        rows[flags - start] = np.hstack([modes, groups[:, None] == largest])
+        return cls(start, rows)
+
+    def places(self, inputs: Matrix) -> Bools:
+        """Which things have a place on the ladder."""
+        return inputs[:, self.start :] @ self.modes.any(axis=1) != 0
 
     @property
     def width(self) -> int:
