@@ -11,6 +11,8 @@ from ._io import read_comparisons, read_items
 from ._landmarks import LandmarkComparator, MembershipComparator
 from ._loading import load
 from ._preference import BestBundle, Diagnostics, PreferenceModel
+from ._search.explanation import Explanation
+from ._search.spaces import Bundles, Profiles
 from .errors import PairlearnError, PairlearnWarning
 
 __version__ = _version("pairlearn")
@@ -19,14 +21,17 @@ __all__ = [
     "ActiveLearner",
     "Answer",
     "BestBundle",
+    "Bundles",
     "Comparisons",
     "Diagnostics",
+    "Explanation",
     "LandmarkComparator",
     "MembershipComparator",
     "Outcome",
     "PairlearnError",
     "PairlearnWarning",
     "PreferenceModel",
+    "Profiles",
     "Question",
     "Sets",
     "SpotCheck",

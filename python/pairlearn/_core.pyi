@@ -121,8 +121,12 @@ def tally(
     first: Ints, second: Ints, shares: Floats, weights: Floats, n_things: int, keep_sides: bool
 ) -> tuple[Ints, Ints, Floats, Floats]: ...
 def best_choice(
-    values: Floats, rows: Floats, bounds: Sequence[tuple[float, float]], seconds: float
-) -> tuple[list[bool] | None, bool] | None: ...
+    values: Floats,
+    n_flags: int,
+    rows: Sequence[Sequence[tuple[int, float]]],
+    bounds: Sequence[tuple[float, float]],
+    seconds: float,
+) -> tuple[list[float] | None, bool] | None: ...
 def pair_loss(loss: str, margins: Floats, wins: tuple[Floats, ...]) -> float: ...
 def pair_derivatives(
     loss: str, margins: Floats, wins: tuple[Floats, ...]
@@ -136,3 +140,48 @@ class SparseRows:
     def newton_step(
         self, slopes: Floats, curvatures: Floats, pull: Floats, precisions: Floats
     ) -> tuple[Floats, Floats, Floats, float]: ...
+
+@final
+class BundleRules:
+    def __new__(
+        cls,
+        columns: Sequence[Sequence[tuple[int, float]]],
+        bounds: Sequence[tuple[float, float]],
+        budget: int | None,
+    ) -> Self: ...
+    def every_bundle(self, most: int) -> Words | None: ...
+    def wander(self, starts: Words, count: int, n_tries: int, seed: int) -> Words: ...
+    def peaks(self, drawn: tuple[Floats, Floats], starts: Words) -> Words: ...
+
+@final
+class ShapedAnswers:
+    def __new__(
+        cls,
+        words: Words,
+        n_elements: int,
+        n_typical: int,
+        wins: tuple[Ints, Ints, Floats, Floats],
+        n_ties: float,
+    ) -> Self: ...
+
+@final
+class Chains:
+    def __new__(
+        cls,
+        families: Sequence[tuple[tuple[float, float], tuple[float, float], bool]],
+        n_elements: int,
+        seed: int,
+    ) -> Self: ...
+    def __len__(self) -> int: ...
+    def advanced(
+        self,
+        answers: ShapedAnswers,
+        schedule: tuple[int, int, int, int, int],
+        seed: int,
+        n_jobs: int,
+    ) -> tuple[Chains, tuple[Floats, Floats]]: ...
+    def gradient(
+        self, answers: ShapedAnswers, times: int
+    ) -> tuple[list[float], float, list[float]]: ...
+
+def shaped_utilities(drawn: tuple[Floats, Floats], words: Words, n_elements: int) -> Floats: ...

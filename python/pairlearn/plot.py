@@ -16,6 +16,7 @@ from ._base.text import name_of, printable
 from ._base.validation import is_frame, whole_number
 from ._landmarks import LandmarkComparator
 from ._preference import PreferenceModel
+from ._search.explanation import Explanation
 from .errors import InputError, PairlearnError
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "effects",
+    "explanation",
     "interactions",
     "landmark_pairs",
     "learning_curve",
@@ -102,6 +104,29 @@ def effects(
     shown = table.loc[clearest.index].sort_values("effect", ascending=False)
     ax = _intervals(shown, shown["term"], "effect", len(table), level, ax)
     ax.axvline(0, color="grey", linewidth=0.8)
+    return ax
+
+
+def explanation(found: Explanation, *, top: int = 30, ax: Axes | None = None) -> Axes:
+    """What the `top` members add to the best bundle, with intervals and their stand-ins."""
+    _require(found, Explanation)
+    shown = found.elements.head(whole_number(top, "top", least=1))
+    if shown.empty:
+        raise InputError("the best bundle is empty, so there is nothing to plot")
+    ax = _intervals(shown, shown["element"], "adds", len(found.elements), 0.95, ax)
+    ax.axvline(0, color="grey", linewidth=0.8)
+    swaps = list(zip(found.substitutes["element"], found.substitutes["substitute"], strict=True))
+    names = [
+        " or ".join(_label(other) for member, other in swaps if member == element)
+        for element in shown["element"]
+    ]
+    if any(names):
+        right = ax.secondary_yaxis("right")
+        right.set_yticks(range(len(names)), names)
+        right.set_ylabel("could stand in")
+    if len(found.runners_up):
+        chance = found.runners_up["chance_better"].iloc[0]
+        ax.set_title(f"The runner-up is better with a chance of {chance:.0%}")
     return ax
 
 

@@ -5,12 +5,15 @@
 distance in standard deviations of each attribute.
 
 `Informative`, `Best` and `Random` expect wrong answers, and fit the model of `PreferenceModel` as
-they go. They have no end of their own, and ask no pair twice unless `repeats` is on.
+they go. They have no end of their own, and ask no pair twice unless `repeats` is on. They also
+take a space in place of a list, and for bundles a `shape`, as `PreferenceModel` does.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
-from ._base.validation import flag, number, whole_number
+from ._base.validation import flag, number, one_of, whole_number
+from ._inference.shapes import SHAPES
 from .errors import InputError
 from .features import FeatureMap, _check_auto
 
@@ -20,6 +23,10 @@ __all__ = ["Best", "Exact", "Informative", "Random", "Sequential", "Strategy", "
 @dataclass(frozen=True)
 class Strategy:
     """The base of all strategies, for type hints. It is not meant to be subclassed."""
+
+    def _model_options(self) -> dict[str, Any]:
+        """For a `PreferenceModel` of the same taste."""
+        return {}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +42,9 @@ class _Geometric(Strategy):
             )
         flag(self.ideal_point, "ideal_point")
         flag(self.standardize, "standardize")
+
+    def _model_options(self) -> dict[str, Any]:
+        return {"features": self.features or "auto"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,11 +92,17 @@ class Voting(_Geometric):
 @dataclass(frozen=True, kw_only=True)
 class _Bayesian(Strategy):
     features: FeatureMap | str | None = "auto"
+    shape: str | None = None
     repeats: bool = False
 
     def __post_init__(self) -> None:
         _check_auto(self.features)
         flag(self.repeats, "repeats")
+        if self.shape is not None:
+            one_of(self.shape, "shape", SHAPES)
+
+    def _model_options(self) -> dict[str, Any]:
+        return {"features": self.features, "shape": self.shape}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,7 +112,8 @@ class Informative(_Bayesian):
 
 @dataclass(frozen=True, kw_only=True)
 class Best(_Bayesian):
-    """Find the best thing: challenge the leader with its likeliest beater."""
+    """Find the best thing: challenge the leader with its likeliest beater or, in a space, ask the
+    pair of bundles whose better one is expected to be best."""
 
 
 @dataclass(frozen=True, kw_only=True)

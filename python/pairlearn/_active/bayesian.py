@@ -76,6 +76,9 @@ class BayesianEngine:
             features = features[self._seated]
         return Outlook(Posterior.of(solution, exact=False), features, self._seated_answers)
 
+    def _question_outlook(self) -> Outlook:
+        return self._outlook(self._solution)
+
     def propose(self, count: int, waiting: list[Pair]) -> list[Pair]:
         if len(self._seated) < 2:
             return []
@@ -87,7 +90,7 @@ class BayesianEngine:
         if self._rule.needs_model:
             start = len(self._answers) + len(waiting)
             turns = range(start, start + count)
-            a, b = self._rule.candidates(self._outlook(self._solution), turns, rng)
+            a, b = self._rule.candidates(self._question_outlook(), turns, rng)
             first, second = np.r_[a, first], np.r_[b, second]
         keys = self._keys(first, second)
         fresh = np.sort(np.unique(keys, return_index=True)[1])
@@ -100,7 +103,7 @@ class BayesianEngine:
     def overruled(self) -> Ints:
         if not self._answers:
             return np.empty(0, np.int64)
-        choices, size = self._result.problem.likelihood.choices, len(self._seat)
+        choices, size = self._model.likelihood(self._answers).choices, len(self._seat)
         against = agreement.overruled(choices, self._utilities())
         if not agreement.is_many(int(against.sum()), choices):
             return np.empty(0, np.int64)

@@ -1,10 +1,10 @@
-"""What a strategy does for an `ActiveLearner`. Things are known here by their row."""
+"""What a strategy does for an `ActiveLearner`. A thing is known here by its key."""
 
 from typing import Any, Protocol
 
 from .._base.types import Floats, Ints, Signs
 
-Pair = tuple[int, int]
+Pair = tuple[Any, Any]
 
 OPEN = 2
 """In place of a sign, for a pair that the answers leave open."""
@@ -20,7 +20,7 @@ class Engine(Protocol):
 
     def reset(self) -> None: ...
 
-    def tell(self, first: int, second: int, sign: int) -> bool:
+    def tell(self, first: Any, second: Any, sign: int) -> bool:
         """False if the answer contradicts the model."""
 
     def propose(self, count: int, waiting: list[Pair]) -> list[Pair]:
@@ -29,13 +29,17 @@ class Engine(Protocol):
     def overruled(self) -> Ints:
         """The places of answers that the result goes against, if that calls for a warning."""
 
+    def utility(self, given: Any) -> Floats: ...
+
+    def settled(self) -> float: ...
+
+
+class PoolEngine(Engine, Protocol):
+    """Over a list, where a thing's key is its row."""
+
     def compare(self, first: Ints, second: Ints) -> Signs: ...
 
     def standing(self) -> Floats:
         """Scores that order the pool."""
 
-    def utility(self, given: Any) -> Floats: ...
-
     def pool_utility(self) -> Floats: ...
-
-    def settled(self) -> float: ...

@@ -5,6 +5,7 @@ from .._base.validation import warn
 from .._data.outcome import SIGN
 from .._study.events import Answer
 from .._study.pool import Pool
+from .._study.region import Region
 from .._study.study import Status
 from .engine import Engine
 from .engines import make_engine
@@ -15,11 +16,11 @@ class Follower:
 
     def __init__(self, strategy: object, seed: int) -> None:
         self._strategy, self._seed = strategy, seed
-        self._made: tuple[Pool, Engine] | None = None
+        self._made: tuple[Pool | Region, Engine] | None = None
         self._n_told = self._n_undone = 0
         self._reported: set[Answer] = set()
 
-    def engine_for(self, pool: Pool) -> Engine:
+    def engine_for(self, pool: Pool | Region) -> Engine:
         """An engine that may be behind on the answers."""
         if self._made is None or self._made[0] is not pool:
             engine = make_engine(pool, self._strategy, self._seed)
@@ -28,7 +29,7 @@ class Follower:
         return self._made[1]
 
     def engine(self, status: Status) -> Engine:
-        engine, row_of = self.engine_for(status.pool), status.pool.row_of
+        engine, key_of = self.engine_for(status.pool), status.pool.key_of
         told, self._n_told = self._n_told, -1  # if interrupted, start again
         if told < 0 or (told and self._n_undone != status.n_undone):
             engine.reset()
@@ -36,7 +37,7 @@ class Follower:
         misfits = [
             answer
             for answer in status.answers[told:]
-            if not engine.tell(row_of[answer.first], row_of[answer.second], SIGN[answer.outcome])
+            if not engine.tell(key_of(answer.first), key_of(answer.second), SIGN[answer.outcome])
         ]
         self._n_undone, self._n_told = status.n_undone, len(status.answers)
         if misfits:

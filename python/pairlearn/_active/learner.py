@@ -5,33 +5,44 @@ from __future__ import annotations
 import functools
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
 import numpy as np
 
 from .. import strategies
-from .._base.labels import distinct_labels, plain
+from .._base.labels import distinct_labels
 from .._base.progress import progress_bar
-from .._base.types import Floats, Ints, PathLike, RandomState, Signs, State
-from .._base.validation import generator, is_frame, same_length, warn, whole_number
+from .._base.types import Floats, PathLike, RandomState, Signs, State
+from .._base.validation import generator, same_length, warn, whole_number
+from .._data.comparisons import Comparisons
 from .._data.outcome import SIGN, Oracle, Outcome, as_outcome, check_oracle
 from .._data.sets import Sets
 from .._data.things import Ids, Table, Things, as_things
+from .._preference import PreferenceModel
+from .._search.best import SECONDS, BestBundle, Search
+from .._search.explanation import Explanation, explain, find_best
+from .._search.spaces import Space
 from .._store import archive
 from .._study.events import Added, Answer, Answered, Asked, Listed, Question, Retired, Undone
 from .._study.log import open_log
 from .._study.pool import Pool
+from .._study.region import Region
 from .._study.study import Study
 from ..errors import InputError, StaleQuestionError
-from .engine import OPEN, Engine, Pair
+from . import exports
+from .engine import OPEN, Engine, Pair, PoolEngine
 from .engines import make_engine
 from .follower import Follower
+from .inventing import InventingEngine
+from .listing import Listing
 from .stored import learner_parts, learner_state
 
-MAX_BATCH = 250_000
-"""Every pair of 700 things."""
+MAX_BATCH, MAX_SPACE_BATCH = 250_000, 5000
+"""Every pair of 700 things; and in a space, what takes some seconds to make up."""
+
+_REOPEN = "open its log again with another space"
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -60,11 +71,11 @@ class SpotCheck:
 
 
 class ActiveLearner:
-    """Rank things by choosing which comparisons to ask.
+    """Rank things, or find the best, by choosing which comparisons to ask.
 
     Args:
-        things: `Sets`, a table of attributes, or ids.
-        strategy: One of `pairlearn.strategies`. None means `Informative()`.
+        things: `Sets`, a table of attributes, ids, or a space: `Bundles` or `Profiles`.
+        strategy: One of `pairlearn.strategies`. None is `Informative()`, or for a space `Best()`.
         log: A file that holds every answer before `tell` returns. An existing one is resumed.
         random_state: Seeds the choice of questions. A log that exists keeps its own seed.
 
@@ -91,8 +102,10 @@ class ActiveLearner:
         log: PathLike | None = None,
         random_state: RandomState = None,
     ) -> None:
-        strategy = strategies.Informative() if strategy is None else strategy
-        given, seed = _read(things), int(generator(random_state).integers(2**53))
+        given = things if isinstance(things, Space) else _read(things)
+        if strategy is None:
+            strategy = strategies.Best() if isinstance(given, Space) else strategies.Informative()
+        seed = int(generator(random_state).integers(2**53))
         self._start(strategy, seed, Study([Listed(1, given)]))
         if log is not None:
             self._study, self._seed = open_log(log, given, seed, self._MOST_REPLACED)
@@ -101,19 +114,30 @@ class ActiveLearner:
     def _start(self, strategy: strategies.Strategy, seed: int, study: Study) -> None:
         self._strategy, self._seed, self._study = strategy, seed, study
         self._follower, self._lock = Follower(strategy, seed), threading.RLock()
-        self._follower.engine_for(self._pool)  # what does not suit the strategy fails here
+        self._follower.engine_for(self._ground)  # what does not suit the strategy fails here
 
     @property
-    def _pool(self) -> Pool:
+    def _ground(self) -> Pool | Region:
         return self._study.status.pool
 
     @property
     def _engine(self) -> Engine:
         return self._follower.engine(self._study.status)
 
-    def _rows_of(self, question: Question | Answer) -> Pair:
-        row_of = self._pool.row_of
-        return row_of[question.first], row_of[question.second]
+    def _pool(self, call: str, instead: str) -> Pool:
+        if isinstance(ground := self._ground, Region):
+            raise InputError(f"{call} needs a list of things, and a space has none: {instead}")
+        return ground
+
+    def _listing(self, call: str) -> Listing:
+        pool = self._pool(call, "use best(), explain(), utility(things) or model()")
+        return Listing(pool, cast(PoolEngine, self._engine))
+
+    @property
+    def _n_things(self) -> float:
+        if isinstance(ground := self._ground, Pool):
+            return len(ground.rows)
+        return cast(InventingEngine, self._follower.engine_for(ground)).n_things
 
     @property
     def strategy(self) -> strategies.Strategy:
@@ -149,29 +173,29 @@ class ActiveLearner:
 
         `Sequential` has only one at a time.
         """
-        k, n_things = whole_number(k, "k", least=1), len(self._pool.rows)
-        k = min(k, max(1, n_things * (n_things - 1) // 2))
-        if k > MAX_BATCH and self._engine.lists_every_pair:
-            raise InputError(f"a batch is limited to {MAX_BATCH:,} questions, not {k:,}")
+        k, n_things = whole_number(k, "k", least=1), self._n_things
+        k = int(min(k, max(1, n_things * (n_things - 1) / 2)))
+        most = MAX_BATCH if isinstance(self._ground, Pool) else MAX_SPACE_BATCH
+        if k > most and self._engine.lists_every_pair:
+            raise InputError(f"a batch is limited to {most:,} questions, not {k:,}")
         return self._ask(k)
 
     def _ask(self, count: int) -> list[Question]:
-        status = self._study.status
+        status, ground = self._study.status, self._ground
         waiting = [
             question
             for question, _ in status.waiting.values()
-            if status.pool.in_play[list(self._rows_of(question))].all()
+            if ground.offers(question.first) and ground.offers(question.second)
         ]
         if count > len(waiting):
-            rows = list(map(self._rows_of, waiting))
-            waiting += self._put(self._follower.engine(status).propose(count - len(waiting), rows))
+            keys = [(ground.key_of(each.first), ground.key_of(each.second)) for each in waiting]
+            waiting += self._put(self._engine.propose(count - len(waiting), keys))
         return waiting[:count]
 
     def _put(self, pairs: list[Pair]) -> list[Question]:
-        status = self._study.status
-        labels = status.pool.labels
+        status, thing_of = self._study.status, self._ground.thing_of
         questions = [
-            Question(number, labels[first], labels[second])
+            Question(number, thing_of(first), thing_of(second))
             for number, (first, second) in enumerate(pairs, status.last_number + 1)
         ]
         if questions:
@@ -208,9 +232,9 @@ class ActiveLearner:
 
         The rows of an array are numbered on from the last, unless they were added before.
         """
-        pool, given = self._pool, _read(things)
+        pool, given = self._pool("add", _REOPEN), _read(things)
         if isinstance(given, Ids) and isinstance(pool.things, Table):
-            given = pool.things[self._member_rows(given, "things")]
+            given = pool.things[pool.rows_of(given, "things")]
         elif isinstance(given, Table) and not given.named:
             given = pool.numbered(given)
         make_engine(pool.adding(given), self._strategy, self._seed)  # refuse before it is logged
@@ -219,14 +243,15 @@ class ActiveLearner:
     @_locked
     def retire(self, things: Any) -> None:
         """Leave things out of questions and the ranking until `add`. Their answers still count."""
-        labels = [self._pool.labels[row] for row in self._member_rows(things, "things")]
+        pool = self._pool("retire", _REOPEN)
+        labels = [pool.labels[row] for row in pool.rows_of(things, "things")]
         self._study.record(Retired(self._study.next_id, labels))
 
     def run(self, oracle: Oracle, *, budget: int | None = None) -> Self:
         """Ask the oracle until nothing is left, or there are `budget` answers in all."""
         check_oracle(oracle)
         with self._lock:
-            has_end = self._follower.engine_for(self._pool).has_end
+            has_end = self._follower.engine_for(self._ground).has_end
         if budget is None and not has_end:
             raise InputError(
                 f"{type(self._strategy).__name__} has no end of its own: give a budget"
@@ -236,7 +261,7 @@ class ActiveLearner:
             while (done := self.n_questions) < limit and (question := self.ask()) is not None:
                 self._consult(oracle, question)
                 report(done + 1)
-        if not has_end and done < limit and len(self._pool.rows) > 2:
+        if not has_end and done < limit and self._n_things > 2:
             warn(
                 f"every pair has been asked, so the run ends at {done:,} answers of {limit:,}: "
                 "give the strategy repeats=True to ask pairs again"
@@ -258,7 +283,10 @@ class ActiveLearner:
         check_oracle(oracle)
         k = whole_number(k, "k", least=1)
         with self._lock:
-            engine, (first, second) = self._engine, self._unasked_pairs(max(20 * k, 2000))
+            listing, status = self._listing("spot_check"), self._study.status
+            engine, rng = listing.engine, np.random.default_rng([self._seed, len(status.answers)])
+            put = [*status.answers, *(question for question, _ in status.waiting.values())]
+            first, second = listing.unasked_pairs(max(20 * k, 2000), put, rng)
             signs = engine.compare(first, second)
             inferred, mismatches = np.flatnonzero(signs != OPEN)[:k], []
             for row in inferred:
@@ -272,58 +300,52 @@ class ActiveLearner:
             )
         return SpotCheck(len(inferred), tuple(mismatches))
 
-    def _unasked_pairs(self, count: int) -> tuple[Ints, Ints]:
-        status, rows = self._study.status, np.unique(self._pool.rows)
-        rng = np.random.default_rng([self._seed, len(status.answers)])
-        drawn = rng.choice(len(rows) ** 2, min(2 * count, len(rows) ** 2), replace=False)
-        first, second = (rows[side] for side in np.divmod(drawn, max(1, len(rows))))
-        put = [*status.answers, *(question for question, _ in status.waiting.values())]
-        fresh = (first < second) & ~self._among(put, first, second)
-        return first[fresh], second[fresh]
-
-    def _among(self, questions: Iterable[Any], first: Ints, second: Ints) -> Any:
-        pairs = {frozenset(self._rows_of(question)) for question in questions}
-        return np.array([{a, b} in pairs for a, b in zip(first, second, strict=True)], dtype=bool)
-
-    def _ranked(self) -> tuple[Ints, Floats]:
-        """The rows in play, best first, and how far behind each is."""
-        rows = self._pool.rows
-        behind = -self._follower.checked_engine(self._study.status).standing()[rows]
-        order = np.argsort(behind, kind="stable")
-        return rows[order], behind[order]
+    def _checked_listing(self, call: str) -> Listing:
+        listing = self._listing(call)
+        self._follower.checked_engine(self._study.status)
+        return listing
 
     @_locked
     def ranking(self) -> list[Any]:
         """The things, best first, ties in input order. Until the end it is a best guess."""
-        labels = self._pool.labels
-        return [labels[row] for row in self._ranked()[0]]
+        return self._checked_listing("ranking").ranking()
 
     @_locked
     def to_frame(self) -> Any:
         """The ranking as a DataFrame: `rank`, which tied things share, `thing` and `utility`."""
-        import pandas as pd
+        return self._checked_listing("to_frame").to_frame()
 
-        (rows, behind), labels = self._ranked(), self._pool.labels
-        return pd.DataFrame(
-            {
-                "rank": np.searchsorted(behind, behind) + 1,
-                "thing": pd.Series([labels[row] for row in rows], dtype=object),
-                "utility": self._engine.pool_utility()[rows],
-            }
-        )
+    @_locked
+    def best(self, *, time_limit: float = SECONDS) -> BestBundle:
+        """The best thing so far. A space is searched for at most `time_limit` seconds."""
+        if isinstance(ground := self._ground, Pool):
+            return self._checked_listing("best").best()
+        return find_best(self._search(ground, time_limit), ground.space)[0]
+
+    @_locked
+    def explain(self, *, time_limit: float = SECONDS) -> Explanation:
+        """For a space: the best, what each part adds, what could stand in, and the runners-up."""
+        if isinstance(ground := self._ground, Pool):
+            raise InputError("explain needs a space: for a list, use to_frame() or model()")
+        return explain(self._search(ground, time_limit), ground.space)
+
+    def _search(self, region: Region, seconds: float) -> Search:
+        return Search(cast(InventingEngine, self._engine).result.posterior(), region.rules, seconds)
 
     @_locked
     def compare(self, first: Any, second: Any) -> Signs:
         """+1, -1 or 0 for pairs of the things. Exact strategies give 0 unless it is proved."""
-        signs = self._engine.compare(*self._pair_rows(first, second))
+        if isinstance(self._ground, Region):
+            a, b = self.utility(first), self.utility(second)
+            same_length(first=a, second=b)
+            return np.sign((a - b).round(9)).astype(np.int8)
+        signs = self._listing("compare").compare(first, second)
         return np.where(signs == OPEN, 0, signs).astype(np.int8)
 
     @_locked
     def evidence(self, first: Any, second: Any) -> list[str]:
         """For each pair of the things: "asked", "inferred", or "open"."""
-        a, b = self._pair_rows(first, second)
-        unasked = np.where(self._engine.compare(a, b) == OPEN, "open", "inferred")
-        return np.where(self._among(self.answers, a, b), "asked", unasked).tolist()
+        return self._listing("evidence").evidence(first, second, self.answers)
 
     @_locked
     def utility(self, things: Any) -> Floats:
@@ -331,31 +353,22 @@ class ActiveLearner:
 
         Under the exact strategies only their order has a meaning.
         """
-        if not isinstance(self._pool.things, Sets) and isinstance(
-            things := as_things(things, "things"), Ids
-        ):
-            return self._engine.pool_utility()[self._member_rows(things, "things")]
-        return self._engine.utility(things)
+        if isinstance(self._ground, Region):
+            return self._engine.utility(things)
+        return self._listing("utility").utility(things)
 
-    def _pair_rows(self, first: Any, second: Any) -> tuple[Ints, Ints]:
-        a, b = self._member_rows(first, "first"), self._member_rows(second, "second")
-        same_length(first=a, second=b)
-        return a, b
+    @_locked
+    def to_comparisons(self) -> Comparisons:
+        """The answers, as `PreferenceModel` takes them. Rows of a table are given by label."""
+        return exports.comparisons_of(self._study.status.answers, self._ground)
 
-    def _member_rows(self, members: Any, name: str) -> Ints:
-        if isinstance(members, str | set | frozenset) or not isinstance(members, Iterable):
-            raise InputError(f"{name} must be a batch of things: put a single one in a list")
-        rows, row_of = [], self._pool.row_of
-        for position, member in enumerate(
-            as_things(members, name) if is_frame(members) else members
-        ):
-            try:
-                rows.append(row_of[frozenset(member) if isinstance(member, set) else member])
-            except (KeyError, TypeError):
-                raise InputError(
-                    f"{name}: row {position} is {plain(member)!r}, which is not one of the things"
-                ) from None
-        return np.array(rows, np.int64)
+    @_locked
+    def model(self) -> PreferenceModel:
+        """A model of the answers, for intervals, effects, plots and `best` under other rules."""
+        data = self.to_comparisons()
+        if isinstance(ground := self._ground, Pool):
+            return exports.model_of_pool(data, ground, self._strategy, self._seed)
+        return exports.model_of_space(cast(InventingEngine, self._engine), ground, self._strategy)
 
     @_locked
     def close(self) -> None:
@@ -389,10 +402,9 @@ class ActiveLearner:
 
     @_locked
     def __repr__(self) -> str:
-        return (
-            f"<ActiveLearner: {len(self._pool.rows):,} things, {self.n_questions:,} answers, "
-            f"{self._strategy}>"
-        )
+        ground = self._ground
+        things = ground.space if isinstance(ground, Region) else f"{len(ground.rows):,} things"
+        return f"<ActiveLearner: {things}, {self.n_questions:,} answers, {self._strategy}>"
 
 
 def _read(things: Any) -> Things:

@@ -110,7 +110,7 @@ class PoolModel:
         from scipy import sparse
 
         counts = np.bincount(np.concatenate(likelihood.choices.shown), minlength=self._size)
-        is_for_all = prior.is_additive and (self._has_twins or self.inputs.encoding.kind == "ids")
+        is_for_all = prior.is_sparse and (self._has_twins or self.inputs.encoding.kind == "ids")
         owners = np.sort(np.argsort(-counts, kind="stable")[: None if is_for_all else _MAX_OWNERS])
         flags = sparse.eye_array(self._size, format="csc")[:, owners]
         own = Own(self.inputs.width, self.inputs.width + len(owners), _OWN_SHARE)

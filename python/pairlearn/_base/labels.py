@@ -12,6 +12,21 @@ from .types import Labels
 from .validation import whole_number
 
 
+class Profile(dict[Any, Any]):
+    """`{attribute: level}`. It cannot change, so it can be a key, as other things can."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Profile, (dict(self),)
+
+    def _refuse(self, *_: Any, **__: Any) -> Any:
+        raise TypeError("a profile cannot be changed: copy it with dict(profile)")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+
 def plain(label: Any) -> Any:
     """NumPy scalars as the Python values that they equal."""
     if isinstance(label, np.datetime64):
@@ -81,6 +96,8 @@ def to_json(label: Any) -> Any:
     if isinstance(label, frozenset | set):
         simple = set(map(type, label)) in ({int}, {str})
         return {"set": sorted(label) if simple else in_order(map(to_json, label))}
+    if isinstance(label, Profile):
+        return {"profile": [list(map(to_json, pair)) for pair in label.items()]}
     if isinstance(label, datetime.datetime):
         return {"datetime": label.isoformat()}
     if isinstance(label, datetime.date):
@@ -96,6 +113,8 @@ def from_json(stored: Any) -> Hashable:
             return tuple(map(from_json, parts))
         case {"set": list(parts)}:
             return frozenset(map(from_json, parts))
+        case {"profile": list(pairs)}:
+            return Profile((from_json(name), from_json(level)) for name, level in pairs)
         case {"datetime": str(text)}:
             return datetime.datetime.fromisoformat(text)
         case {"date": str(text)}:

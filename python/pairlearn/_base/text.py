@@ -3,7 +3,7 @@
 import unicodedata
 from typing import Any
 
-from .labels import in_order
+from .labels import Profile, in_order
 
 # Controls, and the marks that reorder or break a line of text.
 _HIDDEN = {"Cc", "Cs", "Zl", "Zp"}
@@ -13,6 +13,8 @@ _REORDERING = set("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 def name_of(thing: Any, separator: str = "+") -> str:
     if isinstance(thing, frozenset):
         return separator.join(map(str, in_order(thing))) or "(empty)"
+    if isinstance(thing, Profile):
+        return ", ".join(f"{name}={name_of(level)}" for name, level in thing.items())
     return f"{thing:.10g}" if isinstance(thing, float) else str(thing)
 
 

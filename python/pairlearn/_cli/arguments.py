@@ -4,9 +4,10 @@ import argparse
 from importlib.metadata import version
 from typing import Any, NoReturn
 
+from .._inference.shapes import SHAPES
 from ..errors import InputError
 from ..experiments import NAMES
-from . import commands, experiment, rank
+from . import commands, demo, experiment, rank
 
 
 class _Parser(argparse.ArgumentParser):
@@ -24,6 +25,37 @@ def _names(text: str) -> list[str]:
 
 def _outcome_means(text: str) -> str | list[str]:
     return _names(text) if "," in text else text
+
+
+def _size(text: str) -> int | tuple[int, int]:
+    smallest, dash, largest = text.partition("-")
+    try:
+        return (int(smallest), int(largest)) if dash else int(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not like 3 or 2-5") from None
+
+
+def _add_rules(parser: Any) -> None:
+    parser.add_argument("--size", type=_size, metavar="N", help="this many elements, or MIN-MAX")
+    for name, meaning in {
+        "required": "elements that it must have",
+        "forbidden": "elements that it must not have",
+    }.items():
+        parser.add_argument(
+            f"--{name}", type=_names, action="extend", default=[], metavar="A,B", help=meaning
+        )
+    parser.add_argument(
+        "--one-of",
+        type=_names,
+        action="append",
+        default=[],
+        metavar="A,B",
+        help="exactly one of these; may be repeated",
+    )
+
+
+def _add_shape(parser: Any) -> None:
+    parser.add_argument("--shape", choices=SHAPES, help="what is known of the values of bundles")
 
 
 def _add_file_options(parser: argparse.ArgumentParser, *, for_items: bool) -> None:
@@ -128,6 +160,10 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="LOGITS",
         help="the prior standard deviation of a weight (default: learned)",
     )
+    _add_shape(fit)
+    fit.add_argument(
+        "--jobs", type=int, default=1, metavar="N", help="threads, or -1 for every core"
+    )
     fit.add_argument("--no-cv", action="store_true", help="skip cross-validation")
     _add_file_options(fit, for_items=False)
 
@@ -138,40 +174,41 @@ def build_parser() -> argparse.ArgumentParser:
 
     best = command("best", commands.best, "find the best bundle under a model")
     best.add_argument("model", metavar="MODEL")
-    best.add_argument("--size", type=int, metavar="N", help="exactly this many elements")
     best.add_argument("--costs", metavar="FILE", help="a file of elements and their costs")
-    best.add_argument("--budget", type=float, metavar="COST", help="the most that it may cost")
-    for name, meaning in {
-        "required": "elements that it must have",
-        "forbidden": "elements that it must not have",
-    }.items():
-        best.add_argument(
-            f"--{name}", type=_names, action="extend", default=[], metavar="A,B", help=meaning
-        )
     best.add_argument(
-        "--one-of",
-        type=_names,
-        action="append",
-        default=[],
-        metavar="A,B",
-        help="exactly one of these; may be repeated",
+        "--budget", "--max-cost", type=float, metavar="COST", help="the most that it may cost"
     )
+    _add_rules(best)
 
-    asking = command("rank", rank.rank, "rank a file of items by answering questions")
+    asking = command(
+        "rank", rank.rank, "rank items, or find their best bundle, by answering questions"
+    )
     asking.add_argument("file", metavar="ITEMS")
     asking.add_argument(
-        "--log", metavar="FILE", help="where answers are kept (default: ITEMS.answers.jsonl)"
+        "--log", metavar="FILE", help="where answers are kept (default: beside ITEMS)"
     )
     asking.add_argument(
         "--strategy",
         choices=rank.STRATEGIES,
-        help="default: informative for items with attributes, else exact",
+        help="default: best for bundles, informative for items with attributes, else exact",
     )
     asking.add_argument(
         "--repeats", action="store_true", help="let a noisy strategy ask a pair again"
     )
     asking.add_argument("--budget", type=int, metavar="N", help="stop at this many answers in all")
     asking.add_argument("--seed", type=int, metavar="N", help="fixes the choice of questions")
+    rules = asking.add_argument_group("rules (any of them makes it a search for the best bundle)")
+    rules.add_argument("--max-cost", type=float, metavar="COST", help="the most that it may cost")
+    _add_rules(rules)
+    rules.add_argument(
+        "--one-per",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="exactly one element for each value in this column",
+    )
+    rules.add_argument("--cost", metavar="COLUMN", help="the costs (default: cost or price)")
+    _add_shape(rules)
     _add_file_options(asking, for_items=True)
 
     sweep = command("experiment", experiment.experiment, "reproduce an experiment from the papers")
@@ -187,5 +224,5 @@ def build_parser() -> argparse.ArgumentParser:
         "--jobs", type=int, default=1, metavar="N", help="processes, or -1 for every core"
     )
 
-    command("demo", commands.demo, "learn a generated example and score it on unseen pairs")
+    command("demo", demo.demo, "find the best bundle for a simulated person, and score it")
     return parser

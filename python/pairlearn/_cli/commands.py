@@ -1,14 +1,13 @@
-"""`fit`, `compare`, `best` and `demo`."""
+"""`fit`, `compare` and `best`."""
 
 import os
-import time
 from argparse import Namespace
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from .. import features, functions, metrics, oracles
+from .. import features
 from .._active import ActiveLearner
 from .._base.files import as_path
 from .._base.text import printable
@@ -18,11 +17,13 @@ from .._data.sets import Sets
 from .._data.things import Ids, Table, Things
 from .._io import read_comparisons, read_items
 from .._io.layouts import Columns, parse
-from .._io.sheet import Dialect, key, open_sheet
-from .._landmarks import LandmarkComparator
+from .._io.sheet import Dialect, open_sheet
 from .._loading import load
 from .._preference import PreferenceModel
+from .._search.spaces import Bundles
+from .._study.region import Region
 from ..errors import InputError
+from .bundles import costs_of
 from .output import options_for, say, show
 from .validation import cross_validate
 
@@ -56,7 +57,9 @@ def fit(arguments: Namespace) -> None:
         model = PreferenceModel(
             features=FEATURES[arguments.features],
             first_advantage=arguments.first_advantage,
+            shape=arguments.shape,
             prior_scale=arguments.prior_scale,
+            n_jobs=arguments.jobs,
         )
         return model.fit(training, items=items)
 
@@ -97,7 +100,9 @@ def fit(arguments: Namespace) -> None:
 def _known_labels(model: Any) -> tuple[Any, bool]:
     """The model's ids or elements, and whether it compares sets."""
     if isinstance(model, ActiveLearner):
-        things = model._pool.things
+        if isinstance(ground := model._ground, Region):
+            return ground.elements, isinstance(ground.space, Bundles)
+        things = ground.things
     elif isinstance(model, PreferenceModel):
         things = model._fitted.things if model._fitted.items is None else model._fitted.items
     else:
@@ -161,13 +166,8 @@ def best(arguments: Namespace) -> None:
 
     costs = None
     if arguments.costs is not None:
-        table = read_items(arguments.costs).select_dtypes("number")
-        columns = [name for name in table if key(name) in ("cost", "price")] or list(table)
-        if len(columns) != 1:
-            raise InputError(
-                f"{arguments.costs} needs a column of elements and one of numbers named 'cost'"
-            )
-        costs = dict(zip(elements(table.index), table[columns[0]], strict=True))
+        prices = costs_of(read_items(arguments.costs), None, arguments.costs)
+        costs = dict(zip(elements(prices.index), prices, strict=True))
     found = model.best(
         size=arguments.size,
         costs=costs,
@@ -177,31 +177,3 @@ def best(arguments: Namespace) -> None:
         groups=map(elements, arguments.one_of),
     )
     show(pd.DataFrame([found]), arguments.format, "best")
-
-
-def demo(arguments: Namespace) -> None:
-    import pandas as pd
-
-    say("Learning a generated coverage function of 50 elements from 20,000 sets.")
-    rng = np.random.default_rng(0)
-    f = functions.Coverage.random(50, degree=3, random_state=rng)
-    sets, first, second = (
-        Sets.random(50, 20_000, sizes="uniform-size", random_state=rng) for _ in range(3)
-    )
-    start = time.perf_counter()
-    comparator = LandmarkComparator(random_state=rng).fit(sets, oracles.from_function(f))
-    seconds = time.perf_counter() - start
-    score = metrics.accuracy(comparator.compare(first, second), f(first) - f(second))
-    if arguments.format is not None:
-        figures = {
-            "accuracy": score.overall,
-            "decided": score.decided,
-            "questions": comparator.n_queries_,
-            "seconds": seconds,
-        }
-        show(pd.DataFrame([figures]), arguments.format, "demo")
-        return
-    print(f"held-out accuracy  {score.overall:.1%}")
-    print(f"share decided      {score.decided:.1%}")
-    print(f"questions          {comparator.n_queries_:,}")
-    print(f"time               {seconds:.2f} s")

@@ -12,6 +12,7 @@ from .._base.validation import whole_number
 from .._data.outcome import Outcome
 from .._io import read_items
 from ..errors import InputError
+from .bundles import BundleStudy, has_rules
 from .commands import refuse_to_replace
 from .keys import END, keyboard
 from .output import aligned, options_for, say, show
@@ -38,21 +39,50 @@ class _FileLearner(ActiveLearner):
     _MOST_REPLACED = 1.0
 
 
-def rank(arguments: Namespace) -> int:
-    log = arguments.log or f"{arguments.file}.answers.jsonl"
-    refuse_to_replace(log, arguments.file)
-    items = read_items(arguments.file, **options_for(read_items, arguments))
-    name = arguments.strategy or ("informative" if items.shape[1] or arguments.repeats else "exact")
-    if name == "exact" and arguments.repeats:
-        raise InputError("--repeats needs --strategy informative or best: exact asks a pair once")
-    strategy = STRATEGIES[name](**({"repeats": True} if arguments.repeats else {}))
-    budget = None if arguments.budget is None else whole_number(arguments.budget, "--budget")
-    if budget is None and name != "exact":
+class _ListStudy:
+    def __init__(self, items: Any) -> None:
+        self._items, width = items, items.shape[1]
+        self.things = items if width else items.index
+        self.default_strategy = "informative" if width else "exact"
         # What sorting would need, or less where few attributes describe many items.
         sorting = math.ceil(math.lgamma(len(items) + 1) / math.log(2))
-        budget = min(sorting, 20 + 10 * items.shape[1]) if items.shape[1] else sorting
-    things = items if items.shape[1] else items.index
-    with _FileLearner(things, strategy, log=log, random_state=arguments.seed) as learner:
+        self.n_questions = min(sorting, 20 + 10 * width) if width else sorting
+
+    def sides(self, question: Question) -> list[list[str]]:
+        sides = question.first, question.second
+        return [["", f"[1] {sides[0]}", f"[2] {sides[1]}"]] + [
+            [str(name), *(f"    {name_of(column[side])}" for side in sides)]
+            for name, column in self._items.items()
+        ]
+
+    def report(self, learner: ActiveLearner, form: str | None, summary: dict[str, Any]) -> None:
+        show(learner.to_frame()[["rank", "thing"]], form, "ranking", summary)
+
+
+def _strategy(name: str, arguments: Namespace) -> strategies.Strategy:
+    if name != "exact":
+        return STRATEGIES[name](repeats=arguments.repeats, shape=arguments.shape)
+    if has_rules(arguments):
+        raise InputError("bundles need --strategy best or informative: exact needs a list")
+    if arguments.repeats:
+        raise InputError("--repeats needs --strategy informative or best: exact asks a pair once")
+    return STRATEGIES[name]()
+
+
+def rank(arguments: Namespace) -> int:
+    is_search = has_rules(arguments)
+    log = arguments.log or f"{arguments.file}.{'bundles' if is_search else 'answers'}.jsonl"
+    refuse_to_replace(log, arguments.file)
+    items = read_items(arguments.file, **options_for(read_items, arguments))
+    study = BundleStudy(items, arguments) if is_search else _ListStudy(items)
+    name = arguments.strategy or study.default_strategy
+    if name == "exact" and arguments.repeats and not arguments.strategy:
+        name = "informative"
+    budget = None if name == "exact" else study.n_questions
+    if arguments.budget is not None:
+        budget = whole_number(arguments.budget, "--budget")
+    strategy = _strategy(name, arguments)
+    with _FileLearner(study.things, strategy, log=log, random_state=arguments.seed) as learner:
         if name == "exact":
             say("This sorts exactly and trusts every answer.")
             say("If your judgement may vary, use --strategy informative.")
@@ -60,7 +90,7 @@ def rank(arguments: Namespace) -> int:
             say(f"Resuming with {_answers(learner)} from {log}.")
         try:
             with keyboard() as next_key:
-                finished = _interview(learner, items, budget, next_key)
+                finished = _interview(learner, study.sides, budget, next_key)
         except KeyboardInterrupt:
             say()
             say(f"Stopped. {_answers(learner)} saved in {log}; run this again to go on.")
@@ -77,7 +107,7 @@ def rank(arguments: Namespace) -> int:
             "questions": learner.n_questions,
             "settled": learner.settled,
         }
-        show(learner.to_frame()[["rank", "thing"]], arguments.format, "ranking", summary)
+        study.report(learner, arguments.format, summary)
     return 0
 
 
@@ -86,11 +116,14 @@ def _answers(learner: ActiveLearner) -> str:
 
 
 def _interview(
-    learner: ActiveLearner, items: Any, budget: int | None, next_key: Callable[[], str]
+    learner: ActiveLearner,
+    sides: Callable[[Question], list[list[str]]],
+    budget: int | None,
+    next_key: Callable[[], str],
 ) -> bool:
     """Returns False if the person quit."""
     while (budget is None or learner.n_questions < budget) and (question := learner.ask()):
-        _present(learner, question, items, budget)
+        _present(learner, sides(question), budget)
         while (key := next_key().lower()) not in (*_ANSWERS, "u", *_QUIT):
             pass
         if key in _QUIT:
@@ -106,19 +139,15 @@ def _interview(
     return True
 
 
-def _present(learner: ActiveLearner, question: Question, items: Any, budget: int | None) -> None:
-    sides = question.first, question.second
-    rows = [["", f"[1] {sides[0]}", f"[2] {sides[1]}"]]
-    rows += [
-        [str(name), *(f"    {name_of(column[side])}" for side in sides)]
-        for name, column in items.items()
-    ]
+def _present(learner: ActiveLearner, rows: list[list[str]], budget: int | None) -> None:
+    """A row is a heading and a cell for each side, or else one line of text."""
     total = "" if budget is None else f" of {budget}"
     say()
     say(
         f"Question {learner.n_questions + 1}{total} ({math.floor(100 * learner.settled)}% "
         "settled). Which is better?"
     )
-    for line in aligned([list(map(printable, row)) for row in rows], [False] * 3):
+    columns = [list(map(printable, row)) for row in rows if len(row) > 1]
+    for line in aligned(columns, [False] * 3) + [row[0] for row in rows if len(row) == 1]:
         say(f"  {line}")
     say("1 first, 2 second, t tie, u undo, q quit")

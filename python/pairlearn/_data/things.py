@@ -208,6 +208,12 @@ def as_things(given: Any, name: str) -> Things:
     head = next(iter(values), None)
     if isinstance(head, set | frozenset):
         return as_sets(list(values), name)
+    if isinstance(head, Mapping):
+        import pandas as pd
+
+        if not all(isinstance(row, Mapping) and row.keys() == head.keys() for row in values):
+            raise InputError(f"{name}: every row must have the attributes {listed(head)}")
+        return Table.read(pd.DataFrame(list(map(dict, values))), name)
     if isinstance(head, list | tuple | np.ndarray):
         return Table.read(list(values), name)
     return Ids.read(values, name)

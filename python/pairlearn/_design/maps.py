@@ -9,9 +9,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .._base.types import Floats, Labels
+from .._data.sets import Sets
 from .._data.things import Table, Things
 from .._inference.kernels import eigen_projection
 from .._inference.priors import Prior, Projected
+from .._inference.shapes import MAX_ELEMENTS
 from ..errors import InputError
 from ..features import MAX_FEATURES, RBF, Fourier, Interactions, Linear, Polynomial, Precomputed
 from .design import Design
@@ -62,9 +64,25 @@ class Map:
     allows_every_order: ClassVar[bool] = False
     gives_own_weights: ClassVar[bool] = False
     """Whether an item may have worth that its attributes do not explain."""
+    is_open: ClassVar[bool] = False
+    """Whether the data may choose among kinds of model."""
 
     def check(self, things: Things) -> None:
         """Refuse a pool of the wrong form."""
+
+    def is_additive_for_shapes(self, things: Things | None) -> bool:
+        """For the sampled model of these things, or of a space: whether it has no interactions."""
+        if things is not None and not isinstance(things, Sets):
+            raise InputError("shape is about bundles, but these are ids or rows of attributes")
+        if things is not None and not 0 < len(things.elements) <= MAX_ELEMENTS:
+            raise InputError(
+                f"shape takes 1 to {MAX_ELEMENTS:,} elements, not {len(things.elements):,}"
+            )
+        if not isinstance(self, _Automatic | _Linear):
+            raise InputError(
+                f'with a shape or a space, features must be "auto" or Linear(), not {self.given}'
+            )
+        return isinstance(self, _Linear)
 
     def terms(self, elements: Labels) -> Terms:
         """For learners of set functions."""
@@ -98,7 +116,7 @@ class Map:
 
 class _Automatic(Map):
     needs_attributes = False
-    gives_own_weights = True
+    gives_own_weights = is_open = True
 
     def _menu(self, design: Design) -> Menu:
         return AutomaticMenu(design)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 
@@ -64,7 +66,7 @@ class Posterior:
         return features @ self.weights[: self.width]
 
     def utilities(self, inputs: Matrix) -> Floats:
-        if self.prior.is_additive:
+        if self.prior.is_sparse:
             return self.mean(self.features(inputs))
         return np.concatenate(
             [self.mean(self.features(inputs[rows])) for rows in self.chunks(inputs.shape[0])]
@@ -116,6 +118,11 @@ class Posterior:
             root = sparse.csr_array(tuple(root), shape=(len(weights), len(weights)))
             root.check_format(full_check=True)
         return cls(prior, weights, state["variances"], root)
+
+
+def interval_columns(means: Floats, deviations: Floats, level: float) -> dict[str, Any]:
+    reach = NormalDist().inv_cdf((1 + level) / 2) * deviations
+    return {"std": deviations, "low": means - reach, "high": means + reach}
 
 
 def win_probability(margin: Floats, variance: Floats) -> Floats:

@@ -64,7 +64,7 @@ class Problem:
         max_sparse_factor: int,
     ) -> Problem:
         n_rows = max(len(likelihood), inputs.shape[0])
-        if not prior.is_additive:
+        if not prior.is_sparse:
             check_cells(n_rows, prior.width)
         features = prior.features(inputs)
         if prior.width <= _NARROW and n_rows * (inputs.shape[1] + 1) <= MAX_DENSE_CELLS:

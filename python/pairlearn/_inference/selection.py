@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import numpy as np
+
 from .._base.types import Ints, Matrix
 from .laplace import PRECISE, ROUGH, Solution, solve
 from .likelihoods import Likelihood
-from .priors import Ladder, Prior
+from .priors import Ladder, Prior, Size
 from .problem import Belief, Problem
 
 MAX_RIVAL_WIDTH = 1500
@@ -15,6 +17,10 @@ MAX_RIVAL_WIDTH = 1500
 MAX_LONE_WIDTH = 300
 # In nats. Sparse random pairings can look like a ladder by chance.
 _LADDER_CHARGE = 1.0
+# In nats for each block, so that a size that does nothing is left out.
+_SIZE_CHARGE = 2.0
+# A curve in the size bends at no more places than this.
+_MAX_BENDS = 8
 # Opponents whose utilities have a variance below this were probably matched. A ladder then has a
 # head start, since without one a wide field would be reported as level, with narrow intervals.
 _MATCHED_VARIANCE, _LADDER_HEAD_START = 0.5, 4.0
@@ -64,6 +70,38 @@ def select(
         evidence[each.name] = max(score, evidence.get(each.name, score))
     assert best is not None
     return best
+
+
+def with_size(selection: Selection, additive: Prior, inputs: Matrix) -> Selection:
+    """For sets: the additive model with a line in their size, or a curve, if the evidence wants."""
+    plain, sizes = selection.solution.problem, inputs.sum(axis=1)
+    if (sizes[plain.likelihood.first] == sizes[plain.likelihood.second]).all():
+        return selection
+    places = np.linspace(0, 1, _MAX_BENDS + 2)[1:-1]
+    bends = np.unique(np.quantile(sizes, places, method="lower")).astype(np.int64)
+    bends = bends[(bends > sizes.min()) & (bends < sizes.max())]
+    # A line is a shared part of every weight, so that model is still additive.
+    rivals = {"additive": additive + Prior.of(Size())}
+    if len(bends):
+        rivals["additive + size"] = rivals["additive"] + Prior.of(Size(tuple(bends.tolist())))
+    evidence, best = dict(selection.evidence), selection
+    to_beat = evidence[selection.name] if plain.factor else selection.solution.rough_evidence()
+    for name, prior in rivals.items():
+        problem = Problem.of(
+            prior,
+            inputs,
+            plain.likelihood,
+            advantage=plain.advantage,
+            belief=plain.belief,
+            max_sparse_factor=prior.width * plain.factor,
+        )
+        solution = solve(problem)
+        score = solution.rough_evidence() - _SIZE_CHARGE * (len(prior.blocks) - 1)
+        if plain.factor:
+            evidence[name] = max(score, evidence.get(name, score))
+        if score > to_beat:
+            best, to_beat = Selection(name, solution, evidence), score
+    return Selection(best.name, best.solution, evidence)
 
 
 def with_ladder(selection: Selection, inputs: Matrix, flags: Ints) -> Selection:

@@ -7,12 +7,13 @@ and its interval follows from the covariance of the weights.
 from __future__ import annotations
 
 from itertools import combinations
-from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._base.types import Floats
+from .._inference.posterior import interval_columns
+from .._inference.priors import Size
 from .fitted import Fitted
 
 if TYPE_CHECKING:
@@ -23,17 +24,12 @@ _MAX_KERNEL_COLUMNS, _MAX_PRODUCT_COLUMNS = 20, 100
 _BACKGROUND_SIZE = 128
 
 
-def interval_columns(means: Floats, deviations: Floats, level: float) -> dict[str, Any]:
-    reach = NormalDist().inv_cdf((1 + level) / 2) * deviations
-    return {"std": deviations, "low": means - reach, "high": means + reach}
-
-
 def effects_table(fitted: Fitted, level: float) -> pd.DataFrame:
     import pandas as pd
 
     encoding, posterior = fitted.inputs.encoding, fitted.posterior
     terms: list[tuple[int, ...]] = [(column,) for column in range(fitted.inputs.width)]
-    if posterior.prior.is_additive:
+    if posterior.prior.is_sparse:
         means, variances = _additive_effects(fitted)
     else:
         contrasts = _Contrasts(fitted)
@@ -71,9 +67,15 @@ def _additive_effects(fitted: Fitted) -> tuple[Floats, Floats]:
     from scipy import sparse
 
     encoding, posterior, width = fitted.inputs.encoding, fitted.posterior, fitted.inputs.width
-    units = posterior.features(
-        sparse.eye_array(width, fitted.training_inputs.shape[1], format="csr")
-    )
+    alone, parts = sparse.eye_array(width, fitted.training_inputs.shape[1], format="csr"), []
+    for block in posterior.prior.blocks:
+        if isinstance(block, Size):  # what the last member of a compared set adds, on average
+            sizes = np.maximum(fitted.training_inputs.sum(axis=1), 1)
+            step = (block.at(sizes) - block.at(sizes - 1)).mean(axis=0)
+            parts.append(sparse.csr_array(np.tile(step, (width, 1))))
+        else:
+            parts.append(block(alone))
+    units = sparse.hstack(parts, format="csr")
     means, variances = posterior.mean(units), posterior.variance(units)
     for owner in np.unique(encoding.owners[~encoding.numeric]) if encoding.kind != "sets" else []:
         levels = np.flatnonzero(encoding.owners == owner)

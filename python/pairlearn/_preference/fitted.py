@@ -14,11 +14,12 @@ from .._base.validation import warn
 from .._data.choices import Choices
 from .._data.things import Table, Things, distinct, things_from_state, things_state
 from .._design.describer import Describer
+from .._design.encoding import Encoded
 from .._design.inputs import Inputs
 from .._inference import agreement
 from .._inference.matrices import thinned
 from .._inference.posterior import Posterior
-from .._inference.priors import Ladder
+from .._inference.priors import Ladder, Size
 from .diagnostics import Diagnostics, components, diagnose
 from .strangers import Strangers
 
@@ -76,7 +77,18 @@ class Fitted:
         if isinstance(ladder := self.posterior.prior.blocks[-1], Ladder):
             # A thing that met no other could stand anywhere on the ladder.
             unknown += ~ladder.places(encoded.matrix) * self._utilities.var()
-        return Batch(things, encoded.matrix, rows, unknown)
+        return Batch(things, self._counting_unknown(encoded), rows, unknown)
+
+    def _counting_unknown(self, encoded: Encoded) -> Matrix:
+        """An element with no weight still adds to a set's size."""
+        from scipy import sparse
+
+        if not any(isinstance(block, Size) for block in self.posterior.prior.blocks):
+            return encoded.matrix
+        counts = np.zeros((encoded.matrix.shape[0], 1))
+        for at in encoded.unknown.values():
+            counts[at] += 1
+        return sparse.hstack([encoded.matrix, sparse.csr_array(counts)], format="csr")
 
     @cached_property
     def training_inputs(self) -> Matrix:
@@ -92,7 +104,7 @@ class Fitted:
     @cached_property
     def average_features(self) -> Floats:
         inputs = self.training_inputs
-        if not self.posterior.prior.is_additive:
+        if not self.posterior.prior.is_sparse:
             inputs = thinned(inputs, _SAMPLED_THINGS)
         return np.asarray(self.posterior.features(inputs).mean(axis=0))
 

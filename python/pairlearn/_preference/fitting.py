@@ -1,5 +1,6 @@
 """The path of a fit: answers, then numbers, then a posterior, then results with labels."""
 
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,53 +9,116 @@ from .._base.types import Ints, Matrix
 from .._base.validation import warn
 from .._data.choices import Choices
 from .._data.comparisons import Comparisons
+from .._data.sets import Sets
 from .._data.things import Things, distinct
 from .._design.describer import Describer, attributes_of, read_items
 from .._design.design import Design
+from .._design.encoding import Encoding
 from .._design.inputs import Inputs
 from .._design.maps import Map
-from .._inference import agreement
+from .._inference import agreement, shapes
 from .._inference.laplace import with_hinge
 from .._inference.likelihoods import Logistic, Tied
 from .._inference.posterior import Posterior
 from .._inference.problem import Belief
-from .._inference.selection import select, with_ladder
+from .._inference.selection import select, with_ladder, with_size
 from ..errors import InputError
 from .fitted import Fitted
 
 # Items get weights of their own if they are few, or compared often enough to earn them.
 _FEW_ITEMS, _OFTEN = 500, 20
+# The sampler takes minutes for this many pairs, and works in single precision.
+_MAX_SAMPLED_PAIRS, _MAX_SAMPLED_ANSWERS = 200_000, 10_000_000
+# Enough to know the spread of utilities within a tenth.
+_TYPICAL_SETS = 128
 
 
-def fit(
-    data: Comparisons,
-    items: Any,
-    features: Map,
-    *,
-    hinge: bool,
-    advantage: bool,
-    prior_scale: float | None,
-    rng: np.random.Generator,
-) -> Fitted:
-    things, choices = _count(data, keep_sides=advantage)
+@dataclass(frozen=True)
+class Options:
+    features: Map
+    hinge: bool
+    advantage: bool
+    shape: str | None
+    prior_scale: float | None
+    n_jobs: int
 
-    describer = _describe(things, items, features, choices)
-    matrix = describer.encode(things, "data").matrix
-    described = things if describer.items is None else describer.items
-    menu = features.menu(Design(described, describer.inputs, matrix))
 
-    likelihood = Logistic(choices) if choices.ties is None else Tied(choices)
-    candidates, belief = menu.candidates(likelihood, rng), Belief(known_scale=prior_scale)
-    selection = select(candidates, matrix, likelihood, belief=belief, advantage=advantage)
-    if prior_scale is None and (flags := _flags(describer, matrix, features)) is not None:
-        selection = with_ladder(selection, matrix, flags)
-    posterior = Posterior.of(with_hinge(selection.solution) if hinge else selection.solution)
-
-    evidence = {name: value for name, value in selection.evidence.items() if np.isfinite(value)}
-    threshold = selection.solution.problem.likelihood.tie_threshold
-    fitted = Fitted(things, choices, describer, posterior, selection.name, evidence, threshold)
+def fit(data: Comparisons, items: Any, options: Options, rng: np.random.Generator) -> Fitted:
+    things, choices = _count(data, keep_sides=options.advantage)
+    describer = _describe(things, items, options.features, choices)
+    if options.shape is None:
+        fitted = _by_choice(things, choices, describer, options, rng)
+    else:
+        additive = options.features.is_additive_for_shapes(things)
+        if options.hinge or options.prior_scale is not None:
+            raise InputError(
+                "shape has a prior and a loss of its own: leave out prior_scale and loss"
+            )
+        if choices.n_answers > _MAX_SAMPLED_ANSWERS or len(choices) > _MAX_SAMPLED_PAIRS:
+            raise InputError(
+                f"shape takes at most {_MAX_SAMPLED_PAIRS:,} distinct pairs, whose weights sum to "
+                f"at most {_MAX_SAMPLED_ANSWERS:,}"
+            )
+        task = _task(things, choices, options)
+        sample = shapes.fit_shape(
+            task, options.shape, additive=additive, rng=rng, n_jobs=options.n_jobs
+        )
+        sample.warn_if_disputed()
+        fitted = of_sample(sample, things, describer.inputs.encoding, options.shape)
     _warn_if_overruling(fitted)
     return fitted
+
+
+def _by_choice(
+    things: Things,
+    choices: Choices,
+    describer: Describer,
+    options: Options,
+    rng: np.random.Generator,
+) -> Fitted:
+    features, matrix = options.features, describer.encode(things, "data").matrix
+    design = Design(
+        things if describer.items is None else describer.items, describer.inputs, matrix
+    )
+    likelihood = Logistic(choices) if choices.ties is None else Tied(choices)
+    candidates = features.menu(design).candidates(likelihood, rng)
+    belief, is_learned = Belief(known_scale=options.prior_scale), options.prior_scale is None
+    selection = select(candidates, matrix, likelihood, belief=belief, advantage=options.advantage)
+    may_have_shape = isinstance(things, Sets) and features.is_open and is_learned
+    if may_have_shape:
+        selection = with_size(selection, design.additive, matrix)
+    if is_learned and (flags := _flags(describer, matrix, features)) is not None:
+        selection = with_ladder(selection, matrix, flags)
+
+    solution = selection.solution
+    evidence = {name: value for name, value in selection.evidence.items() if np.isfinite(value)}
+    # Lone elements have no shape to find.
+    if may_have_shape and not options.hinge and matrix.nnz > len(things):
+        sample = shapes.rival_of(solution, _task(things, choices, options), rng, options.n_jobs)
+        if sample is not None:
+            sample.warn_if_disputed()
+            return replace(
+                of_sample(sample, things, describer.inputs.encoding, None), evidence=evidence
+            )
+    posterior = Posterior.of(with_hinge(solution) if options.hinge else solution)
+    threshold = solution.problem.likelihood.tie_threshold
+    return Fitted(things, choices, describer, posterior, selection.name, evidence, threshold)
+
+
+def _task(things: Things, choices: Choices, options: Options) -> shapes.Task:
+    assert isinstance(things, Sets)
+    typical = things._words[:: 1 + len(things) // _TYPICAL_SETS]
+    return shapes.Task(things._words, len(things.elements), choices, typical, options.advantage)
+
+
+def of_sample(
+    sample: shapes.Sample, things: Things, encoding: Encoding, shape: str | None
+) -> Fitted:
+    width = len(encoding.names)
+    inputs = Inputs(encoding, np.zeros(width), np.ones(width), np.zeros(width, dtype=bool))
+    choices, describer = sample.task.choices, Describer(inputs, None, None)
+    posterior, name = sample.posterior(), shape or "shaped"
+    return Fitted(things, choices, describer, posterior, name, {}, sample.tie_threshold)
 
 
 def _flags(describer: Describer, matrix: Matrix, features: Map) -> Ints | None:
@@ -62,7 +126,7 @@ def _flags(describer: Describer, matrix: Matrix, features: Map) -> Ints | None:
     n_things, width = matrix.shape
     if describer.owners is not None or describer.inputs.encoding.kind == "ids":
         return np.arange(width - n_things, width)
-    if describer.items is not None or not features.gives_own_weights or n_things > width:
+    if describer.items is not None or not features.is_open or n_things > width:
         return None
     columns = np.flatnonzero((matrix.sum(axis=0) == 1) & ~describer.inputs.encoding.numeric)
     rows, places = matrix[:, columns].nonzero()

@@ -9,18 +9,21 @@ import numpy as np
 
 from .._base.labels import listed
 from .._base.types import Floats, RandomState, Signs, State
-from .._base.validation import flag, generator, number, one_of, same_length, warn
+from .._base.validation import flag, generator, number, one_of, same_length, thread_count, warn
 from .._data.comparisons import Comparisons
 from .._data.things import Things, joined
 from .._design.maps import interpret
-from .._inference.posterior import win_probability
-from .._search.best import BestBundle, Rules, best_bundle
+from .._inference.posterior import interval_columns, win_probability
+from .._inference.shapes import SHAPES
+from .._search.best import SECONDS, BestBundle, Search
+from .._search.explanation import Explanation, explain, find_best
+from .._search.spaces import Bundles
 from .._store.learner import Learner
 from ..errors import InputError
 from ..features import FeatureMap, _check_auto
 from . import fitting
 from .diagnostics import Diagnostics, names_of
-from .effects import effects_table, interval_columns
+from .effects import effects_table
 from .fitted import Batch, Fitted
 
 if TYPE_CHECKING:
@@ -34,13 +37,15 @@ class PreferenceModel(Learner[Fitted]):
     level are set from the training data.
 
     Args:
-        features: "auto" chooses among additive, interaction and kernel models by marginal
-            likelihood, and `chosen_` says which. Or one of `pairlearn.features`.
+        features: "auto" chooses among additive, interaction, kernel and shaped models, and
+            `chosen_` says which. Or one of `pairlearn.features`.
         loss: "logistic", or "hinge" for RankSVM.
         first_advantage: Learn a bonus for the first side, such as the home team. `compare` and
             `win_probability` then depend on the order of their arguments.
+        shape: For bundles, "monotone", "submodular" or "xos", which is then true of the utility.
         prior_scale: The prior standard deviation of a weight, in logits. None learns it.
-        random_state: Seeds the samples that the kernel model takes.
+        n_jobs: Threads for the sampler's chains, or -1 for every core.
+        random_state: Seeds the samples that the kernel and shaped models take.
 
     >>> data = Comparisons(["tea", "tea", "cocoa"], ["coffee", "cocoa", "coffee"], [1, 1, 1])
     >>> PreferenceModel().fit(data).rank(["coffee", "cocoa", "tea"])
@@ -55,13 +60,17 @@ class PreferenceModel(Learner[Fitted]):
         features: FeatureMap | str | None = "auto",
         loss: str = "logistic",
         first_advantage: bool = False,
+        shape: str | None = None,
         prior_scale: float | None = None,
+        n_jobs: int = 1,
         random_state: RandomState = None,
     ) -> None:
         self.features = features
         self.loss = loss
         self.first_advantage = first_advantage
+        self.shape = shape
         self.prior_scale = prior_scale
+        self.n_jobs = n_jobs
         self.random_state = random_state
 
     def fit(self, data: Comparisons, *, items: Any = None) -> Self:
@@ -72,28 +81,30 @@ class PreferenceModel(Learner[Fitted]):
             )
         _check_auto(self.features)
         scale = self.prior_scale
-        self._fit = fitting.fit(
-            data,
-            items,
+        options = fitting.Options(
             interpret(self.features),
             hinge=one_of(self.loss, "loss", ("logistic", "hinge")) == "hinge",
             advantage=flag(self.first_advantage, "first_advantage"),
             prior_scale=None if scale is None else number(scale, "prior_scale", "[1e-6, 1e6]"),
-            # Sampling only saves time, so an unseeded fit need not vary.
-            rng=generator(0 if self.random_state is None else self.random_state),
+            shape=None if self.shape is None else one_of(self.shape, "shape", SHAPES),
+            n_jobs=thread_count(self.n_jobs),
         )
+        # Sampling only approximates, so an unseeded fit need not vary.
+        rng = generator(0 if self.random_state is None else self.random_state)
+        self._fit = fitting.fit(data, items, options, rng)
         return self
 
     @property
     def chosen_(self) -> str:
-        """The model in use: "additive", "interactions", "kernel", or the feature map given,
-        followed by " + ladder" if things met only their near equals."""
+        """The model in use: "additive", "interactions", "kernel", "shaped", or the shape or feature
+        map given. " + size" follows for a curve in the size of a set, and " + ladder" if things met
+        only their near equals."""
         return self._fitted.name
 
     @property
     def evidence_(self) -> dict[str, float]:
-        """Each model's log marginal likelihood, less a charge for tuning. The highest was chosen.
-        Very wide models have none."""
+        """Each model's log marginal likelihood, less a charge for tuning. The highest was chosen,
+        unless a shaped model beat it on held-out pairs. Shaped and very wide models have none."""
         return dict(self._fitted.evidence)
 
     @property
@@ -229,27 +240,54 @@ class PreferenceModel(Learner[Fitted]):
 
     def best(
         self,
+        space: Bundles | None = None,
         *,
-        size: int | None = None,
+        size: int | tuple[int, int] | None = None,
         costs: Any = None,
         budget: float | None = None,
         required: Iterable[Hashable] = (),
         forbidden: Iterable[Hashable] = (),
         groups: Iterable[Iterable[Hashable]] = (),
+        time_limit: float = SECONDS,
     ) -> BestBundle:
-        """The bundle of highest utility that keeps the rules.
+        """The bundle of highest utility in a space, or under the rules that `Bundles` takes.
 
-        It has exactly `size` elements, costs at most `budget` (`costs` by label, or in the order
-        of the elements), and has exactly one element of each of the `groups`.
+        After `time_limit` seconds it returns the best found, with `proved` false.
         """
-        fitted = self._fitted
-        if fitted.inputs.encoding.kind != "sets":
+        rules = size, costs, budget, required, forbidden, groups
+        found = find_best(*self._search(space, rules, time_limit))[0]
+        self.utility([found.bundle])  # warns of elements that were never compared
+        return found
+
+    def explain(
+        self,
+        space: Bundles | None = None,
+        *,
+        size: int | tuple[int, int] | None = None,
+        costs: Any = None,
+        budget: float | None = None,
+        required: Iterable[Hashable] = (),
+        forbidden: Iterable[Hashable] = (),
+        groups: Iterable[Iterable[Hashable]] = (),
+        time_limit: float = SECONDS,
+    ) -> Explanation:
+        """As `best`, with what each element adds, what could stand in, and the runners-up."""
+        rules = size, costs, budget, required, forbidden, groups
+        explanation = explain(*self._search(space, rules, time_limit))
+        self.utility([explanation.best.bundle])
+        return explanation
+
+    def _search(self, space: Any, rules: tuple[Any, ...], seconds: float) -> tuple[Search, Bundles]:
+        encoding = self._fitted.inputs.encoding
+        if encoding.kind != "sets":
             raise InputError("best needs a model of sets: for ids or attributes, use rank")
-        rules = Rules.of(
-            fitted.inputs.encoding.labels, size, costs, budget, required, forbidden, groups
-        )
-        bundle, proved = best_bundle(fitted.posterior, rules)
-        return BestBundle(bundle, float(self.utility([bundle])[0]), proved)
+        given = Bundles._unchecked(encoding.labels, *rules)
+        if space is not None and not isinstance(space, Bundles):
+            raise InputError(f"space must be Bundles, not {space!r}: give other rules by name")
+        if space is not None and given._rules(encoding.labels).limits:
+            raise InputError("give a space or rules, not both")
+        space = given if space is None else space
+        return Search(self._fitted.posterior, space._rules(encoding.labels), seconds), space
 
     @staticmethod
     def _fit_from_state(state: State) -> Fitted:

@@ -1,179 +1,164 @@
-"""The best bundle under a model: by integer program, enumeration or local search."""
+"""The best bundle under a model: by listing, integer programs or local search."""
 
-from __future__ import annotations
-
-from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import dataclass
-from itertools import combinations, compress, islice
-from math import comb
+import time
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import _core
-from .._base.labels import distinct_labels, listed
-from .._base.types import Bools, Floats, Labels
-from .._base.validation import finite_array, number, whole_number
+from .._base.types import Bools, Floats, Words
+from .._base.validation import number
+from .._data.sets import pack, unpack
 from .._inference.posterior import Posterior
-from ..errors import InputError, PairlearnError
+from .._inference.priors import Drawn, Size
+from .bounds import Units, prove
+from .programs import Extension, first_bundle, maximise
+from .roaming import Roamer, swaps
+from .rules import Rules
 
-_MAX_ENUMERATED = 300_000
-_SOLVER_SECONDS = 10.0
-_N_STARTS = 24
+SECONDS = 10.0
+"""The default time limit."""
+# Scoring this many takes a few seconds under the slowest models, and an instant under sparse ones.
+_MAX_ENUMERATED, _MAX_ENUMERATED_SPARSE = 300_000, 20_000
+_CHUNK_CELLS = 250_000
+# Random starts, and the fewer that are needed where every draw offers its own peak.
+_N_STARTS, _N_PEAKS = 24, 4
+# A step of a climb scores at most this many swaps.
+_MAX_SWAPS = 1000
+# New climbs start within this share of the time, and a program within one gets this share.
+_STARTING_SHARE, _PROGRAM_SHARE = 0.4, 0.02
 
 
 class BestBundle(NamedTuple):
-    bundle: frozenset[Any]
+    bundle: Any
+    """A frozenset of elements. From a learner, the best of whatever it compares."""
     utility: float
     proved: bool
     """Whether no bundle that keeps the rules has a higher utility under the model."""
 
 
-@dataclass(frozen=True, eq=False)
-class Rules:
-    """A bundle keeps the rules if its product with each row is within that row's bounds."""
+class Search:
+    def __init__(self, posterior: Posterior, rules: Rules, time_limit: float) -> None:
+        self.posterior, self.rules, self._n_elements = posterior, rules, len(rules.elements)
+        self._seconds = number(time_limit, "time_limit", "(0, 1e9]")
+        self._deadline = time.monotonic() + self._seconds
+        self.rivals: list[Bools] = []
+        """Other good bundles that were met on the way."""
 
-    elements: Labels
-    rows: Floats
-    bounds: list[tuple[float, float]]
-    required: Bools
-    free: Bools
-    size: int | None
+    def _is_late(self, share: float = 1.0) -> bool:
+        return time.monotonic() > self._deadline - (1 - share) * self._seconds
 
-    @classmethod
-    def of(
-        cls,
-        elements: Labels,
-        size: Any,
-        costs: Any,
-        budget: Any,
-        required: Any,
-        forbidden: Any,
-        groups: Any,
-    ) -> Rules:
-        def flags(labels: Iterable[Hashable], name: str) -> Bools:
-            chosen = set(distinct_labels(labels, name))
-            if unknown := chosen - set(elements):
-                raise InputError(f"{name} has the unknown element {listed(unknown)}")
-            return np.array([element in chosen for element in elements])
+    def utilities(self, bundles: Bools) -> Floats:
+        from scipy import sparse
 
-        needed, banned = flags(required, "required"), flags(forbidden, "forbidden")
-        if (needed & banned).any():
-            raise InputError(
-                f"{listed(compress(elements, needed & banned))} is both required and forbidden"
+        return self.posterior.utilities(sparse.csr_array(bundles).astype(np.float64))
+
+    def flip_gains(self, bundle: Bools) -> Floats:
+        """What adding each missing element, or dropping each member, would gain."""
+        from scipy import sparse
+
+        n, step, gains = self._n_elements, 1 + _CHUNK_CELLS // self._n_elements, []
+        for start in range(0, n, step):
+            flips = sparse.eye_array(min(step, n - start), n, k=start, dtype=bool).toarray()
+            gains.append(self.utilities(bundle ^ flips))
+        return np.concatenate(gains) - self.utilities(bundle[None])
+
+    def run(self) -> tuple[Bools, bool]:
+        """The bundle, and whether it is proved best."""
+        is_sparse = self.posterior.prior.is_sparse
+        most = min(_MAX_ENUMERATED, _MAX_ENUMERATED_SPARSE) if is_sparse else _MAX_ENUMERATED
+        if (listed := self.rules.every_bundle(most)) is not None and len(listed):
+            bundle, proved = self._best_of(listed)
+            return (bundle, True) if proved else (self._climbed(bundle), False)
+        first = first_bundle(self.rules, self._deadline)
+        if is_sparse:
+            found, proved = self._by_program()
+            return (first, False) if found is None else (found, proved)
+        bundle, block = self._by_climbing(first), self.posterior.prior.blocks[0]
+        if isinstance(block, Drawn) and (units := block.concave_units()):
+            return prove(Units(*units), bundle, self.rules, self._deadline)
+        return bundle, False
+
+    def _best_of(self, listed: Words) -> tuple[Bools, bool]:
+        """Also whether there was time for all. Some is kept for a climb, in case there is not."""
+        step, leaders = (
+            1 + _CHUNK_CELLS // max(self._n_elements, self.posterior.width),
+            list[Bools](),
+        )
+        for start in range(0, len(listed), step):
+            if leaders and self._is_late(1 - _STARTING_SHARE / 2):
+                break
+            bundles = unpack(listed[start : start + step], self._n_elements)
+            leaders += list(self._top(bundles, _N_STARTS))
+        else:
+            start = len(listed)
+        self.rivals = list(self._top(np.array(leaders), _N_STARTS))
+        return self.rivals[0], start == len(listed)
+
+    def _top(self, bundles: Bools, count: int) -> Bools:
+        return bundles[np.argsort(-self.utilities(bundles), kind="stable")[:count]]
+
+    def _by_program(self) -> tuple[Bools | None, bool]:
+        """The model is additive, but perhaps for a curve in the size, which gets a flag a size."""
+        from scipy import sparse
+
+        posterior, n = self.posterior, self._n_elements
+        values = posterior.utilities(sparse.eye_array(n, format="csr"))
+        more = Extension(are_flags=True)
+        for block, span in zip(posterior.prior.blocks, posterior.prior.spans, strict=True):
+            if isinstance(block, Size) and block.caps:
+                last = max(block.caps)
+                curve = block.at(np.arange(last + 1.0)) @ posterior.weights[span]
+                values, flags = values - curve[1], range(n, n + last + 1)
+                # Exactly one flag is set. It is the size, or the last one for any beyond.
+                members = [(column, 1.0) for column in range(n)]
+                exact = members + [(flag, float(n - flag)) for flag in flags]
+                more.values = curve.tolist()
+                more.rows = [[(flag, 1.0) for flag in flags], exact, [*exact[:-1], (flags[-1], -n)]]
+                more.bounds = [(1, 1), (0, n), (-np.inf, 0)]
+        return maximise(values, self.rules, self._deadline, more)[:2]
+
+    def _by_climbing(self, first: Bools) -> Bools:
+        roamer, block = Roamer(self.rules, self._deadline), self.posterior.prior.blocks[0]
+        drawn = roamer.random(_N_STARTS, np.random.default_rng(0))
+        starts = self._top(np.vstack([first, unpack(drawn, self._n_elements)]), _N_STARTS)
+        if isinstance(block, Drawn):
+            some = block[:: 1 + block.width // (2 * _N_STARTS)]
+            peaks = np.unique(roamer.peaks(some, pack(starts[:1])), axis=0)
+            self.rivals = list(
+                self._top(np.vstack([starts[:1], unpack(peaks, self._n_elements)]), _N_STARTS)
             )
-        limits: list[tuple[Any, float, float]] = [
-            (needed, needed.sum(), needed.sum()),
-            (banned, 0, 0),
-        ]
-        limits += [(flags(group, "groups"), 1, 1) for group in groups]
-        if size is not None:
-            size = whole_number(size, "size", most=len(elements))
-            limits.append((np.ones(len(elements)), size, size))
-        if (costs is None) != (budget is None):
-            raise InputError("costs and budget go together: give both or neither")
-        if costs is not None:
-            prices = _prices(costs, elements, banned)
-            unit = np.abs(prices).max() or 1
-            # The nudge lets 0.1 + 0.2 fit a budget of 0.3.
-            limits.append((prices / unit, -np.inf, number(budget, "budget") / unit + 1e-12))
-        rows = np.array([row for row, *_ in limits], dtype=np.float64)
-        return cls(
-            elements,
-            rows,
-            [(float(a), float(b)) for _, a, b in limits],
-            needed,
-            ~needed & ~banned,
-            size,
-        )
+            starts = np.array(self.rivals[:_N_PEAKS])
+        for row, start in enumerate(starts):
+            if not row or not self._is_late(_STARTING_SHARE):
+                self.rivals.append(self._climbed(start))
+        return self._top(np.array(self.rivals), 1)[0]
 
-    def kept_by(self, bundles: Bools) -> Bools:
-        (least, most), products = np.transpose(self.bounds), bundles @ self.rows.T
-        return ((least <= products) & (products <= most)).all(axis=1)
+    def _climbed(self, bundle: Bools) -> Bools:
+        """Flip, swap, or jump to the best bundle for the slopes here, while that helps."""
+        while not self._is_late():
+            gains, height = self.flip_gains(bundle), self.utilities(bundle[None])[0]
+            for moves in (self._flips, self._swaps, self._jump):
+                if len(options := moves(bundle, gains)):
+                    heights = self.utilities(options)
+                    if heights.max() > height + 1e-12 * (1 + abs(height)):
+                        bundle = options[heights.argmax()]
+                        break
+            else:
+                break
+        return bundle
 
+    def _flips(self, bundle: Bools, gains: Floats) -> Bools:
+        helpful = np.argsort(-gains, kind="stable")[: min(_MAX_SWAPS, (gains > 0).sum())]
+        flipped = bundle ^ (helpful[:, None] == np.arange(len(bundle)))
+        return flipped[self.rules.kept_by(flipped)][:1]
 
-def _prices(costs: Any, elements: Labels, banned: Bools) -> Floats:
-    if hasattr(costs, "keys"):
-        if missing := [element for element in compress(elements, ~banned) if element not in costs]:
-            raise InputError(f"costs lacks {listed(missing)}")
-        costs = [dict(costs).get(element, 0) for element in elements]
-    prices = finite_array(costs, "costs")
-    if len(prices) != len(elements):
-        raise InputError(f"costs has {len(prices)} values, but there are {len(elements)} elements")
-    return prices
+    def _swaps(self, bundle: Bools, gains: Floats) -> Bools:
+        return swaps(bundle, self.rules, gains, _MAX_SWAPS)
 
-
-def best_bundle(posterior: Posterior, rules: Rules) -> tuple[frozenset[Any], bool]:
-    """The bundle, and whether it is proved best."""
-    from scipy import sparse
-
-    def utilities(bundles: Bools) -> Floats:
-        return posterior.utilities(sparse.csr_array(bundles.astype(np.float64)))
-
-    def best_of(bundles: Bools) -> Bools:
-        """The best that keeps the rules, as a matrix of one row or none."""
-        kept = bundles[rules.kept_by(bundles)]
-        return kept[[utilities(kept).argmax()]] if len(kept) else kept
-
-    n_elements, n_free = len(rules.elements), int(rules.free.sum())
-    sizes = range(n_free + 1) if rules.size is None else [rules.size - int(rules.required.sum())]
-    count = 2**n_free if rules.size is None else comb(n_free, sizes[0]) if sizes[0] >= 0 else 0
-    if count <= (1000 if posterior.prior.is_additive else _MAX_ENUMERATED):
-        found, proved = np.empty((0, n_elements), dtype=bool), True
-        for bundles in _all_bundles(rules, sizes if count else []):
-            found = best_of(np.vstack([found, bundles]))
-    elif posterior.prior.is_additive:
-        found, proved = _solve(posterior.weights[:n_elements], rules)
-    else:
-        # Each start is the best bundle for the model's slopes at a random one.
-        flips, starts = np.eye(n_elements, dtype=bool), []
-        for base in (
-            np.random.default_rng(0).random((_N_STARTS, n_elements))
-            < np.linspace(0, 1, _N_STARTS)[:, None]
-        ):
-            starts.append(_solve(utilities(base | flips) - utilities(base & ~flips), rules)[0])
-        found, proved = best_of(np.vstack([_climb(start, best_of) for start in starts])), False
-    if not len(found):
-        raise InputError(
-            "no bundle keeps all the rules: loosen size, budget, required, forbidden or groups"
-        )
-    return frozenset(compress(rules.elements, found[0])), proved
-
-
-def _all_bundles(rules: Rules, sizes: Iterable[int]) -> Iterator[Bools]:
-    for size in sizes:
-        choices = combinations(np.flatnonzero(rules.free).tolist(), size)
-        while chunk := list(islice(choices, 8192)):
-            bundles = np.tile(rules.required, (len(chunk), 1))
-            np.put_along_axis(bundles, np.array(chunk, np.int64), True, axis=1)
-            yield bundles
-
-
-def _solve(values: Floats, rules: Rules) -> tuple[Bools, bool]:
-    """The best bundle for additive values, as a matrix of one row or none."""
-    scaled = values / (np.abs(values).max() or 1)
-    # A solver's tolerance can let it overspend a little; the second try leaves room for that.
-    for slack in (0, 1e-5):
-        bounds = [(least, most - slack * (least < most)) for least, most in rules.bounds]
-        chosen, proved = _core.best_choice(scaled, rules.rows, bounds, _SOLVER_SECONDS) or (
-            None,
-            False,
-        )
-        found = np.array([] if chosen is None else chosen, dtype=bool).reshape(-1, len(values))
-        if rules.kept_by(found).all() and (proved or len(found)):
-            return found, proved and not slack
-    raise PairlearnError(
-        "the solver found no bundle that keeps the rules, nor showed that none does"
-    )
-
-
-def _climb(bundle: Bools, best_of: Any) -> Bools:
-    """Add, drop or swap one element while that helps."""
-    flips = np.eye(bundle.shape[1], dtype=bool)
-    for _ in range(10 * bundle.size):
-        swaps = (flips[bundle[0]][:, None] | flips[~bundle[0]]).reshape(-1, len(flips))
-        better = best_of(np.vstack([bundle, bundle ^ flips, bundle ^ swaps]))
-        if np.array_equal(better, bundle):
-            break
-        bundle = better
-    return bundle
+    def _jump(self, bundle: Bools, gains: Floats) -> Bools:
+        """Only a budget or tangled rules can hide a better bundle from flips and swaps."""
+        found = None
+        if self.rules.of_kind("budget") or self.rules.is_tangled:
+            deadline = min(self._deadline, time.monotonic() + _PROGRAM_SHARE * self._seconds)
+            found = maximise(np.where(bundle, -gains, gains), self.rules, deadline).bundle
+        return np.empty((0, len(bundle)), dtype=bool) if found is None else found[None]

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from .._data.outcome import Outcome
 from .._data.things import Things
+from .._search.spaces import Space
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Listed:
     """The study was opened with these things, in place of those listed before."""
 
     id: int
-    things: Things
+    things: Things | Space
 
 
 @dataclass(slots=True)

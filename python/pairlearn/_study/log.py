@@ -3,18 +3,22 @@
 from .._base.labels import from_json, listed
 from .._base.types import PathLike, State
 from .._data.things import Ids, Table, Things, as_things, fingerprint
+from .._search.spaces import Space
 from .._store import v1
 from .._store.journal import Journal
 from ..errors import FileFormatError, InputError
 from .events import Event, Listed
 from .pool import Pool
 from .records import event_from_record, event_record
+from .region import Region
 from .study import Status, Study
 
 _FORMAT, _VERSION = "pairlearn-answer-log", 2
 
 
-def open_log(path: PathLike, things: Things, seed: int, most_replaced: float) -> tuple[Study, int]:
+def open_log(
+    path: PathLike, things: Things | Space, seed: int, most_replaced: float
+) -> tuple[Study, int]:
     """Open or start a log with these things listed. Also returns the seed that it holds.
 
     The log is taken to be another study's if the share `most_replaced` of its things have given
@@ -35,11 +39,18 @@ def open_log(path: PathLike, things: Things, seed: int, most_replaced: float) ->
     journal.open(reader.read, finish)
     study, before = Study(reader.events, journal), reader.status.pool
     listing = Listed(reader.status.last_id + 1, things)
-    if set(things) != set(before.listed):
+    if isinstance(things, Space) or isinstance(before, Region):
+        if event_record(listing).get("space") != _space_record(before):
+            study.record(listing)
+    elif set(things) != set(before.listed):
         study.record(listing)
     elif tuple(things) != before.listed:
         study.events.append(listing)  # a new order alone is not worth a line
     return study, int(reader.header["seed"])
+
+
+def _space_record(ground: Pool | Region) -> State | None:
+    return ground.space._record() if isinstance(ground, Region) else None
 
 
 def _is_question(record: State) -> bool:
@@ -47,7 +58,7 @@ def _is_question(record: State) -> bool:
 
 
 class _Reader:
-    def __init__(self, header: State, things: Things, most_replaced: float) -> None:
+    def __init__(self, header: State, things: Things | Space, most_replaced: float) -> None:
         self.header, self.events, self.status = header, list[Event](), Status()
         self._things, self._most_replaced = things, most_replaced
         self._old_answers = v1.AnswerLog()
@@ -80,11 +91,19 @@ class _Reader:
             self._apply(event)
         return [{"seed": self.header["seed"]}, *map(event_record, self.events)]
 
-    def _check_same_study(self, pool: Pool) -> None:
-        pool.listing(self._things)
-        given = set(self._things)
-        lost = [each for each in pool.listed if each not in given and each not in pool.retired]
-        self._check_replaced(lost, len(given - pool.row_of.keys()), len(pool.listed))
+    def _check_same_study(self, ground: Pool | Region) -> None:
+        ground.listing(things := self._things)
+        given = set(things._elements if isinstance(things, Space) else things)
+        if isinstance(ground, Region):
+            before, known, retired = (
+                ground.space._elements,
+                set(ground.elements),
+                frozenset[object](),
+            )
+        else:
+            before, known, retired = ground.listed, set(ground.row_of), ground.retired
+        lost: list[object] = [each for each in before if each not in given and each not in retired]
+        self._check_replaced(lost, len(given - known), len(before))
 
     def _check_replaced(self, lost: list[object], n_gained: int, n_before: int) -> None:
         # With nothing left in common, a single newcomer is enough.
@@ -98,6 +117,8 @@ class _Reader:
     def _old_list(self) -> Things:
         """Version 1 kept only a digest of the things, and the labels in its answers."""
         things, count = self._things, int(self.header["n_things"])
+        if isinstance(things, Space):
+            raise InputError("the things were a list, and this is a space")
         answered = dict.fromkeys(map(from_json, self._old_answers.labels()))
         met = [row for row, each in enumerate(things) if each in answered]
         for guess in (things, things[:count], things[met] if met else things):

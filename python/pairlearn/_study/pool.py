@@ -10,10 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from .._base.labels import listed
+from .._base.labels import listed, plain
 from .._base.types import Bools, Ints
-from .._data.things import Ids, Table, Things, joined, kind_of
+from .._base.validation import is_frame
+from .._data.things import Ids, Table, Things, as_things, joined, kind_of
+from .._search.spaces import Space
 from ..errors import InputError
+from .region import Region
 
 _KINDS = {"ids": "plain ids", "table": "rows of attributes", "sets": "sets"}
 
@@ -47,8 +50,40 @@ class Pool:
     def in_play(self) -> Bools:
         return np.bincount(self.rows, minlength=len(self.things)) > 0
 
-    def listing(self, things: Things) -> Pool:
+    def rows_of(self, members: Any, name: str) -> Ints:
+        if isinstance(members, str | set | frozenset) or not isinstance(members, Iterable):
+            raise InputError(f"{name} must be a batch of things: put a single one in a list")
+        rows = []
+        for position, member in enumerate(
+            as_things(members, name) if is_frame(members) else members
+        ):
+            try:
+                rows.append(self.row_of[frozenset(member) if isinstance(member, set) else member])
+            except (KeyError, TypeError):
+                raise InputError(
+                    f"{name}: row {position} is {plain(member)!r}, which is not one of the things"
+                ) from None
+        return np.array(rows, np.int64)
+
+    def knows(self, thing: Any) -> bool:
+        return thing in self.row_of
+
+    def offers(self, thing: Any) -> bool:
+        return bool(self.in_play[self.row_of[thing]])
+
+    def key_of(self, thing: Any) -> int:
+        """An engine knows a thing by its row."""
+        return self.row_of[thing]
+
+    def thing_of(self, key: int) -> Any:
+        return self.labels[key]
+
+    def listing(self, things: Things | Space) -> Pool | Region:
         """Things that were added, once listed, come and go with the list."""
+        if isinstance(things, Space):
+            if len(self.things):
+                raise InputError("the things were a list, and this is a space")
+            return Region(things, things._elements)
         on_list = set(things)
         added = tuple(label for label in self.added if label not in on_list)
         return replace(self._knowing(things), listed=tuple(things), added=added)

@@ -11,6 +11,7 @@ from .._base.types import State
 from .._data.outcome import Outcome
 from .._data.sets import Sets
 from .._data.things import Ids, Table, Things
+from .._search.spaces import Space, space_from_record
 from .events import Added, Answer, Answered, Asked, Event, Listed, Question, Retired, Undone
 
 
@@ -62,7 +63,10 @@ def event_record(event: Event, write_things: Callable[[Things], State] = things_
             return head | {"answer": undone}
         case Retired(things=labels):
             return head | {"things": list(map(to_json, labels))}
+        case Listed(things=Space() as space):
+            return head | {"space": space._record()}
         case Listed(things=things) | Added(things=things):
+            assert not isinstance(things, Space)
             return head | {"things": write_things(things)}
 
 
@@ -85,6 +89,8 @@ def event_from_record(
             return Undone(serial, int(record["answer"]))
         case "retired":
             return Retired(serial, list(map(from_json, record["things"])))
+        case "listed" if "space" in record:
+            return Listed(serial, space_from_record(record["space"]))
         case "listed":
             return Listed(serial, read_things(record["things"]))
         case "added":

@@ -6,13 +6,14 @@ from .._store.journal import Journal
 from .events import Added, Answer, Answered, Asked, Event, Listed, Question, Retired, Undone
 from .pool import Pool
 from .records import event_record
+from .region import Region
 
 
 class Status:
     """Where a study stands after some events."""
 
     def __init__(self) -> None:
-        self.pool = Pool()
+        self.pool: Pool | Region = Pool()
         self.answers: list[Answer] = []
         self.answer_ids: list[int] = []
         self.waiting: dict[int, tuple[Question, int]] = {}
@@ -41,7 +42,7 @@ class Status:
         self.last_id = max(self.last_id, event.id)
 
     def _note(self, each: Question | Answer) -> None:
-        if each.first not in self.pool.row_of or each.second not in self.pool.row_of:
+        if not (self.pool.knows(each.first) and self.pool.knows(each.second)):
             raise ValueError(f"question {each.number} is about an unknown thing")
         self.last_number = max(self.last_number, each.number)
 

@@ -1,12 +1,9 @@
-use std::time::{Duration, Instant};
-
-use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{IntoPyArray, PyReadonlyArray1};
 use pairlearn_core::preference::{self, Loss};
-use pairlearn_core::separation::programs::{self, Limits};
 use pyo3::prelude::*;
 
-use crate::arrays::{Vector, borrowed, from_indices, indices, owned, owned_rows};
-use crate::calls::{InputError, guarded, sized, watched};
+use crate::arrays::{Vector, borrowed, from_indices, indices, owned};
+use crate::calls::{InputError, guarded, sized};
 
 type Reals<'py> = PyReadonlyArray1<'py, f64>;
 type Whole<'py> = PyReadonlyArray1<'py, i64>;
@@ -112,21 +109,4 @@ impl SparseRows {
             [step.weights, step.margins, step.diagonal].map(|values| values.into_pyarray(py));
         Ok((weights, margins, diagonal, step.decrement))
     }
-}
-
-/// `None` if the solver failed; else the choice, `None` if there is none, and whether that is proved.
-#[pyfunction]
-pub fn best_choice(
-    py: Python,
-    values: Vec<f64>,
-    rows: PyReadonlyArray2<f64>,
-    bounds: Vec<(f64, f64)>,
-    seconds: f64,
-) -> PyResult<Option<(Option<Vec<bool>>, bool)>> {
-    let (rows, deadline) =
-        (owned_rows(&rows), Some(Instant::now() + Duration::from_secs_f64(seconds)));
-    let choice = watched(py, None, |monitor| {
-        programs::best_choice(values, rows, bounds, Limits { deadline, monitor })
-    })?;
-    Ok(choice.map(|choice| (choice.chosen, choice.proved)))
 }

@@ -2,16 +2,20 @@
 
 pub mod active;
 pub mod bits;
+pub mod bundles;
 pub mod features;
 pub mod functions;
 pub mod landmarks;
 pub mod monitor;
 pub mod preference;
+pub mod sampling;
 pub mod separation;
+pub mod shapes;
 pub mod sorting;
 
 mod byte_table;
 mod cholesky;
+mod elementary;
 mod minimise;
 mod threads;
 mod vector;

@@ -7,13 +7,18 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..._base.types import Floats, Ints, Matrix
+from ..._base.types import Floats, Ints, Matrix, Words
+from ..._data.sets import unpack
 from ..._inference.posterior import Posterior
 from ..._inference.problem import Belief
+from ..._inference.shapes import Sample
+from ..._search.roaming import Roamer
 from ..engine import Pair
 
 N_CANDIDATES = 3000
 """The most pairs that are scored for one question. More gave no better questions."""
+N_TYPICAL = 24
+"""Random bundles that stand for all of them. They fix the prior's scale within a sixth."""
 # Enough pairs to know their average certainty within a per cent or two.
 _SAMPLED_PAIRS = 1000
 # Keeps ratios finite for things that the model cannot tell apart.
@@ -47,6 +52,29 @@ class Outlook:
         return posterior.mean(a - b), posterior.variance(a - b) + missed + _LEAST_VARIANCE
 
 
+@dataclass(frozen=True, eq=False)
+class Prospect:
+    """What is believed about a space now. Bundles are packed, a row each."""
+
+    sample: Sample
+    roamer: Roamer
+
+    def utilities(self, bundles: Words) -> Floats:
+        """A column for each draw."""
+        return self.sample.drawn.utilities(bundles)
+
+    def leader_of(self, bundles: Words) -> Words:
+        return bundles[[self.utilities(bundles).mean(axis=1).argmax()]]
+
+    @cached_property
+    def contenders(self) -> Words:
+        """The best allowed bundle met so far, and each draw's own best."""
+        task, rules = self.sample.task, self.roamer.rules
+        shown = task.sets[rules.kept_by(unpack(task.sets, task.n_elements))]
+        leader = self.leader_of(np.vstack([task.typical, shown]))
+        return np.unique(np.vstack([leader, self.roamer.peaks(self.sample.drawn, leader)]), axis=0)
+
+
 class Rule(ABC):
     belief: ClassVar[Belief] = Belief(50.0, 1.0)
     """Chosen questions are close calls, whose answers look like noise even when they are not. So
@@ -60,6 +88,15 @@ class Rule(ABC):
         self, outlook: Outlook, turns: range, rng: np.random.Generator
     ) -> tuple[Ints, Ints]:
         """Pairs worth asking, best first, as the questions whose places in the run are `turns`."""
+
+    @abstractmethod
+    def invent(self, prospect: Prospect, rng: np.random.Generator) -> tuple[Words, Ints, Ints]:
+        """Bundles of a space, and the pairs of them that are worth asking, best first."""
+
+    def settled_in_space(self, prospect: Prospect, rng: np.random.Generator) -> float:
+        utilities = prospect.utilities(prospect.sample.task.typical)
+        first, second = np.triu_indices(len(utilities), 1)
+        return float(np.abs(np.sign(utilities[first] - utilities[second]).mean(axis=1)).mean())
 
     def batch(self, pairs: list[Pair], count: int, waiting: list[Pair]) -> list[Pair]:
         """Which of the new candidates to ask together."""

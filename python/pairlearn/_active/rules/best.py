@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from ..._base.types import Ints
+from ..._base.types import Ints, Words
 from ..._inference.problem import Belief
-from .base import N_CANDIDATES, Outlook, Rule, by_worth
+from .base import N_CANDIDATES, Outlook, Prospect, Rule, by_worth
 
 # A challenger is judged this many standard deviations above its mean.
 _OPTIMISM = 1.5
+# Neighbours of the leader keep the questions useful once most draws agree on it.
+_N_NEIGHBOURS = 12
 
 
 class BestRule(Rule):
@@ -24,6 +26,21 @@ class BestRule(Rule):
         defenders = np.full(len(rivals), defender)
         lead, variance = outlook.leads(defenders, rivals)
         return by_worth(defenders, rivals, _OPTIMISM * np.sqrt(variance) - lead)
+
+    def invent(self, prospect: Prospect, rng: np.random.Generator) -> tuple[Words, Ints, Ints]:
+        """The pair whose better member is expected to be best (Lin and others' EUBO)."""
+        near = prospect.roamer.near(prospect.leader_of(prospect.contenders), _N_NEIGHBOURS, rng)
+        bundles = np.unique(np.vstack([prospect.contenders, near]), axis=0)
+        utilities, (first, second) = prospect.utilities(bundles), np.triu_indices(len(bundles), 1)
+        worth = np.maximum(utilities[first], utilities[second]).mean(axis=1)
+        return bundles, *by_worth(first, second, worth)
+
+    def settled_in_space(self, prospect: Prospect, rng: np.random.Generator) -> float:
+        """How much of the way from an average bundle to the best the leader is expected to go."""
+        utilities = prospect.utilities(prospect.contenders)
+        gains = utilities - prospect.utilities(prospect.sample.task.typical).mean(axis=0)
+        shares = gains / np.maximum(gains.max(axis=0), np.finfo(float).eps)
+        return float(np.clip(shares.mean(axis=1).max(), 0, 1))
 
     def settled(self, outlook: Outlook, rng: np.random.Generator) -> float:
         from scipy.special import erf

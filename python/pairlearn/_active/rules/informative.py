@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from ..._base.types import Ints
+from ..._base.types import Ints, Words
 from ..engine import Pair
-from .base import N_CANDIDATES, Outlook, Rule, by_worth, random_pairs
+from .base import N_CANDIDATES, Outlook, Prospect, Rule, by_worth, random_pairs
 
 # Where each thing has a weight of its own, close calls alone cannot tell a wide field from coin
 # flips. One question in this many can; more began to cost accuracy.
 _PROBE_EVERY = 8
+# In a space, random bundles whose pairs are scored. Some of them are sure to be close calls.
+_N_BUNDLES = 48
 
 
 class InformativeRule(Rule):
@@ -28,6 +30,16 @@ class InformativeRule(Rule):
         # A probe sets one of the top third against one of the bottom third.
         top, bottom = rng.integers(max(1, len(order) // 3), size=(2, n_probes))
         return np.r_[order[top], first], np.r_[order[-1 - bottom], second]
+
+    def invent(self, prospect: Prospect, rng: np.random.Generator) -> tuple[Words, Ints, Ints]:
+        """The pair whose answer the draws disagree about most."""
+        from scipy.special import expit
+
+        bundles = prospect.roamer.random(_N_BUNDLES, rng)
+        utilities, (first, second) = prospect.utilities(bundles), np.triu_indices(len(bundles), 1)
+        return bundles, *by_worth(
+            first, second, expit(utilities[first] - utilities[second]).var(axis=1)
+        )
 
     def batch(self, pairs: list[Pair], count: int, waiting: list[Pair]) -> list[Pair]:
         """The first pairs that share no thing, as such answers overlap least; then the next."""

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..._base.types import Ints
-from .base import Outlook, Rule, random_pairs
+from ..._base.types import Ints, Words
+from .base import Outlook, Prospect, Rule, random_pairs
 
 
 class RandomRule(Rule):
@@ -13,3 +13,7 @@ class RandomRule(Rule):
         self, outlook: Outlook, turns: range, rng: np.random.Generator
     ) -> tuple[Ints, Ints]:
         return random_pairs(len(outlook), 1, rng)
+
+    def invent(self, prospect: Prospect, rng: np.random.Generator) -> tuple[Words, Ints, Ints]:
+        bundles = prospect.roamer.random(2, rng)
+        return bundles, *random_pairs(len(bundles), 1, rng)

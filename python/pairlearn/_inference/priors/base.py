@@ -22,7 +22,7 @@ class Block(ABC):
     kind: ClassVar[str]
     """Its name in model files."""
     is_sparse: ClassVar[bool] = False
-    """Whether its features are linear in the inputs, and come as a sparse matrix."""
+    """Whether its features come as a sparse matrix."""
     is_smooth: ClassVar[bool] = False
     """Whether its features, though sparse in form, are shared by all things. It must come last."""
     is_partial: ClassVar[bool] = False
@@ -86,7 +86,7 @@ class Prior:
         return max(block.degree for block in self.blocks)
 
     @property
-    def is_additive(self) -> bool:
+    def is_sparse(self) -> bool:
         return all(block.is_sparse for block in self.blocks)
 
     def features(self, inputs: Matrix) -> Matrix:
@@ -94,7 +94,7 @@ class Prior:
         from scipy import sparse
 
         parts: list[Matrix] = [block(inputs) for block in self.blocks]
-        if self.is_additive:
+        if self.is_sparse:
             return sparse.hstack(parts, format="csr")
         return np.hstack([dense(part) for part in parts])
 

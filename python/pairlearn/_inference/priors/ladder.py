@@ -44,9 +44,12 @@ class Ladder(Block):
         rows[flags - start] = np.hstack([modes, groups[:, None] == largest])
         return cls(start, rows)
 
+    def _flags(self, inputs: Matrix) -> Matrix:
+        return inputs[:, self.start : self.start + len(self.modes)]
+
     def places(self, inputs: Matrix) -> Bools:
         """Which things have a place on the ladder."""
-        return inputs[:, self.start :] @ self.modes.any(axis=1) != 0
+        return self._flags(inputs) @ self.modes.any(axis=1) != 0
 
     @property
     def width(self) -> int:
@@ -58,7 +61,7 @@ class Ladder(Block):
     def __call__(self, inputs: Matrix) -> Matrix:
         from scipy import sparse
 
-        return sparse.csr_array(inputs[:, self.start :] @ self.modes)
+        return sparse.csr_array(self._flags(inputs) @ self.modes)
 
     def state(self) -> State:
         return {"start": self.start, "modes": self.modes}

@@ -3,13 +3,14 @@
 //! Each returns `None` when the solver fails or runs out of time. Callers check what it returns.
 
 use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use good_lp::solvers::microlp::MicroLpProblem;
 use good_lp::{
-    DualValues, Expression, ProblemVariables, ResolutionError, Solution, SolutionStatus,
-    SolutionWithDual, SolverModel, Variable, WithTimeLimit, microlp, variable,
+    DualValues, Expression, ProblemVariables, ResolutionError, Solution, SolutionWithDual,
+    SolverModel, Variable, WithTimeLimit, microlp, variable,
 };
 
 use crate::monitor::{Cancelled, Monitor};
@@ -26,7 +27,7 @@ impl<'a> Limits<'a> {
     }
 }
 
-/// Runs a program on a thread of its own. microlp can panic and cannot be stopped, so a panic
+/// Runs a program on a thread of its own. A panic in microlp
 /// counts as a failure, and a cancelled program is left to finish unobserved.
 fn run<T: Send + 'static>(
     limits: Limits,
@@ -197,39 +198,61 @@ pub fn cheapest_cover(
     })
 }
 
+/// Make `values . x` greatest, with each row's product within its bounds.
+pub struct Program {
+    pub values: Vec<f64>,
+    /// The first so many variables are 0 or 1. The rest are any number from 0.
+    pub n_flags: usize,
+    pub rows: Vec<Vec<(usize, f64)>>,
+    pub bounds: Vec<(f64, f64)>,
+}
+
 pub struct Choice {
     /// `None` if nothing meets the bounds.
-    pub chosen: Option<Vec<bool>>,
+    pub chosen: Option<Vec<f64>>,
     pub proved: bool,
 }
 
-/// The 0/1 choice of greatest value whose product with each row is within that row's bounds.
-pub fn best_choice(
-    values: Vec<f64>,
-    rows: Vec<Vec<f64>>,
-    bounds: Vec<(f64, f64)>,
-    limits: Limits,
-) -> Result<Option<Choice>, Cancelled> {
-    run(limits, move |seconds| {
-        let mut variables = ProblemVariables::new();
-        let flags = variables.add_vector(variable().binary(), values.len());
-        let mut model = minimise(variables, -weighted(values, &flags), seconds);
-        for (row, (least, most)) in rows.into_iter().zip(bounds) {
-            let product = weighted(row, &flags);
-            if least.is_finite() {
-                model.add_constraint(product.clone().geq(least));
-            }
-            model.add_constraint(product.leq(most));
+/// Short enough for Ctrl-C to feel immediate.
+const SLICE: Duration = Duration::from_millis(25);
+
+/// Works in slices of time, so that cancelling it really stops the solver.
+pub fn best_choice(program: &Program, limits: Limits) -> Result<Option<Choice>, Cancelled> {
+    let mut variables = ProblemVariables::new();
+    let mut unknowns = variables.add_vector(variable().binary(), program.n_flags);
+    unknowns.extend(variables.add_vector(variable().min(0), program.values.len() - unknowns.len()));
+    let objective = -weighted(program.values.iter().copied(), &unknowns);
+    let mut model = minimise(variables, objective, None);
+    for (row, &(least, most)) in program.rows.iter().zip(&program.bounds) {
+        let product: Expression = row.iter().map(|&(index, value)| unknowns[index] * value).sum();
+        if least.is_finite() {
+            model.add_constraint(product.clone().geq(least));
         }
-        match model.solve() {
-            Ok(solution) => Some(Choice {
-                chosen: Some(flags.iter().map(|&flag| solution.value(flag) > 0.5).collect()),
-                proved: matches!(solution.status(), SolutionStatus::Optimal),
-            }),
-            Err(ResolutionError::Infeasible) => Some(Choice { chosen: None, proved: true }),
-            Err(_) => None,
+        model.add_constraint(product.leq(most));
+    }
+    let mut problem = model.as_inner().clone();
+    problem.set_time_limit(SLICE);
+    let solve = || {
+        let mut outcome = problem.solve();
+        loop {
+            limits.monitor.check()?;
+            let is_late = limits.deadline.is_some_and(|deadline| Instant::now() >= deadline);
+            outcome = match outcome {
+                Ok(unfinished) if !unfinished.is_optimal() && !is_late => unfinished.resume(),
+                Ok(ended) => {
+                    return Ok(ended.solution().map(|solution| Choice {
+                        chosen: Some(solution.iter().map(|(_, value)| value).collect()),
+                        proved: ended.is_optimal(),
+                    }));
+                }
+                Err(error) => {
+                    let is_empty = ResolutionError::from(error) == ResolutionError::Infeasible;
+                    return Ok(is_empty.then_some(Choice { chosen: None, proved: true }));
+                }
+            };
         }
-    })
+    };
+    catch_unwind(AssertUnwindSafe(solve)).unwrap_or(Ok(None))
 }
 
 fn finite(values: Vec<f64>) -> Option<Vec<f64>> {

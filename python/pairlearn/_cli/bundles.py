@@ -1,0 +1,103 @@
+"""`rank` with rules: a file of elements as a space, and its best bundle as a result."""
+
+from argparse import Namespace
+from itertools import zip_longest
+from typing import Any
+
+from .._active import ActiveLearner, Question
+from .._base.labels import in_order, listed
+from .._base.text import name_of, printable
+from .._io.sheet import key
+from .._search.spaces import Bundles
+from ..errors import InputError
+from .output import say, show
+
+# A question is worth about one bit, and a person tires after a hundred.
+_BASE_QUESTIONS, _QUESTIONS_AN_ELEMENT, _MOST_QUESTIONS = 20, 2, 100
+
+
+def has_rules(arguments: Namespace) -> bool:
+    values = arguments.size, arguments.max_cost, arguments.shape, arguments.cost
+    lists = arguments.required, arguments.forbidden, arguments.one_of, arguments.one_per
+    return any(value is not None for value in values) or any(lists)
+
+
+def _column(items: Any, name: str, flag: str) -> Any:
+    for label in items:
+        if key(label) == key(name):
+            return items[label]
+    raise InputError(f"there is no column {name!r} for {flag}; there is {listed(items) or 'none'}")
+
+
+def costs_of(items: Any, name: str | None, file: str) -> Any:
+    numbers = items.select_dtypes("number")
+    if name is not None:
+        if (column := _column(items, name, "--cost")).name not in numbers:
+            raise InputError(f"{file}: the column {column.name!r} must hold numbers")
+        return column
+    columns = [label for label in items if key(label) in ("cost", "price")] or list(numbers)
+    if len(columns) != 1 or columns[0] not in numbers:
+        raise InputError(f"{file} needs a column of elements and one of numbers named 'cost'")
+    return numbers[columns[0]]
+
+
+class BundleStudy:
+    default_strategy = "best"
+
+    def __init__(self, items: Any, arguments: Namespace) -> None:
+        if arguments.cost is not None and arguments.max_cost is None:
+            raise InputError("--cost needs --max-cost")
+        self._costs = None
+        if arguments.max_cost is not None:
+            self._costs = costs_of(items, arguments.cost, arguments.file)
+        elif arguments.budget is not None and {"cost", "price"} & set(map(key, items)):
+            say("--budget counts questions. To limit what a bundle costs, use --max-cost.")
+        groups = list(arguments.one_of)
+        for name in arguments.one_per:
+            column = _column(items, name, "--one-per")
+            groups += [list(part.index) for _, part in column.groupby(column, observed=True)]
+        self.things = Bundles(
+            items.index,
+            size=arguments.size,
+            costs=self._costs,
+            budget=arguments.max_cost,
+            required=dict.fromkeys(arguments.required),
+            forbidden=dict.fromkeys(arguments.forbidden),
+            groups=groups,
+        )
+        self.n_questions = min(
+            _MOST_QUESTIONS, _BASE_QUESTIONS + _QUESTIONS_AN_ELEMENT * len(items)
+        )
+
+    def _cost(self, bundle: frozenset[Any]) -> float | None:
+        return None if self._costs is None else float(self._costs[in_order(bundle)].sum())
+
+    def sides(self, question: Question) -> list[list[str]]:
+        """What differs comes first, and what both have after it."""
+        first, second = question.first, question.second
+        only = (in_order(first - second) or ["-"], in_order(second - first) or ["-"])
+        rows = [["", "[1]", "[2]"], *(["", a, b] for a, b in zip_longest(*only, fillvalue=""))]
+        if self._costs is not None:
+            rows.append(["cost", *(name_of(self._cost(side)) for side in (first, second))])
+        both = [[f"Both have: {name_of(first & second, ', ')}"]] * bool(first & second)
+        return [*rows, *both]
+
+    def report(self, learner: ActiveLearner, form: str | None, summary: dict[str, Any]) -> None:
+        found = learner.explain()
+        bundle, runners_up = found.best.bundle, found.runners_up
+        cost, table = self._cost(bundle), found.elements[["element", "adds", "low", "high"]]
+        summary |= {
+            "best": found.best._asdict() | {"cost": cost},
+            "substitutes": found.substitutes.to_dict("records"),
+            "runners_up": runners_up.to_dict("records"),
+        }
+        show(table, form, "elements", summary)
+        if form is None:
+            if len(runners_up):
+                print("\nRunners-up:")
+                changes = runners_up[["added", "dropped"]].map(
+                    lambda part: name_of(part) if part else ""
+                )
+                show(changes.join(runners_up["chance_better"]), None, "runners_up")
+            price = "" if cost is None else f" (cost {name_of(cost)})"
+            print("", printable(f"Best bundle: {name_of(bundle, ', ')}{price}"), sep="\n")
