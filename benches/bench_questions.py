@@ -100,6 +100,9 @@ def test_best_protein(figure):
         np.median(ranks),
         most=10,
     )
+    figure(
+        "Best on poelwijk, runs that end beyond rank 10", 100 * np.mean(np.array(ranks) > 10), "%"
+    )
 
 
 @pytest.mark.parametrize("kind", [strategies.Informative, strategies.Best])

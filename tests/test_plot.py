@@ -85,3 +85,14 @@ def test_the_preference_map_peaks_at_the_ideal_point():
         [0.2, 0.7], abs=0.06
     )
     assert list(learner.to_frame().thing) == learner.ranking()
+
+
+def test_explanation():
+    sets = pl.Sets.from_matrix(np.arange(32)[:, None] >> np.arange(5) & 1, elements=NAMES)
+    values = (sets.to_matrix()[:, :2] * [5, 4]).max(axis=1) + sets.to_matrix()[:, 2:] @ [2, 1, 0.5]
+    a, b = np.triu_indices(32, 1)
+    data = pl.Comparisons(sets[a], sets[b], values[a] > values[b])
+    found = pl.PreferenceModel(features=pl.features.Interactions(2)).fit(data).explain(size=2)
+    ax = plot.explanation(found)
+    assert ax.lines[0].get_xdata().tolist() == found.elements.adds.tolist()
+    assert ax.child_axes[0].get_yticklabels()[0].get_text() == "_hidden"

@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import shutil
 
 import numpy as np
@@ -98,7 +99,8 @@ def test_items_add_attributes(run, tmp_path):
 
 def test_demo(run):
     assert json.loads(run("demo --json").out)["demo"][0]["accuracy"] > 0.9
-    assert "share decided" in run("demo").out
+    assert "share decided" in (text := run("demo").out)
+    assert re.search("true rank +[1-9] of 1,606", text)
 
 
 @pytest.mark.parametrize(

@@ -103,3 +103,29 @@ def test_changed_attributes_are_named(tmp_path):
     refused = piped(tmp_path / "list.csv", "")
     assert refused.returncode == 2
     assert "'Birch' have changed ('price' was 2.0, and is 3.0)" in refused.stderr
+
+
+GEAR = "Name;Cost;Kind\ntent;140;roof\ntarp;35;roof\nstove;55;heat\ngrill;30,5;heat\nlamp;45;misc\n"
+
+
+def rank_gear(tmp_path, flags, keys):
+    (tmp_path / "gear.csv").write_text(GEAR)
+    command = [sys.executable, "-m", "pairlearn", "rank", "gear.csv", "--seed=0", *flags.split()]
+    return subprocess.run(command, input=keys, capture_output=True, text=True, cwd=tmp_path)
+
+
+def test_rules_make_it_a_search_that_resumes_and_ends_with_the_best_bundle(tmp_path):
+    flags = "--max-cost 130 --size 2-3 --one-of tent,tarp --budget 3"
+    first = rank_gear(tmp_path, flags, "1q")
+    assert "Both have: " in first.stderr
+    assert re.fullmatch(r"Best bundle: .*tarp \(cost [\d.]+\)", first.stdout.splitlines()[-1])
+    result = json.loads(rank_gear(tmp_path, f"{flags} --json", "2t").stdout)
+    assert (result["finished"], result["questions"]) == (True, 3)
+    assert result["best"]["cost"] <= 130
+    assert sorted(row["element"] for row in result["elements"]) == result["best"]["bundle"]
+
+
+def test_rules_that_clash_are_named(tmp_path):
+    ended = rank_gear(tmp_path, "--max-cost 100 --one-per kind", "")
+    assert ended.returncode == 2
+    assert "budget 100; one of" in ended.stderr

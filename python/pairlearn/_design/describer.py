@@ -64,6 +64,8 @@ def read_items(items: Any, things: Things) -> Table:
         import pandas as pd
 
         items = pd.DataFrame.from_dict(items, orient="index")
+    if isinstance(items, Table):
+        return items
     if not is_frame(items) and np.ndim(items) != 2:
         raise InputError("items must be a DataFrame indexed by id, or a table with a row for each")
     table = Table.read(items, "items")

@@ -12,7 +12,7 @@ import numpy as np
 from .._base.types import Floats, Matrix, State
 from .laplace import Solution
 from .matrices import square_sums
-from .priors import Prior
+from .priors import Drawn, Prior
 from .problem import MAX_DENSE
 
 _CHUNK_CELLS = 4_000_000
@@ -88,6 +88,26 @@ class Posterior:
 
     def unexpressed(self, features: Matrix) -> Floats:
         return self.prior.unexpressed(features, self.variances)
+
+    def chances(
+        self, leads: Matrix, margins: Floats, extra: Floats, threshold: float
+    ) -> tuple[Floats, Floats]:
+        """That the first side wins, and that the second does, for differences of features whose
+        mean is `margins`, with some `extra` variance."""
+        if not isinstance(self.prior.blocks[0], Drawn):
+            variances = self.variance(leads) + extra
+            first, second = (
+                win_probability(side - threshold, variances) for side in (margins, -margins)
+            )
+            return first, second
+        # Draws differ in scale, so their margins are far from normal.
+        drawn, variances = leads + self.advantage, extra[:, None]
+        each = [
+            win_probability(side - threshold, variances).mean(axis=1) for side in (drawn, -drawn)
+        ]
+        # In a close call the two averages can differ in sign. The mean margin names the favourite.
+        middle, edge = (each[0] + each[1]) / 2, np.sign(margins) * np.abs(each[0] - each[1]) / 2
+        return middle + edge, middle - edge
 
     def draws(self, features: Matrix, count: int, rng: np.random.Generator) -> Floats:
         """Plausible utilities: a row for each thing, and a column for each draw."""

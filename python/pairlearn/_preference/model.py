@@ -13,7 +13,7 @@ from .._base.validation import flag, generator, number, one_of, same_length, thr
 from .._data.comparisons import Comparisons
 from .._data.things import Things, joined
 from .._design.maps import interpret
-from .._inference.posterior import interval_columns, win_probability
+from .._inference.posterior import interval_columns
 from .._inference.shapes import SHAPES
 from .._search.best import SECONDS, BestBundle, Search
 from .._search.explanation import Explanation, explain, find_best
@@ -159,18 +159,15 @@ class PreferenceModel(Learner[Fitted]):
         """
         batch, posterior = self._pairs(first, second), self._fitted.posterior
         a, b = np.split(batch.rows, 2)
-        variances = (batch.unknown[a] + batch.unknown[b]) * (a != b)
+        unknown, margins = (batch.unknown[a] + batch.unknown[b]) * (a != b), self._margins(batch)
+        (wins, losses), threshold = np.empty((2, len(a))), self._fitted.tie_threshold
         for rows in posterior.chunks(len(a)):
             used, sides = np.unique([a[rows], b[rows]], return_inverse=True)
             features, (left, right) = posterior.features(batch.inputs[used]), sides.reshape(2, -1)
             missed = posterior.unexpressed(features)
-            variances[rows] += posterior.variance(features[left] - features[right]) + (
-                missed[left] + missed[right]
-            ) * (left != right)
-        margins, threshold = self._margins(batch), self._fitted.tie_threshold
-        wins, losses = (
-            win_probability(side - threshold, variances) for side in (margins, -margins)
-        )
+            extra = unknown[rows] + (missed[left] + missed[right]) * (left != right)
+            leads = features[left] - features[right]
+            wins[rows], losses[rows] = posterior.chances(leads, margins[rows], extra, threshold)
         return np.column_stack([wins, np.maximum(1 - wins - losses, 0) * (threshold > 0), losses])
 
     def _margins(self, batch: Batch) -> Floats:

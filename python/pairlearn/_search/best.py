@@ -23,7 +23,8 @@ _CHUNK_CELLS = 250_000
 # Random starts, and the fewer that are needed where every draw offers its own peak.
 _N_STARTS, _N_PEAKS = 24, 4
 # A step of a climb scores at most this many swaps.
-_MAX_SWAPS = 1000
+_MAX_SWAPS = 300
+_LARGE_BUNDLE = 20
 # New climbs start within this share of the time, and a program within one gets this share.
 _STARTING_SHARE, _PROGRAM_SHARE = 0.4, 0.02
 
@@ -123,7 +124,10 @@ class Search:
         starts = self._top(np.vstack([first, unpack(drawn, self._n_elements)]), _N_STARTS)
         if isinstance(block, Drawn):
             some = block[:: 1 + block.width // (2 * _N_STARTS)]
-            peaks = np.unique(roamer.peaks(some, pack(starts[:1])), axis=0)
+            # Half the draws climb from the leader, and the rest from anywhere, to find other hills.
+            origins = np.resize(pack(starts), (some.width, pack(starts).shape[1]))
+            origins[::2] = origins[0]
+            peaks = np.unique(roamer.peaks(some, origins), axis=0)
             self.rivals = list(
                 self._top(np.vstack([starts[:1], unpack(peaks, self._n_elements)]), _N_STARTS)
             )
@@ -137,8 +141,10 @@ class Search:
         """Flip, swap, or jump to the best bundle for the slopes here, while that helps."""
         while not self._is_late():
             gains, height = self.flip_gains(bundle), self.utilities(bundle[None])[0]
-            for moves in (self._flips, self._swaps, self._jump):
-                if len(options := moves(bundle, gains)):
+            # A large bundle would take too many single steps, so it jumps first.
+            kinds = [self._flips, self._swaps, self._jump]
+            for moves in reversed(kinds) if bundle.sum() > _LARGE_BUNDLE else kinds:
+                if not self._is_late() and len(options := moves(bundle, gains)):
                     heights = self.utilities(options)
                     if heights.max() > height + 1e-12 * (1 + abs(height)):
                         bundle = options[heights.argmax()]

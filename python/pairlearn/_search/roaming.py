@@ -71,16 +71,21 @@ class Roamer:
         """Bundles a few changes from a matrix of one."""
         return self._walk(np.repeat(bundle, count, axis=0), count, 1, rng)
 
-    def peaks(self, drawn: Drawn, leader: Words) -> Words:
-        """Good bundles for each draw, mostly found by climbing from a matrix of one."""
+    def peaks(self, drawn: Drawn, starts: Words) -> Words:
+        """Good bundles for each draw, mostly found by climbing from the starts in turn."""
         if self.listed is not None:
             return self.listed[drawn.utilities(self.listed).argmax(axis=0)]
         if self.is_rigid:
-            flags, flips = unpack(leader, self._n_elements), np.eye(self._n_elements, dtype=bool)
+            flags, flips = (
+                unpack(starts[:1], self._n_elements),
+                np.eye(self._n_elements, dtype=bool),
+            )
             slopes = drawn.utilities(pack(flags | flips)) - drawn.utilities(pack(flags & ~flips))
             some = slopes.T[:: 1 + drawn.width // _N_PROGRAMS]
             return self._programmed(np.random.default_rng(0), list(some))
-        return self._kept(self.rules.native.peaks(drawn.native, np.repeat(leader, drawn.width, 0)))
+        return self._kept(
+            self.rules.native.peaks(drawn.native, np.resize(starts, (drawn.width, starts.shape[1])))
+        )
 
 
 def swaps(bundle: Bools, rules: Rules, gains: Floats, most: int) -> Bools:

@@ -29,6 +29,11 @@ const GLIDE: f32 = 0.96;
 const SETTLING_GAIN: f32 = 0.02;
 const SETTLING_HEAT: f32 = 0.55;
 
+/// One steep spot can neither fling a settling chain, nor stiffen a coordinate until it freezes.
+const STEEPEST: f32 = 4.0;
+/// One trajectory in this many takes short steps, which frees a chain from a narrow place.
+const CAREFUL_EVERY: u8 = 6;
+
 pub trait Target {
     /// Minus the log likelihood, whose gradient is written to `gradient`.
     fn loss(&mut self, position: &[f32], gradient: &mut [f32]) -> f64;
@@ -102,6 +107,11 @@ fn half_square(values: &[f32]) -> f64 {
     (lanes.iter().sum::<f64>() + rest.iter().map(|&x| f64::from(x * x)).sum::<f64>()) / 2.0
 }
 
+#[inline(always)]
+fn steepest(stiffness: f32) -> f32 {
+    STEEPEST * (1.0 + stiffness).sqrt()
+}
+
 impl Chain {
     pub fn at(position: Vec<f32>) -> Self {
         Self { stiffness: vec![0.0; position.len()], position, step: FIRST_STEP }
@@ -122,7 +132,8 @@ impl Chain {
         let mut trajectory = Trajectory::new(&current);
         for index in 0..schedule.n_tuning + schedule.n_kept * schedule.stride {
             // A varied step avoids trajectories that return to their start.
-            let step = self.step * (0.7 + 0.6 * rng.f32());
+            let care = if rng.u8(..CAREFUL_EVERY) == 0 { 0.25 } else { 1.0 };
+            let step = self.step * care * (0.7 + 0.6 * rng.f32());
             trajectory.start(&current, &self.stiffness, step, rng);
             let excess = trajectory.follow(target, schedule.n_leaps, monitor)?;
             let chance = if excess.is_nan() { 0.0 } else { (-excess.max(0.0)).quick_exp() as f32 };
@@ -130,11 +141,13 @@ impl Chain {
                 std::mem::swap(&mut current, &mut trajectory.end);
             }
             if index < schedule.n_tuning {
-                let factor = (STEP_GAIN * (chance - ACCEPTANCE)).quick_exp();
+                let factor = (care * STEP_GAIN * (chance - ACCEPTANCE)).quick_exp();
                 self.step = LONGEST_STEP.min(self.step * factor);
                 if excess < DIVERGENT {
                     for (stiffness, sum) in self.stiffness.iter_mut().zip(&trajectory.squares) {
-                        *stiffness += STIFFNESS_GAIN * (sum / schedule.n_leaps as f32 - *stiffness);
+                        let square =
+                            (sum / schedule.n_leaps as f32).min(steepest(*stiffness).powi(2));
+                        *stiffness += STIFFNESS_GAIN * (square - *stiffness);
                     }
                 } else {
                     self.stiffen(&current.gradient);
@@ -175,10 +188,12 @@ impl Chain {
             let shake = (SETTLING_HEAT * (1.0 - GLIDE * GLIDE)).sqrt();
             let (position, stiffness) = (&mut self.position[..n], &mut self.stiffness[..n]);
             for at in 0..n {
-                stiffness[at] += gain * (gradient[at] * gradient[at] - stiffness[at]);
+                let limit = steepest(stiffness[at]);
+                let slope = gradient[at].min(limit).max(-limit);
+                stiffness[at] += gain * (slope * slope - stiffness[at]);
                 let own = SETTLING_STEP / (1.0 + stiffness[at]).sqrt();
                 momentum[at] = GLIDE * momentum[at] + shake * noise[at];
-                momentum[at] -= own * (gradient[at] + position[at]);
+                momentum[at] -= own * (slope + position[at]);
                 position[at] += own * momentum[at];
             }
         }
@@ -187,7 +202,8 @@ impl Chain {
 
     fn stiffen(&mut self, gradient: &[f32]) {
         for (stiffness, slope) in self.stiffness.iter_mut().zip(gradient) {
-            *stiffness = stiffness.max(STIFFNESS_GAIN * slope * slope);
+            *stiffness =
+                stiffness.max(STIFFNESS_GAIN * slope.abs().min(steepest(*stiffness)).powi(2));
         }
     }
 }

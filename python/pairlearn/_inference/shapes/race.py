@@ -1,30 +1,53 @@
 """Fitting recorded answers. Families race on held-out pairs, and the winner is sampled in full."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ... import _core
 from ..._base.types import Floats
+from ..._data.choices import Choices
 from ..laplace import Solution, resolve
 from ..posterior import Posterior
 from ..priors import Drawn
 from .families import MAX_ELEMENTS, Family, families, widest
-from .sample import Sample, Schedule, Task, pair_losses
+from .sample import Sample, Schedule, Task
 
 # Fewer pairs cannot tell families apart. More would make an unasked-for fit take minutes.
 _FEWEST_PAIRS, _MOST_PAIRS = 200, 20_000
 # A race sees at most this many pairs, and holds one in four out.
 _RACED_PAIRS, _HELD_OUT = 2000, 4
-# Steps of settling before each of the race's two judgements, and between the draws judged.
-_FIRST_LEG, _SECOND_LEG, _BETWEEN_DRAWS, _N_JUDGED = 200, 500, 20, 5
+# Each leg settles for some steps, and then judges some draws this many steps apart.
+_FIRST_LEG, _SECOND_LEG, _BETWEEN_DRAWS = (160, 4), (160, 12), 40
 # After the first leg, values that do have a shape had reached this share of the rival's skill.
-_PROMISING = 0.85
-# In standard errors, the lead that unseats a model. An additive one is plainer, and already beat
-# the other rivals.
-_LEAD, _LEAD_OVER_ADDITIVE = 0.5, 2.0
+_PROMISING = 0.9
+# A few hundred pairs can hide a real lead. So the surer sign of a shape is that draws explain the
+# training answers better by this many nats each, while held-out pairs do not speak against it.
+_CLOSER_FIT = 0.025
+# In standard errors: the held-out lag that speaks against it, and the lead that is enough by itself
+# to unseat a model that is not additive.
+_MARGIN = 0.5
+# A model with a loss below this gets 97 pairs in 100 right, and leaves little to find.
+_NEARLY_PERFECT = 0.06
+# Enough to average a chance over a normal margin.
+_N_NORMAL_DRAWS = 64
 # Twice this effort gained under 0.2 points on generated values.
 _N_CHAINS, _FULL = 4, Schedule(n_settling=1200, n_tuning=6, n_kept=24, n_leaps=25)
+
+
+class _Score(NamedTuple):
+    held_out: Floats
+    """The log loss of each pair."""
+    training: float
+    """A draw's typical log loss on an answer that it was fitted to."""
+
+
+def _losses(chances: Floats, choices: Choices) -> Floats:
+    """The chances are the first side's, with a row for each pair."""
+    logs = np.log(np.maximum([chances.T, 1 - chances.T], np.finfo(float).eps))
+    return -(logs[0] * choices.wins[0] + logs[1] * choices.wins[1])
 
 
 class _Race:
@@ -32,26 +55,49 @@ class _Race:
         self, task: Task, entrants: list[Family], rng: np.random.Generator, n_jobs: int
     ) -> None:
         rows = rng.permutation(len(task.choices))[:_RACED_PAIRS]
-        held, self.trained = np.split(rows, [len(rows) // _HELD_OUT])
+        held, self._trained = np.split(rows, [len(rows) // _HELD_OUT])
         self.held, self._task = (
             task.choices[held],
-            replace(task, choices=task.choices[self.trained]),
+            replace(task, choices=task.choices[self._trained]),
         )
         self._chains = _core.Chains(entrants, task.n_elements, int(rng.integers(2**63)))
         self._entrants, self._rng, self._n_jobs = entrants, rng, n_jobs
 
-    def leg(self, n_steps: int) -> tuple[Family, Floats]:
-        """The leading family, and its loss on each held-out pair."""
+    def _score(self, margins_of: Callable[[Choices], Floats]) -> _Score:
+        from scipy.special import expit
+
+        trained = self._task.choices
+        training = _losses(expit(margins_of(trained)), trained).sum(axis=1) / trained.n_answers
+        held_out = _losses(expit(margins_of(self.held)).mean(axis=1), self.held)
+        return _Score(held_out, float(np.median(training)))
+
+    def score_of(self, solution: Solution) -> _Score:
+        problem = solution.problem
+        refit = resolve(replace(problem, likelihood=problem.likelihood[self._trained]), solution)
+        posterior = Posterior.of(refit, exact=False)
+
+        def margins_of(choices: Choices) -> Floats:
+            # Normal draws would wrong an additive model that gets every training answer right.
+            is_exact = choices is not self.held and problem.prior.is_sparse
+            rows = problem.features[choices.shown[0]] - problem.features[choices.shown[1]]
+            spreads = np.sqrt(posterior.variance(rows))[:, None] * (not is_exact)
+            noise = self._rng.standard_normal((len(choices), _N_NORMAL_DRAWS))
+            return posterior.mean(rows)[:, None] + posterior.advantage + spreads * noise
+
+        return self._score(margins_of)
+
+    def leg(self, n_steps: int, n_draws: int) -> tuple[Family, _Score]:
+        """The leading family, and its score."""
         task, parts, count = self._task, [], len(self._entrants)
-        for steps in [n_steps] + [_BETWEEN_DRAWS] * (_N_JUDGED - 1):
+        for steps in [n_steps] + [_BETWEEN_DRAWS] * (n_draws - 1):
             self._chains, sample = task.advance(
                 self._chains, Schedule(steps), self._rng, self._n_jobs
             )
             parts.append(sample.drawn)
         drawn = Drawn.joined(parts)
-        losses = [Sample(task, drawn[row::count], 1).losses(self.held) for row in range(count)]
-        leader = int(np.argmin(np.sum(losses, axis=1)))
-        return self._entrants[leader], losses[leader]
+        scores = [self._score(Sample(task, drawn[row::count], 1).margins) for row in range(count)]
+        leader = int(np.argmin([score.held_out.sum() for score in scores]))
+        return self._entrants[leader], scores[leader]
 
 
 def _sample(task: Task, family: Family, rng: np.random.Generator, n_jobs: int) -> Sample:
@@ -64,7 +110,9 @@ def fit_shape(
 ) -> Sample:
     entrants, family = families(shape, additive=additive), widest(shape, additive=additive)
     if len(entrants) > 1 and len(task.choices) >= _FEWEST_PAIRS:
-        family = _Race(task, entrants, rng, n_jobs).leg(_FIRST_LEG + _SECOND_LEG)[0]
+        race = _Race(task, entrants, rng, n_jobs)
+        race.leg(*_FIRST_LEG)
+        family = race.leg(*_SECOND_LEG)[0]
     return _sample(task, family, rng, n_jobs)
 
 
@@ -74,19 +122,19 @@ def rival_of(
     """A shaped model, if one predicts held-out pairs better than the solution's model does."""
     if not _FEWEST_PAIRS <= len(task.choices) <= _MOST_PAIRS or task.n_elements > MAX_ELEMENTS:
         return None
-    race, problem = _Race(task, families(None, additive=False), rng, n_jobs), solution.problem
-    refit = resolve(replace(problem, likelihood=problem.likelihood[race.trained]), solution)
-    posterior, (first, second) = Posterior.of(refit, exact=False), race.held.shown
-    rows = problem.features[first] - problem.features[second]
-    margins = posterior.mean(rows) + posterior.advantage
-    to_beat = pair_losses(margins, posterior.variance(rows), race.held)
-
-    guessing = np.log(2) * race.held.n_answers
-    skill = guessing - race.leg(_FIRST_LEG)[1].sum()
-    if not skill > max(0, _PROMISING * (guessing - to_beat.sum())):
+    race = _Race(task, families(None, additive=False), rng, n_jobs)
+    to_beat, n_held = race.score_of(solution), race.held.n_answers
+    loss = to_beat.held_out.sum() / n_held
+    if loss < _NEARLY_PERFECT:
         return None
-    family, losses = race.leg(_SECOND_LEG)
-    gains, lead = to_beat - losses, _LEAD_OVER_ADDITIVE if problem.prior.is_sparse else _LEAD
-    if not gains.sum() > lead * gains.std() * np.sqrt(len(gains)):
+    skill = np.log(2) - race.leg(*_FIRST_LEG)[1].held_out.sum() / n_held
+    if not skill > max(0, _PROMISING * (np.log(2) - loss)):
         return None
-    return _sample(task, family, rng, n_jobs)
+    family, score = race.leg(*_SECOND_LEG)
+    gains, is_additive = to_beat.held_out - score.held_out, solution.problem.prior.is_sparse
+    margin = _MARGIN * gains.std() * np.sqrt(len(gains))
+    if score.training < to_beat.training - _CLOSER_FIT:
+        margin = -margin
+    elif is_additive:
+        return None
+    return _sample(task, family, rng, n_jobs) if gains.sum() > margin else None

@@ -13,13 +13,15 @@ from ... import _core
 from ..._base.types import Floats, Words
 from ..._base.validation import warn
 from ..._data.choices import Choices
-from ..posterior import Posterior, win_probability
+from ..posterior import Posterior
 from ..priors import Drawn, Prior
 
 # A chain is sure of an order when the lead is this many of its own standard deviations.
 _SURE = 2.0
 # Chains that agree are sure of opposite orders for well under 1% of pairs.
 _MOST_DISPUTED = 0.05
+# Short chains have too few draws to judge alone, so they are pooled into this many.
+_N_GROUPS = 4
 # Enough things for about 5,000 pairs.
 _SAMPLED_THINGS = 100
 
@@ -90,11 +92,10 @@ class Sample:
         variance = drawn.utilities(typical).var(axis=0).mean() / max(1, _mean_size(typical))
         return Posterior(Prior.of(drawn), weights, np.array([variance]), root)
 
-    def losses(self, choices: Choices) -> Floats:
-        """The log loss of each of some pairs of the task's sets."""
+    def margins(self, choices: Choices) -> Floats:
+        """For some pairs of the task's sets, with a column for each draw."""
         first, second = (self.drawn.utilities(self.task.sets[side]) for side in choices.shown)
-        margins = first - second + self.task.advantage * self.drawn.advantages
-        return pair_losses(margins.mean(axis=1), margins.var(axis=1), choices)
+        return first - second + self.task.advantage * self.drawn.advantages
 
     def disputed(self) -> float:
         """The share of pairs of compared sets that two chains order in opposite ways, both sure.
@@ -103,8 +104,11 @@ class Sample:
         if len(used) < 2:
             return 0.0
         utilities = self.drawn.utilities(self.task.sets[used[:: 1 + len(used) // _SAMPLED_THINGS]])
+        utilities /= np.maximum(utilities.std(axis=0), np.finfo(float).tiny)  # only order matters
         first, second = np.triu_indices(len(utilities), 1)
-        leads = (utilities[first] - utilities[second]).reshape(len(first), self.n_chains, -1)
+        leads = (utilities[first] - utilities[second]).reshape(
+            len(first), min(self.n_chains, _N_GROUPS), -1
+        )
         mean = leads.mean(axis=2)
         sure = (np.sign(mean) * (np.abs(mean) > _SURE * leads.std(axis=2))).T
         return float(np.median([(a * b < 0).mean() for a, b in combinations(sure, 2)]))
@@ -119,9 +123,3 @@ class Sample:
 
 def _mean_size(words: Words) -> float:
     return float(np.bitwise_count(words).sum() / len(words))
-
-
-def pair_losses(margins: Floats, variances: Floats, choices: Choices) -> Floats:
-    chances = [win_probability(side, variances) for side in (margins, -margins)]
-    logs = np.log(np.maximum(chances, np.finfo(float).tiny))
-    return -(logs * choices.wins).sum(axis=0)

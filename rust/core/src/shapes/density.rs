@@ -2,7 +2,7 @@
 
 use super::prior::{Family, Parts, Prior};
 use super::valuation::{N_TERMS, terms};
-use super::{LANES, Lanes, PLAIN, lanes, larger, reduce};
+use super::{LANES, Lanes, PLAIN, flushed, lanes, larger, plain_lane, reduce, with_plain};
 use crate::bits::{self, BitMatrix};
 use crate::elementary::Elementary;
 use crate::sampling::Target;
@@ -10,9 +10,8 @@ use crate::vector::vectorised;
 
 /// Stands in for the sum over an empty bundle, which has no logarithm.
 const NOTHING: f32 = 1e-30;
-/// Shares and slopes below these change nothing, and their products would be slow subnormals.
+/// Shares and odds below this change nothing, and their products would be slow subnormals.
 const LEAST_LOG: f32 = -25.0;
-const LEAST_STAKE: f32 = 1e-12;
 /// The spread of values counts as at least this share of their size, above rounding's reach.
 const LEAST_SPREAD: f32 = 1e-3;
 
@@ -135,7 +134,13 @@ impl<'a> Density<'a> {
         }
         for set in 0..n_sets {
             let logs = &self.logs[set];
-            let heights = lanes(|k| log_sizes[k] + roots[k] * logs[k]);
+            self.shares[set] = lanes(|k| log_sizes[k] + roots[k] * logs[k]);
+        }
+        // Without a sum of powers across the needs, nothing can overflow.
+        let needs_shift = across > 1.0;
+        self.log_norms.fill(0.0);
+        for set in 0..n_sets * usize::from(needs_shift) {
+            let heights = self.shares[set];
             let top = reduce(heights, larger);
             self.shares[set] = lanes(|k| across * (heights[k] - top));
             self.log_norms[set] = top;
@@ -148,10 +153,11 @@ impl<'a> Density<'a> {
             self.values[set] = self.sums[set][PLAIN] + size * self.answers.log_sizes[set];
         }
         let (totals, log_norms) = (&self.totals[..n_sets], &mut self.log_norms[..n_sets]);
+        let sizes = &self.answers.log_sizes[..n_sets];
         let (norms, values) = (&mut self.norms[..n_sets], &mut self.values[..n_sets]);
         for set in 0..n_sets {
             log_norms[set] += totals[set].quick_ln() / across;
-            norms[set] = log_norms[set].quick_exp();
+            norms[set] = log_norms[set].quick_exp() * f32::from(sizes[set] > 0.0);
             values[set] += norms[set];
         }
     }
@@ -212,21 +218,21 @@ impl<'a> Density<'a> {
     #[inline(always)]
     fn spread_back(&mut self) {
         let Parts { log_sizes, roots, across, .. } = self.parts;
-        let table = &mut self.slopes.table;
+        let (table, mask) = (&mut self.slopes.table, plain_lane());
         table.fill([0.0; LANES]);
         let (mut by_size, mut by_root) = ([0.0; LANES], [0.0; LANES]);
         let (mut by_count, mut by_log_norm) = (0.0, 0.0);
         for (set, &pull) in self.pulls.iter().enumerate() {
             let (shares, logs, sums) = (&self.shares[set], &self.logs[set], &mut self.sums[set]);
             let stake = pull * self.norms[set];
-            let unit = if stake.abs() > LEAST_STAKE { stake / self.totals[set] } else { 0.0 };
+            let unit = flushed(stake) / self.totals[set];
             let by_height = lanes(|k| unit * shares[k]);
             by_size = lanes(|k| by_size[k] + by_height[k]);
             by_root = lanes(|k| by_root[k] + by_height[k] * logs[k]);
             by_log_norm += stake * self.log_norms[set];
             by_count += pull * self.answers.log_sizes[set];
             let row = lanes(|k| by_height[k] * roots[k] / sums[k]);
-            *sums = lanes(|k| if k == PLAIN { pull } else { row[k] });
+            *sums = with_plain(&mask, row, [pull; LANES]);
         }
         for (set, row) in self.sums.iter().enumerate() {
             let row = *row;

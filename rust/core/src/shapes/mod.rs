@@ -30,15 +30,31 @@ fn lanes<T: Copy + Default>(each: impl Fn(usize) -> T) -> Lanes<T> {
     values
 }
 
+/// 1 in the lane of the plain weight. Hidden from the optimiser, which would otherwise split
+/// each vector to treat that lane apart.
+#[inline(always)]
+fn plain_lane() -> Lanes<u32> {
+    std::hint::black_box(lanes(|lane| u32::from(lane == PLAIN)))
+}
+
+/// `needs`, but with `plain` in its own lane.
+#[inline(always)]
+fn with_plain(mask: &Lanes<u32>, needs: Lanes<f32>, plain: Lanes<f32>) -> Lanes<f32> {
+    lanes(|lane| if mask[lane] != 0 { plain[lane] } else { needs[lane] })
+}
+
+/// A slope this small changes nothing, and its products would be slow subnormal numbers.
+#[inline(always)]
+fn flushed(slope: f32) -> f32 {
+    if slope.abs() > 1e-10 { slope } else { 0.0 }
+}
+
 /// Combines in a fixed tree, which suits vector registers.
 #[inline(always)]
-fn reduce<T: Copy>(mut values: Lanes<T>, combine: impl Fn(T, T) -> T) -> T {
-    for width in [8, 4, 2, 1] {
-        for lane in 0..width {
-            values[lane] = combine(values[lane], values[lane + width]);
-        }
-    }
-    values[0]
+fn reduce<T: Copy>(values: Lanes<T>, combine: impl Fn(T, T) -> T) -> T {
+    let pair = |lane: usize| combine(values[lane], values[lane + 8]);
+    let four = |lane: usize| combine(pair(lane), pair(lane + 4));
+    combine(combine(four(0), four(2)), combine(four(1), four(3)))
 }
 
 #[inline(always)]

@@ -1,6 +1,6 @@
 //! From standard normal numbers to the parts of a valuation, and gradients the other way.
 
-use super::{LANES, Lanes, PLAIN, lanes, reduce};
+use super::{LANES, Lanes, PLAIN, flushed, lanes, plain_lane, reduce, with_plain};
 use crate::elementary::Elementary;
 
 /// Which values are allowed.
@@ -172,13 +172,23 @@ impl Prior {
         parts.scale = LOG_SCALE.at(z[SCALE]).quick_exp();
         parts.advantage = ADVANTAGE_SPREAD * z[ADVANTAGE];
         parts.threshold = LOG_THRESHOLD.at(z[THRESHOLD]).quick_exp();
-        for (element, (z, quality)) in rows.iter().zip(qualities).enumerate() {
-            let odds = lanes(|lane| (-shared.density - shared.contrast * z[lane]).quick_exp());
-            let logs = lanes(|lane| shared.inequality * quality - (1.0 + odds[lane]).quick_ln());
-            self.shortfalls[element] = lanes(|lane| odds[lane] / (1.0 + odds[lane]));
-            self.log_worths[element] = logs;
-            parts.table[element] = lanes(|lane| (shared.powers[lane] * logs[lane]).quick_exp());
-            parts.table[element][PLAIN] = shared.plain_spread * (shared.plain_mean + z[PLAIN]);
+        let (logs, shortfalls) =
+            (self.log_worths.as_flattened_mut(), self.shortfalls.as_flattened_mut());
+        for ((log, shortfall), z) in logs.iter_mut().zip(shortfalls).zip(rows.as_flattened()) {
+            let odds = (-shared.density - shared.contrast * z).quick_exp();
+            (*log, *shortfall) = (-(1.0 + odds).quick_ln(), odds / (1.0 + odds));
+        }
+        for ((row, logs), quality) in
+            parts.table.iter_mut().zip(&mut self.log_worths).zip(qualities)
+        {
+            *logs = lanes(|lane| logs[lane] + shared.inequality * quality);
+            *row = lanes(|lane| shared.powers[lane] * logs[lane]);
+        }
+        for value in parts.table.as_flattened_mut() {
+            *value = value.quick_exp();
+        }
+        for (row, z) in parts.table.iter_mut().zip(rows) {
+            row[PLAIN] = shared.plain_spread * (shared.plain_mean + z[PLAIN]);
         }
     }
 
@@ -192,23 +202,30 @@ impl Prior {
         let (head_slopes, row_slopes) = row_slopes.as_chunks_mut::<LANES>().0.split_at_mut(HEAD);
         let shared = self.family.shared(head);
 
-        let is_need = lanes(|lane| f32::from(lane != PLAIN));
+        let mask = plain_lane();
+        let is_need = lanes(|lane| (1 - mask[lane]) as f32);
+        let powers = lanes(|lane| shared.powers[lane] * is_need[lane]);
+        // Single precision puts a floor under each worth, where it has no slope.
+        let floor = f32::MIN.quick_exp();
         let [mut by_log_power, mut by_density, mut by_contrast] = [[0.0; LANES]; 3];
         let (mut by_inequality, mut by_plain_mean) = (0.0, 0.0);
         let mut by_log_plain = slopes.size * parts.size;
         for (element, z) in rows.iter().enumerate() {
+            // Unhindered, the optimiser works across elements, with slow gathers.
+            let element = std::hint::black_box(element);
             let (value, slope) = (&parts.table[element], &slopes.table[element]);
             let (logs, shortfalls) = (&self.log_worths[element], &self.shortfalls[element]);
-            let by_log = lanes(|k| slope[k] * value[k] * shared.powers[k] * is_need[k]);
-            let by_logit = lanes(|k| by_log[k] * shortfalls[k]);
+            let by_log = lanes(|k| flushed(flushed(slope[k]) * (value[k] - floor)) * powers[k]);
+            let by_logit = lanes(|k| flushed(by_log[k] * shortfalls[k]));
             by_log_power = lanes(|k| by_log_power[k] + by_log[k] * logs[k]);
             by_density = lanes(|k| by_density[k] + by_logit[k]);
             by_contrast = lanes(|k| by_contrast[k] + by_logit[k] * z[k]);
-            row_slopes[element] = lanes(|k| by_logit[k] * shared.contrast);
-            row_slopes[element][PLAIN] = slope[PLAIN] * shared.plain_spread;
+            let by_plain = slope[PLAIN] * shared.plain_spread;
+            let by_worths = lanes(|k| by_logit[k] * shared.contrast);
+            row_slopes[element] = with_plain(&mask, by_worths, [by_plain; LANES]);
             quality_slopes[element] = shared.inequality * reduce(by_log, |a, b| a + b);
             by_inequality += quality_slopes[element] * qualities[element];
-            by_plain_mean += row_slopes[element][PLAIN];
+            by_plain_mean += by_plain;
             by_log_plain += slope[PLAIN] * value[PLAIN];
         }
 

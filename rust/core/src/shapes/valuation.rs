@@ -35,6 +35,14 @@ pub struct Tally {
     size: usize,
 }
 
+impl Tally {
+    /// Of the union of two bundles that share nothing.
+    #[inline(always)]
+    pub fn plus(&self, other: &Self) -> Self {
+        Self { sums: lanes(|k| self.sums[k] + other.sums[k]), size: self.size + other.size }
+    }
+}
+
 impl<'a> Valuation<'a> {
     /// One for each run of `N_TERMS` terms.
     pub fn each_of(tables: &'a [f64], terms: &[f64]) -> Vec<Self> {
@@ -53,8 +61,7 @@ impl<'a> Valuation<'a> {
 
     #[inline(always)]
     pub fn with(&self, tally: &Tally, element: usize) -> Tally {
-        let row = &self.table[element];
-        Tally { sums: lanes(|k| tally.sums[k] + row[k]), size: tally.size + 1 }
+        tally.plus(&Tally { sums: self.table[element], size: 1 })
     }
 
     #[inline(always)]

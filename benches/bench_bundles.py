@@ -1,0 +1,112 @@
+"""Shaped values and spaces: accuracy, regret, the wait for a question, and the gradient."""
+
+import time
+
+import numpy as np
+import pytest
+
+import pairlearn as pl
+import real_data
+import workloads
+from pairlearn import _core, strategies
+from reference import shapes
+from support import ROOT, start_python
+
+# The last three are what the models without a shape reach, less 0.3.
+ACCURACIES = {"coverage": 93, "facility": 93, "xos": 93.5, "categories": 95.5}
+ACCURACIES |= {"additive": 98.1, "global_synergy": 98.6, "local_synergy": 95.9}
+
+
+@pytest.mark.parametrize("name", ACCURACIES)
+def test_recorded(figure, name):
+    scores, chosen = [], []
+    for seed in range(3):
+        train, unseen = workloads.recorded(getattr(workloads, name), seed, 1000)
+        model = pl.PreferenceModel().fit(train)
+        scores.append(100 * real_data.accuracy(model, unseen))
+        chosen.append(model.chosen_)
+    figure(f"{name} {chosen}, unseen pairs", np.mean(scores), "%", least=ACCURACIES[name])
+
+
+def test_search(figure):
+    regrets = [[workloads.regret(f, seed, 100) for seed in range(20)] for f in workloads.FAMILIES]
+    for family, row in zip(workloads.FAMILIES, regrets, strict=True):
+        figure(f"regret, {family.__name__} (seeds 0-5: {np.mean(row[:6]):.3f})", np.mean(row))
+    figure("mean regret after 100 questions", np.mean(regrets), most=0.065)
+
+
+def shop(n_elements):
+    """A budget for about a tenth of the elements, and five groups of ten."""
+    costs = np.random.default_rng(0).integers(5, 100, n_elements)
+    groups = np.arange(50).reshape(5, 10)
+    return pl.Bundles(n_elements, costs=costs, budget=4 * n_elements, groups=groups)
+
+
+def waits(things, n_elements, n_questions=100):
+    person = pl.oracles.from_function(pl.functions.XOS.random(n_elements, random_state=0))
+    learner, times = pl.ActiveLearner(things, strategies.Best(), random_state=0), []
+    for _ in range(n_questions):
+        start = time.perf_counter()
+        question = learner.ask()
+        times.append(time.perf_counter() - start)
+        learner.tell(question, person(question.first, question.second))
+    return learner, 1000 * np.array(times)
+
+
+def test_waiting_time(figure):
+    pool = np.median(waits(pl.Sets.random(30, 100_000, random_state=0), 30)[1])
+    medians = []
+    for n_elements in (200, 2000):
+        learner, times = waits(shop(n_elements), n_elements)
+        start = time.perf_counter()
+        learner.best()
+        figure(f"{n_elements:,} elements, best()", time.perf_counter() - start, " s")
+        medians.append(np.median(times))
+        figure(f"{n_elements:,} elements: longest {times.max():.0f} ms, median", medians[-1], " ms")
+    figure(f"200 elements, over a pool's {pool:.0f} ms", medians[0] / pool, "x", most=2)
+    figure("median wait for 2,000 elements over 200", medians[1] / medians[0], "x", most=15)
+
+
+@pytest.mark.parametrize("n_elements", [200, 2000])
+def test_memory(figure, n_elements):
+    code = """
+        import sys
+        sys.path += sys.argv[2:]
+        from bench_bundles import shop, waits
+        from memory import peak_growth
+        waits(shop(50), 50, 3)[0].best()
+        n = int(sys.argv[1])
+        print(peak_growth(lambda: waits(shop(n), n, 20)[0].best()))
+    """
+    with start_python(code, n_elements, ROOT / "benches", ROOT / "tests") as child:
+        figure(f"{n_elements:,} elements, peak memory", float(child.stdout.read()), " MB")
+
+
+KNOWN_MISS = pytest.mark.xfail(reason="a known miss: see docs/benchmarks.md")
+
+
+@pytest.mark.parametrize("n_answers", [100, pytest.param(1000, marks=KNOWN_MISS)])
+def test_gradient(race, figure, n_answers):
+    data, family = workloads.recorded(workloads.xos, 0, n_answers)[0], ((0.4, 16), (1, 16), True)
+    sets, rows = pl.Sets.concatenate([data.first, data.second]), np.arange(len(data))
+    wins = rows, rows + len(data), np.ones(len(data)), np.zeros(len(data))
+    answers, chains = (
+        _core.ShapedAnswers(sets._words, 30, 24, wins, 0),
+        _core.Chains([family], 30, 0),
+    )
+    position, matrix = np.array(chains.gradient(answers, 1)[0]), sets.to_matrix() * 1.0
+    ours, theirs = race(
+        lambda: chains.gradient(answers, 300),
+        lambda: [
+            shapes.loss_and_gradient(position, family, matrix, 24, wins, 0) for _ in range(300)
+        ],
+        rounds=15,
+    )
+    figure(f"gradient for {n_answers:,} answers, against NumPy", theirs / ours, "x", least=10)
+
+
+def test_two_threads(race, figure):
+    train = workloads.recorded(workloads.facility, 0, 1000)[0]
+    two, one = (pl.PreferenceModel(shape="submodular", n_jobs=count) for count in (2, 1))
+    ours, theirs = race(lambda: two.fit(train), lambda: one.fit(train), rounds=2)
+    figure("a shaped fit on two threads", theirs / ours, "x")
