@@ -5,6 +5,7 @@ from collections import Counter
 from itertools import combinations, product
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import pairlearn as pl
@@ -54,6 +55,11 @@ def test_everything_shown_keeps_the_rules_and_no_pair_repeats(name, kind):
     shown = [learner.best().bundle, *(side for pair in oracle.asked for side in pair)]
     assert all(is_allowed(each) and each in space for each in shown)
     assert oracle.n_distinct == 16
+
+
+def test_two_columns_of_a_table_pair_by_row():
+    table = pd.DataFrame({"id": [2, 0, 1], "cost": [1, 5, 9]})
+    assert {2} in pl.Bundles(table.id, costs=table.cost, budget=1)
 
 
 def test_random_bundles_are_about_uniform():
@@ -174,6 +180,8 @@ def test_a_pool_has_a_best_thing_and_a_model():
         (lambda: pl.Profiles({"a": [1], "b": [2]}, forbidden=[{"a": 1}]), "one 'a' and forbidden"),
         (lambda: pl.Profiles(LEVELS, forbidden=[{"roof": "tin"}]), "unknown level 'tin'"),
         (lambda: pl.Profiles({"roof": "hard"}), "sequence of labels"),
+        (lambda: pl.Bundles({"a", "b"}, costs=[1, 2], budget=1), "has no order"),
+        (lambda: pl.Bundles(pd.DataFrame({"name": ["a"]})), "not a table"),
         (lambda: pl.Bundles(5001), "limited to 5,000"),
         (lambda: pl.Bundles(5, size=(3, 2)), "largest size"),
         (lambda: pl.ActiveLearner(pl.Bundles(5), Exact()), "needs a list"),

@@ -249,7 +249,8 @@ class PreferenceModel(Learner[Fitted]):
     ) -> BestBundle:
         """The bundle of highest utility in a space, or under the rules that `Bundles` takes.
 
-        After `time_limit` seconds it returns the best found, with `proved` false.
+        A model keeps no rules, even if it came from a learner over a space. After `time_limit`
+        seconds it returns the best found, with `proved` false.
         """
         rules = size, costs, budget, required, forbidden, groups
         found = find_best(*self._search(space, rules, time_limit))[0]
@@ -277,7 +278,9 @@ class PreferenceModel(Learner[Fitted]):
     def _search(self, space: Any, rules: tuple[Any, ...], seconds: float) -> tuple[Search, Bundles]:
         encoding = self._fitted.inputs.encoding
         if encoding.kind != "sets":
-            raise InputError("best needs a model of sets: for ids or attributes, use rank")
+            raise InputError(
+                "best needs a model of sets: for ids or attributes use rank, or the learner's best"
+            )
         given = Bundles._unchecked(encoding.labels, *rules)
         if space is not None and not isinstance(space, Bundles):
             raise InputError(f"space must be Bundles, not {space!r}: give other rules by name")

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
-from typing import Any
+from collections.abc import Hashable, Iterable, KeysView, Mapping, Set
+from typing import Any, cast
 
 import numpy as np
 
 from ..._base.labels import distinct_labels, ground_set, listed, to_json
 from ..._base.types import Labels, State
-from ..._base.validation import finite_array, number, whole_number
+from ..._base.validation import finite_array, is_frame, number, whole_number
 from ..._data.sets import Sets, as_sets
 from ..._design.encoding import Encoding
 from ...errors import InputError
@@ -44,6 +44,17 @@ class Bundles(Space):
         forbidden: Iterable[Hashable] = (),
         groups: Iterable[Iterable[Hashable]] = (),
     ) -> None:
+        if is_frame(elements):
+            raise InputError("elements must be labels, not a table: give one column, or its index")
+        if costs is not None and not hasattr(costs, "keys") and isinstance(elements, Set):
+            if not isinstance(elements, KeysView):
+                raise InputError("a set of elements has no order: give costs as {element: cost}")
+        elif (
+            hasattr(elements, "iloc")
+            and hasattr(costs, "iloc")
+            and costs.index.equals(cast(Any, elements).index)
+        ):
+            costs = costs.to_numpy()  # two columns of one table
         self._describe(
             ground_set(elements, "elements"), size, costs, budget, required, forbidden, groups
         )
@@ -164,7 +175,7 @@ def _prices(costs: Any, elements: Labels, banned: set[Hashable]) -> list[float]:
     if hasattr(costs, "keys"):
         by_label = dict(costs)
         if missing := [each for each in elements if each not in by_label and each not in banned]:
-            raise InputError(f"costs lacks {listed(missing)}")
+            raise InputError(f"costs lacks {listed(missing)}: give them by label, or as a list")
         costs = [by_label.get(element, 0) for element in elements]
     prices = finite_array(costs, "costs")
     if len(prices) != len(elements):
