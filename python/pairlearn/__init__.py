@@ -6,6 +6,7 @@ from . import errors, experiments, features, functions, metrics, oracles, plot, 
 from ._active import ActiveLearner, Answer, Question, SpotCheck
 from ._data.comparisons import Comparisons
 from ._data.outcome import Outcome, Verdict
+from ._data.reading import Reading
 from ._data.sets import Sets
 from ._io import read_comparisons, read_items
 from ._landmarks import LandmarkComparator, MembershipComparator
@@ -33,6 +34,7 @@ __all__ = [
     "PreferenceModel",
     "Profiles",
     "Question",
+    "Reading",
     "Sets",
     "SpotCheck",
     "Verdict",

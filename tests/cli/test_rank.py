@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -105,12 +106,26 @@ def test_changed_attributes_are_named(tmp_path):
     assert "'Birch' have changed ('price' was 2.0, and is 3.0)" in refused.stderr
 
 
-GEAR = "Name;Cost;Kind\ntent;140;roof\ntarp;35;roof\nstove;55;heat\ngrill;30,5;heat\nlamp;45;misc\n"
+GEAR = """Name;Cost;Kind;Notes
+tent;140;roof;heavy
+tarp;35;roof;
+stove;55;heat;
+grill;30,5;heat;
+lamp, big;45;misc;
+"""
 
 
 def rank_gear(tmp_path, flags, keys):
     (tmp_path / "gear.csv").write_text(GEAR)
-    command = [sys.executable, "-m", "pairlearn", "rank", "gear.csv", "--seed=0", *flags.split()]
+    command = [
+        sys.executable,
+        "-m",
+        "pairlearn",
+        "rank",
+        "gear.csv",
+        "--seed=0",
+        *shlex.split(flags),
+    ]
     return subprocess.run(command, input=keys, capture_output=True, text=True, cwd=tmp_path)
 
 
@@ -129,3 +144,9 @@ def test_rules_that_clash_are_named(tmp_path):
     ended = rank_gear(tmp_path, "--max-cost 100 --one-per kind", "")
     assert ended.returncode == 2
     assert "budget 100; one of" in ended.stderr
+
+
+def test_one_allowed_bundle_needs_no_questions(tmp_path):
+    ended = rank_gear(tmp_path, """--size 1 --required '"lamp, big"'""", "")
+    assert "Only one bundle" in ended.stderr
+    assert ended.stdout.endswith("Best bundle: lamp, big\n")

@@ -1,5 +1,7 @@
 """The `pairlearn` command: results on stdout, all else on stderr."""
 
+import ast
+import errno
 import os
 import re
 import sys
@@ -19,23 +21,37 @@ def main(argv: Sequence[str] | None = None) -> int:
         warnings.showwarning = lambda message, *_, **__: say(f"warning: {_with_flags(message)}")
         try:
             arguments = build_parser().parse_args(argv)
+            if arguments.format == "csv" and hasattr(sys.stdout, "reconfigure"):
+                sys.stdout.reconfigure(
+                    encoding="utf-8", errors="backslashreplace"
+                )  # data, not display
             status: int = arguments.run(arguments) or 0
             sys.stdout.flush()
             return status
-        except BrokenPipeError:
-            # The reader has what it wanted. Python would complain again on flushing at exit.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            return 141
         except (PairlearnError, OSError) as error:
+            if _is_closed_pipe(error):
+                # The reader has what it wanted. Python would complain again on flushing at exit.
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+                return 141
             say(f"pairlearn: {_with_flags(error)}")
             return 2
         except KeyboardInterrupt:
             return 130
 
 
+def _is_closed_pipe(error: Exception) -> bool:
+    """Windows says EINVAL. Errors about the user's files have a name, or are our own."""
+    if isinstance(error, PairlearnError) or not isinstance(error, OSError):
+        return False
+    return isinstance(error, BrokenPipeError) or (
+        error.errno == errno.EINVAL and not error.filename
+    )
+
+
 _OPTIONS = (
     "winner|loser|first_wins|first|second|outcome_means|outcome|weight|bundle_separator|chosen|group|"
-    "attributes|categorical|separator|decimal|encoding|header_line|sheet|id"
+    "attributes|categorical|separator|decimal|encoding|header_line|sheet|id|first_score|"
+    "second_score|first_count|second_count|respondent|matrix|where|skip_invalid"
 )
 
 
@@ -44,7 +60,14 @@ def _with_flags(message: object) -> str:
 
     def flag(match: re.Match[str]) -> str:
         name = "bundles" if match[1] == "bundle_separator" else match[1].replace("_", "-")
-        value = (match[2] or "").strip("()").replace(", ", ",")
+        value = (match[2] or "").removeprefix("True")
+        if value.startswith("["):
+            value = repr(",".join(map(str, ast.literal_eval(value))))
+        value = value.strip("()").replace(", ", ",") if value.startswith("(") else value
         return f"--{name} {value}".rstrip()
 
-    return re.sub(rf"(?<= )({_OPTIONS})=('[^']*'|\([^)]*\)|\d+)?", flag, str(message))
+    return re.sub(
+        rf"(?<= )({_OPTIONS})=('[^']*'|\([^)]*\)|\[(?:'[^'\\]*'(?:, )?)+\]|\d+|True)?",
+        flag,
+        str(message),
+    )

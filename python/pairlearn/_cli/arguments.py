@@ -1,6 +1,7 @@
 """The command's arguments."""
 
 import argparse
+import csv
 from importlib.metadata import version
 from typing import Any, NoReturn
 
@@ -20,11 +21,22 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]
+    """A name that holds a comma goes in double quotes."""
+    names = next(csv.reader([text.replace("\n", " ")], skipinitialspace=True), [])
+    return [name.strip() for name in names if name.strip()]
 
 
-def _outcome_means(text: str) -> str | list[str]:
-    return _names(text) if "," in text else text
+def _outcome_means(text: str) -> str | list[list[str]]:
+    return [words.split("|") for words in _names(text)] if "," in text else text
+
+
+class _Where(argparse.Action):
+    def __call__(self, parser: Any, namespace: Any, text: Any, option_string: Any = None) -> None:
+        column, sign, value = text.partition("=")
+        if not sign:
+            parser.error(f"--where needs COLUMN=VALUE, not {text!r}")
+        namespace.where = namespace.where or {}
+        namespace.where.setdefault(column, []).append(value)
 
 
 def _size(text: str) -> int | tuple[int, int]:
@@ -72,6 +84,11 @@ def _add_file_options(parser: argparse.ArgumentParser, *, for_items: bool) -> No
             "second": "the second sides",
             "outcome": "the winning side or id",
             "first-wins": "the first side's share, from 0 to 1",
+            "first-score": "the first side's score in a game",
+            "second-score": "the second side's score",
+            "first-count": "how often the first side won",
+            "second-count": "how often the second side won",
+            "respondent": "who answered",
             "weight": "how many answers a row stands for",
             "chosen": "0/1 flags, with one row for each profile",
         }
@@ -88,7 +105,21 @@ def _add_file_options(parser: argparse.ArgumentParser, *, for_items: bool) -> No
             "--outcome-means",
             type=_outcome_means,
             metavar="HOW",
-            help="id, side, or values such as 1,2,0 for first, second and tie",
+            help="id, side, or values for first, second and tie, such as H,A,D or 1,2,tie|both",
+        )
+        group.add_argument(
+            "--matrix", action="store_true", help="each cell is how often its row beat its column"
+        )
+        group.add_argument(
+            "--where",
+            action=_Where,
+            metavar="COLUMN=VALUE",
+            help="keep only such rows; may be repeated",
+        )
+        group.add_argument(
+            "--skip-invalid",
+            action="store_true",
+            help="leave out and report unplayed games and the like",
         )
         group.add_argument(
             "--bundles",
@@ -135,7 +166,9 @@ def build_parser() -> argparse.ArgumentParser:
         return each
 
     fit = command("fit", commands.fit, "learn from a file of comparisons")
-    fit.add_argument("file", metavar="FILE", help="CSV, TSV, xlsx or PrefLib")
+    fit.add_argument(
+        "file", metavar="FILE", help="CSV, TSV, xlsx, JSON Lines, Parquet, PrefLib or a log"
+    )
     fit.add_argument("-o", "--output", metavar="MODEL", help="save the model here")
     fit.add_argument("--items", metavar="FILE", help="attributes by id")
     fit.add_argument(

@@ -1,5 +1,6 @@
 """`rank` with rules: a file of elements as a space, and its best bundle as a result."""
 
+import warnings
 from argparse import Namespace
 from itertools import zip_longest
 from typing import Any
@@ -7,13 +8,16 @@ from typing import Any
 from .._active import ActiveLearner, Question
 from .._base.labels import in_order, listed
 from .._base.text import name_of, printable
+from .._io.items import column_names, read_items
+from .._io.opening import Dialect
 from .._io.sheet import key
 from .._search.spaces import Bundles
 from ..errors import InputError
-from .output import say, show
+from .output import options_for, say, show
 
 # A question is worth about one bit, and a person tires after a hundred.
 _BASE_QUESTIONS, _QUESTIONS_AN_ELEMENT, _MOST_QUESTIONS = 20, 2, 100
+_COST_NAMES = ("cost", "price")
 
 
 def has_rules(arguments: Namespace) -> bool:
@@ -35,10 +39,28 @@ def costs_of(items: Any, name: str | None, file: str) -> Any:
         if (column := _column(items, name, "--cost")).name not in numbers:
             raise InputError(f"{file}: the column {column.name!r} must hold numbers")
         return column
-    columns = [label for label in items if key(label) in ("cost", "price")] or list(numbers)
+    columns = [label for label in items if key(label) in _COST_NAMES] or list(numbers)
     if len(columns) != 1 or columns[0] not in numbers:
         raise InputError(f"{file} needs a column of elements and one of numbers named 'cost'")
+    if key(columns[0]) not in _COST_NAMES:
+        say(f"The column {columns[0]!r} is taken as the costs.")
     return numbers[columns[0]]
+
+
+def read_elements(arguments: Namespace) -> Any:
+    """Only the columns that the rules use, so that gaps in the others do not matter."""
+    options = options_for(read_items, arguments)
+    with warnings.catch_warnings(action="ignore"):
+        header = column_names(
+            arguments.file, Dialect(**options_for(Dialect, arguments)), arguments.id
+        )
+    priced = [label for label in header if key(label) in _COST_NAMES]
+    if arguments.max_cost is None and arguments.budget is not None and priced:
+        say("--budget counts questions. To limit what a bundle costs, use --max-cost.")
+    used = [] if arguments.max_cost is None else [arguments.cost] if arguments.cost else priced
+    if arguments.attributes is None and (used or arguments.max_cost is None):
+        options["attributes"] = [*used, *arguments.one_per]
+    return read_items(arguments.file, **options)
 
 
 class BundleStudy:
@@ -50,8 +72,6 @@ class BundleStudy:
         self._costs = None
         if arguments.max_cost is not None:
             self._costs = costs_of(items, arguments.cost, arguments.file)
-        elif arguments.budget is not None and {"cost", "price"} & set(map(key, items)):
-            say("--budget counts questions. To limit what a bundle costs, use --max-cost.")
         groups = list(arguments.one_of)
         for name in arguments.one_per:
             column = _column(items, name, "--one-per")
@@ -91,9 +111,10 @@ class BundleStudy:
             "substitutes": found.substitutes.to_dict("records"),
             "runners_up": runners_up.to_dict("records"),
         }
-        show(table, form, "elements", summary)
+        # With no answers, the figures would be the prior's.
+        show(table if learner.n_questions else table[["element"]], form, "elements", summary)
         if form is None:
-            if len(runners_up):
+            if len(runners_up) and learner.n_questions:
                 print("\nRunners-up:")
                 changes = runners_up[["added", "dropped"]].map(
                     lambda part: name_of(part) if part else ""

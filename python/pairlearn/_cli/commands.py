@@ -16,8 +16,9 @@ from .._data.outcome import FROM_SIGN
 from .._data.sets import Sets
 from .._data.things import Ids, Table, Things
 from .._io import read_comparisons, read_items
-from .._io.layouts import Columns, parse
-from .._io.sheet import Dialect, open_sheet
+from .._io.comparisons import read_pairs
+from .._io.opening import Dialect
+from .._io.options import Options
 from .._loading import load
 from .._preference import PreferenceModel
 from .._search.spaces import Bundles
@@ -67,7 +68,8 @@ def fit(arguments: Namespace) -> None:
     if arguments.output is not None:
         model.save(arguments.output)
     accuracy = None if arguments.no_cv else cross_validate(data, fitted)
-    notes = [f"{len(data):,} comparisons, {model.chosen_} model"]
+    assert data.reading is not None
+    notes = [*repr(data.reading).split("\n"), f"{len(data):,} comparisons, {model.chosen_} model"]
     notes += [] if accuracy is None else [f"cross-validated accuracy: {accuracy:.1%}"]
     notes += [f"first side's advantage: {model.first_advantage_:.3f}"] * arguments.first_advantage
     if (ties := model._fitted.choices.ties) is not None:
@@ -77,6 +79,7 @@ def fit(arguments: Namespace) -> None:
         "model": model.chosen_,
         "first_advantage": model.first_advantage_,
         "cross_validated_accuracy": accuracy,
+        "reading": asdict(data.reading) | {"n_used": data.reading.n_used},
     }
     diagnostics, fit = model.diagnostics_, model._fitted
     if isinstance(data._sides, Ids):
@@ -131,12 +134,10 @@ def compare(arguments: Namespace) -> None:
     labels, of_sets = _known_labels(model)
     if of_sets and arguments.bundle_separator is None:
         arguments.bundle_separator = "+"
-    columns = Columns(**options_for(Columns, arguments))
-    sheet = open_sheet(
-        arguments.file, Dialect(**options_for(Dialect, arguments)), columns.is_header
-    )
+    options = Options(**options_for(Options, arguments))
+    dialect = Dialect(**options_for(Dialect, arguments))
     first, second = (
-        _respelled(side, labels) for side in parse(sheet, columns, need_outcome=False)[:2]
+        _respelled(side, labels) for side in read_pairs(arguments.file, options, dialect)
     )
     sides: dict[str, Any] = (
         {"pair": np.arange(len(first)) + 1}

@@ -12,7 +12,7 @@ from .._base.validation import whole_number
 from .._data.outcome import Outcome
 from .._io import read_items
 from ..errors import InputError
-from .bundles import BundleStudy, has_rules
+from .bundles import BundleStudy, has_rules, read_elements
 from .commands import refuse_to_replace
 from .keys import END, keyboard
 from .output import aligned, options_for, say, show
@@ -73,8 +73,11 @@ def rank(arguments: Namespace) -> int:
     is_search = has_rules(arguments)
     log = arguments.log or f"{arguments.file}.{'bundles' if is_search else 'answers'}.jsonl"
     refuse_to_replace(log, arguments.file)
-    items = read_items(arguments.file, **options_for(read_items, arguments))
-    study = BundleStudy(items, arguments) if is_search else _ListStudy(items)
+    study: BundleStudy | _ListStudy
+    if is_search:
+        study = BundleStudy(read_elements(arguments), arguments)
+    else:
+        study = _ListStudy(read_items(arguments.file, **options_for(read_items, arguments)))
     name = arguments.strategy or study.default_strategy
     if name == "exact" and arguments.repeats and not arguments.strategy:
         name = "informative"
@@ -96,7 +99,9 @@ def rank(arguments: Namespace) -> int:
             say(f"Stopped. {_answers(learner)} saved in {log}; run this again to go on.")
             return 130
         say()
-        if finished:
+        if finished and not learner.n_questions and is_search and learner.ask() is None:
+            say("Only one bundle keeps the rules, so there is nothing to ask.")
+        elif finished:
             more = "" if name == "exact" else " Every pair has been asked; --repeats asks again."
             more = " A higher --budget asks more." if learner.ask() is not None else more
             say(f"Finished with {_answers(learner)}, saved in {log}.{more}")

@@ -13,6 +13,7 @@ from .._base.types import Floats
 from .._base.validation import finite_array, flag, same_length
 from ..errors import InputError
 from .outcome import SIGN
+from .reading import Reading
 from .sets import Sets
 from .things import Ids, Table, Things, as_things, joined, kind_of
 
@@ -27,6 +28,7 @@ class Comparisons:
         first, second: The two sides: both `Sets`, both tables of attributes, or both ids.
         first_wins: 1, 0, 0.5 for a tie, any share between, or an `Outcome`. One value serves all.
         weights: How many answers each row stands for.
+        respondents: Who gave each answer.
         ties: Whether 0.5 is a tie, and not an even share of wins. By default it is where every
             value is 0, 0.5 or 1.
 
@@ -41,6 +43,7 @@ class Comparisons:
         first_wins: Any,
         *,
         weights: Any = None,
+        respondents: Any = None,
         ties: bool | None = None,
     ) -> None:
         a, b = as_things(first, "first"), as_things(second, "second")
@@ -61,6 +64,12 @@ class Comparisons:
         if weights is not None:
             self.weights = finite_array(weights, "weights", negative=False)
         same_length(first=a, first_wins=self.first_wins, weights=self.weights)
+        self._respondents = respondents
+        if respondents is not None and not isinstance(respondents, Ids):
+            self._respondents = Ids.read(_column(respondents, "respondents"), "respondents")
+        if self._respondents is not None:
+            same_length(first=a, respondents=self._respondents)
+        self._reading: Reading | None = None
         if isinstance(self._sides, Ids):
             codes = self._sides.codes
             for row in np.flatnonzero(codes[: len(a)] == codes[len(a) :])[:1]:
@@ -136,6 +145,16 @@ class Comparisons:
         return _public(self._sides[len(self) :])
 
     @property
+    def respondents(self) -> Any:
+        """Who gave each answer, or None."""
+        return None if self._respondents is None else _public(self._respondents)
+
+    @property
+    def reading(self) -> Reading | None:
+        """If these came from `read_comparisons`: the rows used and skipped, and columns' roles."""
+        return self._reading
+
+    @property
     def _halves_are_ties(self) -> bool:
         if self._ties is None:
             doubled = 2 * self.first_wins
@@ -150,7 +169,10 @@ class Comparisons:
         rows = np.atleast_1d(np.arange(len(self))[rows])
         first, second = self._sides[rows], self._sides[rows + len(self)]
         shares, weights = self.first_wins[rows], self.weights[rows]
-        return Comparisons(first, second, shares, weights=weights, ties=self._halves_are_ties)
+        by = None if self._respondents is None else self._respondents[rows]
+        return Comparisons(
+            first, second, shares, weights=weights, respondents=by, ties=self._halves_are_ties
+        )
 
     def to_frame(self) -> pd.DataFrame:
         """Columns `first`, `second`, `first_wins` and `weight`; attributes end in 1 and 2."""
@@ -175,6 +197,10 @@ def _batch(given: Any, name: str) -> list[Any]:
     if isinstance(given, str | bytes) or not isinstance(given, Iterable):
         raise InputError(f"{name} must be a list, not {given!r}")
     return list(given)
+
+
+def _column(given: Any, name: str) -> Any:
+    return given if np.ndim(given) == 1 and hasattr(given, "dtype") else _batch(given, name)
 
 
 def _members(given: Any, name: str) -> tuple[Hashable, ...]:

@@ -1,6 +1,7 @@
 """What cells mean: names, bundles, numbers and attributes."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Hashable
 from numbers import Real
@@ -8,18 +9,35 @@ from typing import Any
 
 import numpy as np
 
-from .._base.labels import listed
-from .._base.types import Floats
+from .._base.labels import listed, plain
+from .._base.types import Bools, Floats
 from .._base.validation import warn
 from .._data.sets import Sets
 from .._data.things import Ids
 from ..errors import InputError
-from .sheet import Sheet, blanks, matches, tidy
+from .sheet import Sheet, cell_at, matches, tidy
 
-_SYMBOLS = re.compile(r"^[$€£¥]\s*|(?<=^-)[$€£¥]|\s*[$€£¥%]$")
+NEVER_CALCULATED = "#UNCALCULATED!"
+"""In place of a workbook's formula that has no value."""
+_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"}
+_NO_NUMBER = {"", "na", "n/a", "#n/a", "nan", "null", "-", "\u2013", "?", "."}
+
+_SIGNS = "[$¢£¤¥฿₠-₿＄￡￥]"  # noqa: RUF001
+_SYMBOLS = re.compile(
+    rf"^[A-Z]{{0,3}}{_SIGNS}\s*|(?<=^-)[A-Z]{{0,3}}{_SIGNS}|\s*(?:[A-Z]{{0,3}}{_SIGNS}|%)$"
+)
 _CODE = re.compile(r"0\d+")
-_WITH_UNIT = re.compile(r"(?:[A-Z]{3} )?[-+]?\d[\d.,]*\s*[^\d\s.,+-]*\d?")
+_WITH_UNIT = re.compile(
+    r"(?:[A-Z]{3} |(?:Rs|Rp|RM|Fr|kr|zł)\.? ?)?[-+]?\d[\d.,]*\s*[^\d\s.,+-]*\d?"
+)
 _GROUPING = " '\u2019\u202f"
+
+
+class Percent(float):
+    """A workbook's cell that shows as 5%, which is 5 here as it is from text."""
+
+    def __str__(self) -> str:
+        return f"{self:.15g}%"
 
 
 def _number_pattern(mark: str, other: str) -> re.Pattern[str]:
@@ -33,9 +51,37 @@ _TO_PLAIN = {mark: str.maketrans(mark, ".", other + _GROUPING) for mark, other i
 
 def filled(sheet: Sheet, index: int) -> Ids | Floats:
     column = sheet.columns[index]
-    for row in np.flatnonzero(blanks(column))[:1]:
-        raise sheet.error(row, f"{sheet.header[index]!r} is blank: fill it in or remove the row")
+    for row in np.flatnonzero(gaps(column))[:1]:
+        raise sheet.error(row, f"{gap_at(sheet, index, row)}: fill it in or remove the row")
     return column
+
+
+def _is_broken(cell: Any) -> bool:
+    return cell in _ERRORS or cell == NEVER_CALCULATED
+
+
+def gaps(column: Ids | Floats, *, blank: bool = True, numeric: bool = False) -> Bools:
+    """Cells with nothing usable: a spreadsheet's errors, blanks, and for numbers words like NA."""
+    if not isinstance(column, Ids):
+        return np.isnan(column)
+    return matches(
+        column,
+        lambda cell: (
+            isinstance(cell, str)
+            and (
+                _is_broken(cell)
+                or (blank and not cell)
+                or (numeric and cell.casefold() in _NO_NUMBER)
+            )
+        ),
+    )
+
+
+def gap_at(sheet: Sheet, index: int, row: int) -> str:
+    cell, label = cell_at(sheet.columns[index], row), sheet.header[index]
+    if cell == NEVER_CALCULATED:
+        return f"{label!r} is a formula that was never calculated (open the workbook and save it)"
+    return f"{label!r} is {cell!r}" if isinstance(cell, str) and cell else f"{label!r} is blank"
 
 
 def names(sheet: Sheet, index: int, *, allow_blank: bool = False) -> Ids:
@@ -44,11 +90,19 @@ def names(sheet: Sheet, index: int, *, allow_blank: bool = False) -> Ids:
     assert isinstance(column, Ids), "the column was loaded as text"
     for row in np.flatnonzero(matches(column, lambda cell: "\n" in str(cell)))[:1]:
         warn(f"{sheet.place(row)}: a name runs over several lines. Is a quote left open?")
-    return column.relabelled(_as_text) if sheet.is_file else column
+    return column.relabelled(_as_name) if sheet.is_file else column
 
 
-def _as_text(cell: Any) -> str:
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+def _as_name(cell: Any) -> Any:
+    return cell if isinstance(cell, frozenset) else as_text(cell)
+
+
+def as_text(cell: Any) -> str:
+    return str(int(cell) if type(cell) is float and cell.is_integer() else cell)
+
+
+def _look(label: Hashable) -> str:
+    return "".join(unicodedata.normalize("NFKC", str(label)).casefold().split()).rstrip(".\u3002")
 
 
 def warn_of_lookalikes(sheet: Sheet, labels: Collection[Hashable]) -> None:
@@ -56,13 +110,13 @@ def warn_of_lookalikes(sheet: Sheet, labels: Collection[Hashable]) -> None:
     pairs = [
         (seen[form], label)
         for label in labels
-        if seen.setdefault(form := "".join(str(label).casefold().split()), label) != label
+        if seen.setdefault(form := _look(label), label) != label
     ]
     if pairs:
         more = f", as do {len(pairs) - 1} more" if len(pairs) > 1 else ""
         warn(
-            f"{sheet.name}: {listed(pairs[0])} differ only in case or spacing{more}, and are "
-            "kept apart"
+            f"{sheet.name}: {listed(pairs[0])} differ only in width, a full stop, case or "
+            f"spacing{more}, and are kept apart"
         )
 
 
@@ -95,10 +149,14 @@ def hint_at_bundles(sheet: Sheet, labels: Collection[Hashable]) -> None:
 
 def _number(cell: Any, mark: str) -> float:
     """NaN unless the cell is a number when `mark` is the decimal mark."""
-    if isinstance(cell, Real):
+    if isinstance(cell, Real) or (isinstance(cell, str) and cell.isascii() and cell.isdigit()):
         return float(cell)
     text = _SYMBOLS.sub("", str(cell).replace("\u2212", "-"))
     return float(text.translate(_TO_PLAIN[mark])) if _NUMBERS[mark].fullmatch(text) else np.nan
+
+
+def is_number(cell: Any) -> bool:
+    return not all(np.isnan(_number(cell, mark)) for mark in ".,")
 
 
 def _readings(column: Ids) -> Floats:
@@ -106,20 +164,23 @@ def _readings(column: Ids) -> Floats:
     return np.array([[_number(cell, mark) for cell in column.labels] for mark in ".,"])
 
 
+def _only_mark(readings: Floats) -> str | None:
+    valid = np.isfinite(readings)
+    only = (valid & ~valid[::-1]).sum(axis=1)
+    return ".,"[int(only.argmax())] if only.any() else None
+
+
 def _decimal_mark(sheet: Sheet, readings: Floats) -> str | None:
     """The mark that this column's cells, or else the whole sheet's, can only be read with."""
     if sheet.decimal is not None:
         return sheet.decimal
-    others = (
-        _readings(Ids(each.codes[:0], each.labels[:500]))
-        for each in sheet.columns
-        if isinstance(each, Ids)
-    )
-    for evidence in ([readings], (each for each in others if np.isfinite(each).any(axis=0).all())):
-        valid = np.isfinite(np.hstack([np.empty((2, 0)), *evidence]))
-        only = (valid & ~valid[::-1]).sum(axis=1)
-        if only.any():
-            return ".,"[int(only.argmax())]
+    if "mark" not in sheet.notes:
+        texts = (each for each in sheet.columns if isinstance(each, Ids))
+        others = (_readings(Ids(each.codes[:0], each.labels[:500])) for each in texts)
+        numeric = (each for each in others if np.isfinite(each).any(axis=0).all())
+        sheet.notes["mark"] = _only_mark(np.hstack([np.empty((2, 0)), *numeric]))
+    if mark := _only_mark(readings) or sheet.notes["mark"]:
+        return str(mark)
     has_commas = (np.abs(readings[0]) > np.abs(readings[1])).any()
     return None if has_commas or sheet.separator == ";" else "."
 
@@ -129,7 +190,8 @@ def numbers(sheet: Sheet, index: int, hint: str = "") -> Floats:
     if isinstance(column, Ids):
         readings = _readings(column)
         differ = np.isfinite(readings).all(axis=0) & (readings[0] != readings[1])
-        mark = _decimal_mark(sheet, readings)
+        is_plain = np.array_equal(readings[0], readings[1], equal_nan=True)
+        mark = "." if is_plain else _decimal_mark(sheet, readings)
         for row in np.flatnonzero(differ[column.codes] & (mark is None))[:1]:
             code = column.codes[row]
             raise sheet.error(
@@ -141,9 +203,16 @@ def numbers(sheet: Sheet, index: int, hint: str = "") -> Floats:
     else:
         values = column
     for row in np.flatnonzero(~np.isfinite(values))[:1]:
-        cell = column.labels[column.codes[row]] if isinstance(column, Ids) else values[row]
-        raise sheet.error(row, f"{label!r} is {cell!r}, which is not a number{hint}")
+        raise sheet.error(
+            row, f"{label!r} is {plain(cell_at(column, row))!r}, which is not a number{hint}"
+        )
     return values
+
+
+def fractions(sheet: Sheet, index: int) -> Floats:
+    """Numbers, where 75% is 0.75."""
+    is_percent = matches(sheet.columns[index], lambda cell: str(cell).endswith("%"))
+    return numbers(sheet, index) / np.where(is_percent, 100, 1)
 
 
 def attributes(
@@ -151,8 +220,9 @@ def attributes(
 ) -> list[Ids | Floats]:
     """Columns that hold one attribute: numbers if most cells are, or else categories."""
     columns = [filled(sheet, index) for index in indices]
+    is_named = any(index in categorical for index in indices)
     share = np.mean([_share_numeric(column) for column in columns])
-    if share > 0.5 and not set(indices) & set(categorical):
+    if share > 0.5 and not is_named:
         return [
             numbers(sheet, index, ". If the column holds categories, name it in categorical=")
             for index in indices
@@ -160,15 +230,26 @@ def attributes(
     levels = [names(sheet, index) for index in indices]
     labels = {label for column in levels for label in column.labels}
     warn_of_lookalikes(sheet, sorted(labels, key=str))
-    measured = all(
-        _WITH_UNIT.fullmatch(str(label)) and not str(label).isdigit() for label in labels
-    )
-    if measured and len(labels) > 2 and not set(indices) & set(categorical):
+    if not is_named and (remedy := _towards_numbers(set(map(str, labels)))):
         warn(
             f"{sheet.name}: {sheet.header[indices[0]]!r} is read as categories. For numbers, "
-            "remove the units; else name it in categorical="
+            f"{remedy}; else name it in categorical="
         )
     return list(levels)
+
+
+def _towards_numbers(labels: set[str]) -> str | None:
+    """What keeps levels that look like numbers from being read as them. Two levels say as much
+    as two numbers would."""
+    stated = {label for label in labels if label.casefold() not in _NO_NUMBER}
+    are_numbers = all(map(is_number, stated))
+    if are_numbers and stated and stated != labels:
+        return f"fill in the cells that say {listed(sorted(labels - stated))}"
+    if len(stated) > 2 and are_numbers:
+        return "remove the leading zeros"
+    if len(stated) > 2 and all(map(_WITH_UNIT.fullmatch, stated)):
+        return "remove the units"
+    return None
 
 
 def _share_numeric(column: Ids | Floats) -> float:

@@ -1,18 +1,30 @@
 """`read_comparisons`."""
 
 import os
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from .._base.files import as_path
+from .._base.validation import flag
 from .._data.comparisons import Comparisons
-from .._data.things import Ids
-from ..errors import InputError
-from .layouts import Columns, parse
-from .preflib import SUFFIXES, read_preflib
-from .sheet import Dialect, open_sheet
+from .._data.reading import Reading
+from .._data.things import Ids, Table, Things
+from . import cells, logs, preflib, sources, spellings
+from .delimited import Expected
+from .leaks import warn_of_leaks
+from .long import build_long
+from .matrix import build_matrix, labelled
+from .opening import Dialect, open_sheet
+from .options import COLUMN_ROLES, Options
+from .pairs import Built, build_pairs
+from .roles import decide
+from .rows import keep_where
+from .sheet import Sheet, key
+
+# Roles whose cells are names, however much they look like numbers.
+_TEXT = ("winner", "loser", "first", "second", "outcome", "chosen", "respondent", "ties")
 
 
 def read_comparisons(
@@ -25,7 +37,15 @@ def read_comparisons(
     outcome: Hashable = None,
     outcome_means: str | Sequence[Any] | None = None,
     first_wins: Hashable = None,
+    first_score: Hashable = None,
+    second_score: Hashable = None,
+    first_count: Hashable = None,
+    second_count: Hashable = None,
     weight: Hashable = None,
+    respondent: Hashable = None,
+    matrix: bool = False,
+    where: Mapping[Any, Any] | None = None,
+    skip_invalid: bool = False,
     ties: bool | None = None,
     bundle_separator: str | None = None,
     chosen: Hashable = None,
@@ -38,10 +58,10 @@ def read_comparisons(
     header_line: int | None = None,
     sheet: str | None = None,
 ) -> Comparisons:
-    """Read comparisons from a CSV, TSV, xlsx or PrefLib file, or from a DataFrame.
+    """Read comparisons from CSV, TSV, xlsx, JSON Lines, Parquet, PrefLib, a log or a DataFrame.
 
     The layout is found from the header. Options are needed only for other column names, or where
-    an error says that the file is ambiguous.
+    an error says that the file is ambiguous. The result's `reading` says how it was read.
 
     Args:
         source: A path or a DataFrame.
@@ -49,8 +69,15 @@ def read_comparisons(
         first, second: Columns of a file with two fixed sides.
         outcome: The column that names the winning side, the winning id, or a tie.
         outcome_means: "id", "side", or that column's values for first, second and perhaps a tie.
+            Each may be a list of values.
         first_wins: A column of shares from 0 to 1, in place of `outcome`.
+        first_score, second_score: Columns of a game's scores. The higher wins.
+        first_count, second_count: Columns of how often each side won.
         weight: The column of how many answers a row stands for.
+        respondent: The column of who answered.
+        matrix: The file is a square table of how often, or with what share, a row beat a column.
+        where: `{column: value}`, or a list of values, for the rows to keep.
+        skip_invalid: Leave out, with a warning, rows such as unplayed games and self-pairs.
         ties: Whether 0.5 is a tie, as in `Comparisons`.
         bundle_separator: Splits each name into the elements of a set.
         chosen: The 0/1 column of a file with one row for each profile.
@@ -61,34 +88,84 @@ def read_comparisons(
         header_line: The header's line, from 1. With 0 the columns are column1, column2 and so on.
         sheet: The name of a workbook's sheet.
     """
-    if isinstance(source, str | os.PathLike) and as_path(source).suffix.lower() in SUFFIXES:
-        return read_preflib(as_path(source), encoding)
-    if bundle_separator is not None and not (
-        isinstance(bundle_separator, str) and bundle_separator
-    ):
-        raise InputError(f"bundle_separator must be text such as '+', not {bundle_separator!r}")
-    columns = Columns(
-        winner,
-        loser,
-        first,
-        second,
-        outcome,
-        first_wins,
-        chosen,
-        weight,
-        group,
-        attributes,
-        categorical,
-        outcome_means,
-        bundle_separator,
+    given = locals()
+    options = Options(**{field.name: given[field.name] for field in fields(Options)})
+    dialect = Dialect(separator, decimal, encoding, header_line, sheet)
+    ties, content = None if ties is None else flag(ties, "ties"), None
+    if isinstance(source, str | os.PathLike):
+        path = as_path(source)
+        if path.suffix.lower() in preflib.SUFFIXES:
+            _check_fixed_layout(path, "a PrefLib file", options, dialect, "encoding")
+            return _with_ties(preflib.read_preflib(path, encoding), ties)
+        if logs.OPENING.match(content := sources.read_bytes(path)):
+            _check_fixed_layout(path, "a log", options, dialect)
+            return _with_ties(logs.read_log(content, path), ties)
+    table = _open(source, options, dialect, content)
+    built, roles, respondents = _build(table, options, need_outcome=True)
+    if isinstance(built.first, Table) and isinstance(built.second, Table):
+        warn_of_leaks(table.name, built.first, built.second, built.first_wins)
+    data = Comparisons(
+        built.first,
+        built.second,
+        built.first_wins,
+        weights=built.weights,
+        respondents=respondents,
+        ties=built.ties if ties is None else ties,
     )
-    table = open_sheet(
-        source, Dialect(separator, decimal, encoding, header_line, sheet), columns.is_header
-    )
-    a, b, shares, weights = parse(table, columns)
-    if isinstance(a, Ids) and isinstance(b, Ids):
-        for row in np.flatnonzero(a.codes == b.codes)[:1]:
-            raise table.error(
-                row, f"{a.labels[a.codes[row]]!r} is compared with itself: remove the row"
-            )
-    return Comparisons(a, b, shares, weights=weights, ties=ties)
+    data._reading = Reading(table.n_rows, roles, table.skipped)
+    return data
+
+
+def read_pairs(source: Any, options: Options, dialect: Dialect) -> tuple[Things, Things]:
+    """The two sides of a file that need not say who won."""
+    built = _build(_open(source, options, dialect, None), options, need_outcome=False)[0]
+    return built.first, built.second
+
+
+def _check_fixed_layout(
+    path: Path, kind: str, options: Options, dialect: Dialect, *used: str
+) -> None:
+    options.uses_only((), path, kind, strict=("bundle_separator",))
+    dialect.uses_only(*used, name=path, kind=kind)
+
+
+def _with_ties(data: Comparisons, ties: bool | None) -> Comparisons:
+    data._ties = data._ties if ties is None else ties
+    return data
+
+
+def _open(source: Any, options: Options, dialect: Dialect, content: bytes | None) -> Sheet:
+    named = {key(getattr(options, option)) for option in options.given & COLUMN_ROLES.keys()}
+    has_layout = bool(options.given & {*COLUMN_ROLES} - {"weight", "respondent"})
+
+    def is_header(row: list[str]) -> bool:
+        return not options.matrix and (
+            named <= set(map(key, row)) if has_layout else spellings.is_header(row)
+        )
+
+    source = labelled(source) if options.matrix else source
+    return open_sheet(source, dialect, Expected(is_header, may_use_spaces=True), content)
+
+
+def _build(
+    sheet: Sheet, options: Options, *, need_outcome: bool
+) -> tuple[Built, dict[str, str], Ids | None]:
+    """Also each column's role, and who answered."""
+    if options.matrix:
+        options.uses_only(
+            ("matrix", "bundle_separator"), sheet.name, "a matrix", strict=options.given
+        )
+        return *build_matrix(sheet, options), None
+    roles = decide(sheet, options, need_outcome=need_outcome)
+    texts = [index for option, index in roles.columns.items() if option in _TEXT]
+    sheet.load([*texts, *roles.tasks, *roles.categorical, *roles.filters])
+    keep_where(sheet, options.where or {})
+    if roles.layout == "long":
+        built = build_long(sheet, roles, options)
+    else:
+        built = build_pairs(sheet, roles, options, need_outcome=need_outcome)
+    respondents = None
+    if (index := roles.columns.get("respondent")) is not None:
+        respondents = cells.names(sheet, index, allow_blank=True)
+        respondents = respondents if built.rows is None else respondents[built.rows]
+    return built, roles.by_column(sheet), respondents

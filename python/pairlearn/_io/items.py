@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,9 @@ from .._base.validation import is_frame, warn
 from .._data.things import Ids
 from ..errors import InputError
 from . import cells
-from .sheet import Dialect, Sheet, blanks, key, open_sheet
+from .delimited import Expected
+from .opening import Dialect, open_sheet
+from .sheet import Sheet, blanks, key
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,7 +34,7 @@ def read_items(
     header_line: int | None = None,
     sheet: str | None = None,
 ) -> pd.DataFrame:
-    """Read items from a CSV, TSV or xlsx file, or a DataFrame, as a DataFrame indexed by id.
+    """Read items from a CSV, TSV, xlsx, JSON or Parquet file, or a DataFrame, indexed by id.
 
     `id` is the column of ids: by default one named like that, or else the first. A DataFrame's
     index counts as its first column, unless it is just row numbers.
@@ -43,18 +46,11 @@ def read_items(
     if is_frame(source) and id is None and (source.index.name or source.index.dtype.kind != "i"):
         source = source.reset_index(allow_duplicates=True)
 
-    def is_header(row: list[str]) -> bool:
-        return (
-            key(id) in map(key, row)
-            if id is not None
-            else bool(row) and key(row[0]) in _USUAL_HEADERS[:2] and len(row) > 1
-        )
-
-    table = open_sheet(source, Dialect(separator, decimal, encoding, header_line, sheet), is_header)
+    table = _open(source, Dialect(separator, decimal, encoding, header_line, sheet), id)
     if not table.header:
         raise InputError(f"{table.name} has no columns")
     id_column = _usual_id_column(table) if id is None else table.require(id, "id")
-    as_categories = cells.column_list(table, categorical, "categorical")
+    as_categories = set(cells.column_list(table, categorical, "categorical"))
     table.load([id_column, *as_categories])
     others = [
         index
@@ -65,7 +61,7 @@ def read_items(
     heading = table.header[id_column]
     if (
         table.is_file
-        and not others
+        and (not others or any(_fits_below(table, index) for index in others))
         and id is None
         and header_line is None
         and key(heading).removesuffix("s") not in _USUAL_HEADERS
@@ -88,6 +84,36 @@ def read_items(
         label = table.header[table.require(table.header[index], "attributes")]
         columns[label] = pd.Categorical(list(column)) if isinstance(column, Ids) else column
     return pd.DataFrame(columns, index=pd.Index(list(ids), name=heading, tupleize_cols=False))
+
+
+def column_names(source: Any, dialect: Dialect, id: Hashable) -> list[Hashable]:
+    return _open(source, dialect, id).header
+
+
+def _open(source: Any, dialect: Dialect, id: Hashable) -> Sheet:
+    def is_header(row: list[str]) -> bool:
+        if id is not None:
+            return key(id) in map(key, row)
+        return len(row) > 1 and key(row[0]) in _USUAL_HEADERS[:2]
+
+    return open_sheet(source, dialect, Expected(is_header, _is_list))
+
+
+def _is_list(lines: list[list[str]], separator: str) -> bool:
+    """Names such as "Smith, J." have a space after the comma, and rarely a number there."""
+    texts = [line[0].strip() for line in lines if line and line[0].strip()]
+    cut = [text for text in texts if separator in text]
+    if separator != "," or not cut or re.search(r",(?! \D)", "\n".join(cut)):
+        return False
+    # In a table, only a title above a header lacks a comma.
+    has_header = key(cut[0].split(",")[0]).split("_")[-1] in _USUAL_HEADERS
+    return len(cut) < len(texts) and not has_header
+
+
+def _fits_below(table: Sheet, index: int) -> bool:
+    """Whether a column's heading could be one of its cells."""
+    heading, column = str(table.header[index]), table.columns[index]
+    return cells.is_number(heading) or (isinstance(column, Ids) and heading in column.labels)
 
 
 def _usual_id_column(table: Sheet) -> int:

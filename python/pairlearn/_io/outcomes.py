@@ -1,7 +1,7 @@
 """Who won: a column that names the side, the winner itself, or a tie."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,12 +9,16 @@ import numpy as np
 from .._base.types import Floats
 from .._data.things import Ids
 from ..errors import InputError
-from .cells import names
-from .sheet import Sheet, key
+from .cells import as_text, names
+from .sheet import Sheet, cell_at, key
+from .spellings import SIDES, words_of
 
-SIDE_NAMES = [("first", "second"), ("left", "right"), ("a", "b"), ("model_a", "model_b")]
-_TIES = ("tie", "tied", "draw", "equal", "tie_(bothbad)")
+_TIES = re.compile(
+    r"tied?|drawn?|equal|neither|both|same|no_?preference|1/2_1/2|½_½"
+    r"|(tie_?)?\(?both_?(are_)?(bad|good)\)?"
+)
 _YES, _NO = ("1", "1.0", "true", "yes", "y"), ("0", "0.0", "false", "no", "n")
+_BARE = {"_1", "0", "1", "2", "0.5", "0.0", "1.0", "2.0", "true", "false"}
 _HOW = "outcome_means='id', or the values for first, second and tie as in outcome_means=(1, 2, 0)"
 
 FLAGS = dict.fromkeys(_YES, 1.0) | dict.fromkeys(_NO, 0.0)
@@ -24,23 +28,65 @@ def translated(column: Ids, meaning: Callable[[str], float]) -> Floats:
     return np.array([meaning(key(cell)) for cell in column.labels])[column.codes]
 
 
-def _by_side(
-    column: Ids, words: Sequence[tuple[Any, Any]], endings: tuple[str, str] | None
-) -> Floats:
-    shares = {
-        key(word): share
-        for pair in [*SIDE_NAMES, *words]
-        for word, share in zip(pair, (1.0, 0.0), strict=True)
-    }
-    shares |= dict.fromkeys(_TIES, 0.5)
+def flags(column: Ids) -> Floats:
+    """NaN for a cell that is not one."""
+    return translated(column, lambda cell: FLAGS.get(cell, np.nan))
+
+
+def is_tie(cell: str) -> bool:
+    return bool(_TIES.fullmatch(cell))
+
+
+def _side_words(headers: Sequence[Any]) -> dict[str, float]:
+    """What the headers of the two sides let an outcome say."""
+    pairs, marks = [*SIDES], [set(words_of(header)) for header in headers]
+    if marks:
+        pairs.append((key(headers[0]), key(headers[1])))
+        own = [marks[0] - marks[1], marks[1] - marks[0]]
+        if len(own[0]) == len(own[1]) == 1 and not any(map(str.isdigit, own[0] | own[1])):
+            pairs.append((own[0].pop(), own[1].pop()))
+    shares = {word: share for pair in pairs for word, share in zip(pair, (1.0, 0.0), strict=True)}
+    if shares.keys() >= {"home", "away"}:
+        shares |= {"h": shares["home"], "a": shares["away"], "d": 0.5, "b": np.nan}
+    if shares.keys() >= {"white", "black"}:
+        shares |= {"1_0": shares["white"], "0_1": shares["black"]}
+    return shares
+
+
+def _by_side(column: Ids, headers: Sequence[Any], endings: tuple[str, str] | None) -> Floats:
+    shares = _side_words(headers)
 
     def meaning(cell: str) -> float:
         for ending, share in zip(endings or (), (1.0, 0.0), strict=False):
             if cell not in shares and re.fullmatch(rf"(.*_|\D*(?=\d))?{ending}", cell):
                 return share
-        return shares.get(cell, np.nan)
+        return 0.5 if is_tie(cell) else shares.get(cell, np.nan)
 
     return translated(column, meaning)
+
+
+def _as_listed(column: Ids, means: Any) -> Floats:
+    """Each outcome may have one word or several. Letter case counts only if it tells two apart."""
+    is_list = isinstance(means, Sequence) and not isinstance(means, str) and len(means) in (2, 3)
+    words = [
+        (as_text(word), share)
+        for each, share in zip(means if is_list else (), (1.0, 0.0, 0.5), strict=False)
+        for word in (each if isinstance(each, Collection) and not isinstance(each, str) else [each])
+    ]
+    if (
+        not words
+        or len(exact := dict(words)) < len(set(words))
+        or len({*exact.values()}) < len(means)
+    ):
+        raise InputError(
+            f"outcome_means must be 'id', 'side' or two or three different values, not {means!r}"
+        )
+    loose = {word.casefold(): share for word, share in words}
+    loose = loose if len(loose) == len(exact) else {}
+    texts = map(as_text, column.labels)
+    return np.array([exact.get(text, loose.get(text.casefold(), np.nan)) for text in texts])[
+        column.codes
+    ]
 
 
 def first_wins(
@@ -48,67 +94,51 @@ def first_wins(
     index: int,
     means: Any,
     *,
-    headers: Sequence[tuple[Any, Any]] = (),
+    headers: Sequence[Any] = (),
     endings: tuple[str, str] | None = None,
     sides: Ids | None = None,
     same: Callable[[Any], Any] = lambda cell: cell,
-) -> Floats:
-    """Shares from an outcome column. `sides` holds all first ids and then all second ones."""
-    column = names(sheet, index)
+) -> tuple[Floats, str]:
+    """Shares from an outcome column, and what is wrong with the cells that are NaN among them.
+    `sides` holds all first ids and then all second ones."""
+    column = names(sheet, index, allow_blank=True)
 
     def refuse(rows: Any, problem: str) -> None:
         for row in np.flatnonzero(rows)[:1]:
             raise sheet.error(
-                row, f"{sheet.header[index]!r} is {column.labels[column.codes[row]]!r}, {problem}"
+                row, f"{sheet.header[index]!r} is {cell_at(column, row)!r}, {problem}"
             )
 
-    if means not in (None, "id", "side"):
-        if (
-            isinstance(means, str)
-            or not isinstance(means, Sequence)
-            or len({*map(str, means)}) not in {len(means)} & {2, 3}
-        ):
-            raise InputError(
-                "outcome_means must be 'id', 'side' or two or three different values, not "
-                f"{means!r}"
-            )
-        given = dict(zip(map(str, means), (1.0, 0.0, 0.5), strict=False))
-        shares = np.array([given.get(str(cell), np.nan) for cell in column.labels])[column.codes]
-        refuse(np.isnan(shares), "which outcome_means does not list")
-        return shares
+    if not (means is None or (isinstance(means, str) and means in ("id", "side"))):
+        return _as_listed(column, means), "which outcome_means does not list"
     by_side, by_id = _by_side(column, headers, endings), np.full(len(column), np.nan)
     if sides is not None and means != "side":
         codes = Ids.joined(sides.relabelled(same), column.relabelled(same)).codes.reshape(3, -1)
         by_id = np.select(
             [codes[2] == codes[0], codes[2] == codes[1], by_side == 0.5], [1.0, 0.0, 0.5], np.nan
         )
-    bare = {key(cell) for cell in column.labels} - {*_TIES}
-    could_be_sides = bare <= {
-        "-1",
-        "_1",
-        "0",
-        "1",
-        "2",
-        "0.5",
-        "0.0",
-        "1.0",
-        "2.0",
-        "true",
-        "false",
-    }
-    if means is None and bare and could_be_sides and (sides is not None or np.isnan(by_side).any()):
-        refuse(by_side != 0.5, f"a bare number that could mean a side or an id: set {_HOW}")
-    if means == "id" or (np.isnan(by_side).any() and not np.isnan(by_id).any()):
+    # Rows that say nothing either way have no part in telling what the column means.
+    is_stated = translated(column, lambda cell: cell not in ("", "na")).astype(bool)
+    bare = {cell for cell in map(key, column.labels) if cell not in ("", "na") and not is_tie(cell)}
+    if (
+        means is None
+        and bare
+        and bare <= _BARE
+        and (sides is not None or np.isnan(by_side[is_stated]).any())
+    ):
+        refuse(
+            is_stated & (by_side != 0.5),
+            f"a bare number that could mean a side or an id: set {_HOW}",
+        )
+    is_read = ~(np.isnan(by_side) & np.isnan(by_id))
+    side_fails, id_fails = (np.isnan(each[is_read]).any() for each in (by_side, by_id))
+    if means == "id" or (side_fails and not id_fails):
         by_side = by_id
-    elif not np.isnan(by_side).any() and np.isnan(by_id).any():
+    elif id_fails and not side_fails:
         by_id = by_side
     refuse(
         np.abs(by_side - by_id) > 0,
         "which names both a side and an id: set outcome_means='id' or outcome_means='side'",
     )
-    shares = np.where(np.isnan(by_id), by_side, by_id)
-    refuse(
-        np.isnan(shares),
-        "which names neither side of its row, nor a tie. For other words, set outcome_means=",
-    )
-    return shares
+    problem = "which names neither side of its row, nor a tie. For other words, set outcome_means="
+    return np.where(np.isnan(by_id), by_side, by_id), problem

@@ -13,7 +13,7 @@ from .records import event_from_record, event_record
 from .region import Region
 from .study import Status, Study
 
-_FORMAT, _VERSION = "pairlearn-answer-log", 2
+FORMAT, VERSION = "pairlearn-answer-log", 2
 
 
 def open_log(
@@ -24,7 +24,7 @@ def open_log(
     The log is taken to be another study's if the share `most_replaced` of its things have given
     way to others.
     """
-    journal = Journal(path, _FORMAT, _VERSION, is_harmless=_is_question)
+    journal = Journal(path, FORMAT, VERSION, is_harmless=_is_question)
     reader = _Reader({"seed": seed}, things, most_replaced)
 
     def finish() -> list[State] | None:
@@ -82,7 +82,7 @@ class _Reader:
     def finish(self) -> list[State] | None:
         """Check the things. Returns what the file must hold instead, if it is new or old."""
         version = self.header.get("version")
-        if version == _VERSION:
+        if version == VERSION:
             self._check_same_study(self.status.pool)
             return None
         first_list = self._things if version is None else self._old_list()

@@ -1,0 +1,33 @@
+"""How a file was read."""
+
+from dataclasses import dataclass, field
+
+from .._base.labels import listed
+
+
+@dataclass(frozen=True, repr=False)
+class Reading:
+    """An account of every row and column. Empty rows, a title and the header are not rows."""
+
+    n_rows: int
+    roles: dict[str, str] = field(default_factory=dict)
+    """By column: "side", "outcome", "score", "count", "respondent", "task", "attribute", "filter"
+    or "unused". A column with no name, or another's, is known by its place too."""
+    skipped: dict[str, list[int]] = field(default_factory=dict)
+    """By reason, the lines that were left out: for a DataFrame or Parquet, rows from 0."""
+
+    @property
+    def n_used(self) -> int:
+        return self.n_rows - sum(map(len, self.skipped.values()))
+
+    def __repr__(self) -> str:
+        reasons = (f"{len(at):,} {why} (at {listed(at)})" for why, at in self.skipped.items())
+        rows = f"{self.n_used:,} of {self.n_rows:,} rows used"
+        columns: dict[str, list[str]] = {}
+        for name, role in sorted(self.roles.items(), key=lambda pair: pair[1] == "unused"):
+            columns.setdefault(role, []).append(name)
+        return "\n".join(
+            [rows + "; skipped: " * bool(self.skipped) + ", ".join(reasons)]
+            + ["; ".join(f"{role}: {listed(names, 12)}" for role, names in columns.items())]
+            * bool(columns)
+        )

@@ -1,0 +1,221 @@
+"""Text with separators: finding its separator and header, and parsing it."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable
+from itertools import islice, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._base.validation import warn, whole_number
+from ..errors import FileFormatError, InputError
+from .sheet import MAX_COLUMNS, RAGGED, Sheet, tidy
+
+HEAD_ROWS = 200
+_HEAD_CHARACTERS, _LARGE_FILE = 2_000_000, 500_000
+_NO_SEPARATOR = "\x1f"
+# The header that R's write.table gives.
+_QUOTED_NAMES = re.compile(r'\s*"[^"\n]*"(?:([ \t,;])"[^"\n]*")+\n')
+
+
+class Expected(NamedTuple):
+    """What a reader knows of its files."""
+
+    is_header: Callable[[list[str]], bool]
+    """Recognises a header by its names. Failing that, one is found by its shape."""
+    is_list: Callable[[list[list[str]], str], bool] = lambda rows, separator: False
+    """Whether rows that a separator cuts are really one column, of names that hold it."""
+    may_use_spaces: bool = False
+
+
+def delimited_sheet(
+    text: str,
+    name: str,
+    expected: Expected,
+    given_separator: str | None,
+    decimal: str | None,
+    header_line: int | None,
+) -> Sheet:
+    text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    separator = _separator(text, given_separator, expected, name)
+    head, ends = _head(text, separator, name)
+    start, header = find_header(head, header_line, expected.is_header, name)
+    n_lines = ends[start - 1] if start else 0
+    if start and _has_row_names(head[start - 1 :], is_quoted=bool(_QUOTED_NAMES.match(text))):
+        header = ["", *header]
+
+    def load(text_columns: Collection[int]) -> Any:
+        sample = head[start:] if len(text) > _LARGE_FILE else []
+        width = max(len(header), *map(len, head[start:]), 1)
+        numeric, mark = _plain_numbers(sample, separator, decimal)
+        numeric -= set(text_columns)
+        body = text.split("\n", n_lines)[-1].encode() if len(head) > start else b"\n"
+        others = "int64" if sample and _holds_only_whole_numbers(body, separator) else "category"
+        types = ["float64" if index in numeric else others for index in range(width)]
+        return _parse(body, types, separator, mark, n_lines, name)
+
+    return Sheet(name, header, load, decimal, separator=separator, first_line=n_lines + 1)
+
+
+def _has_row_names(rows: list[list[str]], *, is_quoted: bool) -> bool:
+    """R leaves the column of row names out of the header."""
+    header, *body = filter(_filled, rows) if _filled(rows[0]) else [[]]
+    if not body or any(len(row) != len(header) + 1 for row in body):
+        return False
+    names = [row[0] for row in body]
+    if not any(row[-1].strip() for row in body) or len(set(names)) < len(names):
+        return False
+    if not all(name.isascii() and name.isdigit() and len(name) < 10 for name in names):
+        return is_quoted
+    return is_quoted or all(b == a + 1 for a, b in pairwise([0, *map(int, names)]))
+
+
+def _head(text: str, separator: str, name: str) -> tuple[list[list[str]], list[int]]:
+    """The first rows, and the line on which each ends."""
+    reader = csv.reader(
+        io.StringIO(text[:_HEAD_CHARACTERS]), delimiter=separator, skipinitialspace=True
+    )
+    try:
+        rows = [(row, reader.line_num) for row in islice(reader, HEAD_ROWS)]
+    except csv.Error as error:
+        raise FileFormatError(
+            f"{name}, line {reader.line_num}: {error}. Is a quote left open?"
+        ) from None
+    return [row for row, _ in rows], [end for _, end in rows]
+
+
+def _filled(row: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def _separator(text: str, given: str | None, expected: Expected, name: str) -> str:
+    if given is not None:
+        if (
+            not isinstance(given, str)
+            or len(given) != 1
+            or not given.isascii()
+            or given in '"\n\r\0'
+        ):
+            raise InputError(f"separator must be one character, not {given!r}")
+        return given
+
+    def fit(separator: str) -> tuple[bool, float]:
+        """Whether it reveals a header, and the share of rows that it cuts equally."""
+        rows = list(filter(_filled, _head(text, separator, name)[0]))
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        return any(map(expected.is_header, rows)), max(widths.values(), default=0) / max(
+            1, len(rows)
+        )
+
+    fits = {
+        separator: fit(separator) for separator in "\t;,|" if separator in text[:_HEAD_CHARACTERS]
+    }
+    best = max(fits, key=fits.__getitem__, default=_NO_SEPARATOR)
+    is_named, share = fits.get(best, (False, 0))
+    if (quoted := _QUOTED_NAMES.match(text)) and not is_named:
+        return quoted[1]
+    if not is_named and expected.may_use_spaces and fit(" ") > (True, 0.5):
+        return " "
+    if not is_named and expected.is_list(_head(text, _NO_SEPARATOR, name)[0], best):
+        return _NO_SEPARATOR
+    return best if is_named or share > 0.5 else _NO_SEPARATOR
+
+
+def find_header(
+    head: list[list[str]], line: int | None, is_header: Callable[[list[str]], bool], name: str
+) -> tuple[int, list[Hashable]]:
+    """How many rows come before the data, and the column names."""
+    counts = [count for count in map(_filled, head) if count]
+    if not counts:
+        raise InputError(f"{name} is empty")
+    if max(map(len, head)) > MAX_COLUMNS:
+        raise InputError(f"{name} has more than the limit of {MAX_COLUMNS:,} columns")
+    if line is not None and whole_number(line, "header_line", most=len(head)) == 0:
+        return 0, [f"column{index + 1}" for index in range(max(map(len, head)))]
+    if line is None:
+        # A title fills fewer cells than the rows do. A header may leave its first cell empty.
+        usual = Counter(reversed(counts)).most_common(1)[0][0]
+        wide = (
+            index
+            for index, row in enumerate(head)
+            if _filled(row) and _filled(row[1:]) >= usual - 1
+        )
+        named = (index for index, row in enumerate(head) if is_header(row))
+        line = 1 + next(named, next(wide, 0))
+        for index in [
+            index for index, row in enumerate(head[: line - 1]) if _filled(row) >= max(2, usual)
+        ][:1]:
+            warn(
+                f"{name}, line {index + 1}: skipped as a title above the header; if it is not, "
+                "set header_line="
+            )
+    header = [tidy(cell) for cell in head[line - 1]]
+    while header and not header[-1]:
+        header.pop()
+    return line, header
+
+
+def _plain_numbers(
+    sample: list[list[str]], separator: str, decimal: str | None
+) -> tuple[set[int], str]:
+    """Columns of many different numbers, which pandas parses far faster than it sorts them as text,
+    and their decimal mark."""
+    mark = decimal or ("," if separator == ";" else ".")
+    number = re.compile(rf"-?(0|[1-9]\d*)(\{mark}\d+)?(e[-+]?\d+)?")
+    doubtful = re.compile(r"-?[1-9]\d{0,2},\d{3}|-?\d+")
+    numeric = set()
+    for index, cells in enumerate(zip(*filter(_filled, sample), strict=False)):
+        is_clear = mark == "." or decimal or not all(map(doubtful.fullmatch, cells))
+        if len(set(cells)) > 50 and all(map(number.fullmatch, cells)) and is_clear:
+            numeric.add(index)
+    return numeric, mark
+
+
+def _holds_only_whole_numbers(body: bytes, separator: str) -> bool:
+    """Whether every cell is the plain spelling of its number, so that parsing it loses nothing."""
+    if body[:1000].translate(None, allowed := f"0123456789\n{separator}".encode()):
+        return False
+    octets = np.frombuffer(b"\n" + body, np.uint8)
+    is_digit = octets - np.uint8(ord("0")) < 10
+    has_leading_zero = (~is_digit[:-2] & (octets[1:-1] == ord("0")) & is_digit[2:]).any()
+    return not has_leading_zero and not body.translate(None, allowed)
+
+
+def _parse(
+    body: bytes,
+    types: list[str],
+    separator: str,
+    mark: str,
+    lines_before: int,
+    name: str,
+) -> Any:
+    import pandas as pd
+
+    # A made-up header fixes the width. A made-up row keeps text as text: pandas 3.1 reads a
+    # category whose cells all look like numbers as numbers, so 007 would become 7.
+    header = separator.join(f"c{index}" for index in range(len(types)))
+    opening = separator.join("text" if kind == "category" else "0" for kind in types)
+    try:
+        return pd.read_csv(
+            io.BytesIO(f"{header}\n{opening}\n".encode() + body),
+            sep=separator,
+            dtype=dict(enumerate(types)),
+            decimal=mark,
+            keep_default_na=False,
+            na_values={f"c{index}": [""] for index, kind in enumerate(types) if kind == "float64"},
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            low_memory="category" not in types,  # later chunks would lack the made-up row
+        ).iloc[1:]
+    except pd.errors.ParserError as error:
+        found = re.search(r"(line|row) (\d+)", str(error))
+        where = f", line {int(found[2]) + lines_before - 1 - (found[1] == 'line')}" if found else ""
+        problem = "a quote is never closed" if "EOF" in str(error) else RAGGED
+        raise FileFormatError(f"{name}{where}: {problem}") from None
+    except (ValueError, OverflowError):
+        if set(types) == {"category"}:
+            raise
+        return _parse(body, ["category"] * len(types), separator, mark, lines_before, name)

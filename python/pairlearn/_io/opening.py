@@ -1,0 +1,141 @@
+"""From a path or a DataFrame to a `Sheet`, whatever the format."""
+
+from __future__ import annotations
+
+import io
+import json
+import re
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._base.files import as_path
+from .._base.validation import is_frame, one_of, warn
+from ..errors import FileFormatError, InputError, PairlearnError
+from . import sources
+from .delimited import HEAD_ROWS, Expected, delimited_sheet, find_header
+from .sheet import MAX_COLUMNS, Sheet, tidy
+from .workbook import workbook_rows
+
+# Parquet packs so well that its size says little. This many cells take about 4 GB.
+_MAX_PARQUET_CELLS = 500_000_000
+_JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
+
+
+class Dialect(NamedTuple):
+    """What the caller said of the file. None leaves it to be found out."""
+
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header_line: int | None = None
+    sheet: str | None = None
+
+    def uses_only(self, *used: str, name: object, kind: str) -> None:
+        for option, value in self._asdict().items():
+            if value is not None and option not in used:
+                warn(f"{name}: {option}= has no effect on {kind}")
+
+
+def open_sheet(
+    source: Any, dialect: Dialect, expected: Expected, content: bytes | None = None
+) -> Sheet:
+    """`content` is that of a path that was read already."""
+    import pandas as pd
+
+    decimal = None if dialect.decimal is None else one_of(dialect.decimal, "decimal", (".", ","))
+    if is_frame(source):
+        dialect.uses_only("decimal", name="the DataFrame", kind="a DataFrame")
+        header = list(map(tidy, source.columns))
+        return Sheet("the DataFrame", header, lambda _: source, decimal, is_file=False)
+    path = as_path(source, "source")
+    content = sources.read_bytes(path) if content is None else content
+    if content.startswith(b"PK\x03\x04"):
+        dialect.uses_only("decimal", "header_line", "sheet", name=path, kind="a workbook")
+        rows = workbook_rows(content, path, dialect.sheet)
+        head = [[str(cell) for cell in row] for row in rows[:HEAD_ROWS]]
+        start, header = find_header(head, dialect.header_line, expected.is_header, str(path))
+        cells = np.full(
+            (len(rows) - start, max([len(header), *map(len, rows[start:])])), "", object
+        )
+        for place, row in enumerate(rows[start:]):
+            cells[place, : len(row)] = row
+        frame = pd.DataFrame(cells, dtype=object)
+        return Sheet(str(path), header, lambda _: frame, decimal, first_line=start + 1)
+    if content.startswith(b"PAR1") and b"\0" in content:
+        dialect.uses_only("decimal", name=path, kind="Parquet")
+        return _of_records(_parquet(content, path), path, decimal, None)
+    text = sources.decode(content, path, dialect.encoding)
+    if opening := _JSON.match(text):
+        dialect.uses_only("decimal", "encoding", name=path, kind="JSON")
+        is_lines = not opening[1]
+        return _of_records(_json(text, path, is_lines), path, decimal, 1 if is_lines else None)
+    if dialect.sheet is not None:
+        warn(f"{path}: sheet= has no effect on a text file")
+    return delimited_sheet(
+        text, str(path), expected, dialect.separator, decimal, dialect.header_line
+    )
+
+
+def _of_records(frame: Any, path: Path, decimal: str | None, first_line: int | None) -> Sheet:
+    if frame.shape[1] > MAX_COLUMNS:
+        raise InputError(f"{path} has more than the limit of {MAX_COLUMNS:,} columns")
+    for label, values in frame.items():
+        start = values.first_valid_index() if values.dtype == object else None
+        if start is not None and isinstance(values[start], list | dict | np.ndarray):
+            frame[label] = values.map(_flat)
+    header = list(map(tidy, frame.columns))
+    return Sheet(str(path), header, lambda _: frame, decimal, first_line=first_line)
+
+
+def _flat(cell: Any) -> Any:
+    """A list of names is a bundle. Anything deeper, such as a conversation, is not read."""
+    if isinstance(cell, list | np.ndarray) and all(np.isscalar(each) for each in cell):
+        return frozenset(tidy(str(each)) for each in cell)
+    return "(nested)" if isinstance(cell, list | dict | np.ndarray) else cell
+
+
+def _json(text: str, path: Path, is_lines: bool) -> Any:
+    """A blank line becomes an empty row, so that rows keep their lines."""
+    import pandas as pd
+
+    lines = [line.strip() or "{}" for line in text.split("\n")] if is_lines else []
+    try:
+        records = json.loads(f"[{','.join(lines)}]" if is_lines else text)
+        if all(type(each) is dict for each in records) and len(records) == len(lines or records):
+            if len(set().union(*records)) > MAX_COLUMNS:
+                raise InputError(f"{path} has more than the limit of {MAX_COLUMNS:,} columns")
+            return pd.DataFrame(records, dtype=object)
+    except (json.JSONDecodeError, RecursionError) as error:
+        if not is_lines:
+            raise FileFormatError(f"{path} is not valid JSON: {error}") from None
+    faulty = (f", line {number}" for number, line in enumerate(lines, 1) if not _is_object(line))
+    raise FileFormatError(f"{path}{next(faulty, '')}: each record must be one JSON object")
+
+
+def _is_object(line: str) -> bool:
+    try:
+        return isinstance(json.loads(line), dict)
+    except (ValueError, RecursionError):
+        return False
+
+
+def _parquet(content: bytes, path: Path) -> Any:
+    try:
+        from pyarrow import ArrowException, parquet
+    except ImportError:
+        raise PairlearnError(
+            "reading Parquet needs pyarrow: install pairlearn's 'parquet' extra"
+        ) from None
+    try:
+        about = parquet.read_metadata(io.BytesIO(content))
+        if about.num_rows * about.num_columns > _MAX_PARQUET_CELLS:
+            raise InputError(f"{path} has more than the limit of {_MAX_PARQUET_CELLS:,} cells")
+        # As dictionaries, names are made once and not once a row.
+        file = parquet.ParquetFile(io.BytesIO(content), read_dictionary=about.schema.names)
+        frame = file.read(use_threads=False).to_pandas()
+    except (ArrowException, OSError) as error:
+        raise FileFormatError(f"{path} is damaged or is not a Parquet file ({error})") from None
+    has_names = frame.index.name is not None or frame.index.dtype.kind != "i"
+    return frame.reset_index(drop=not has_names, allow_duplicates=True)

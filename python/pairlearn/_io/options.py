@@ -1,0 +1,85 @@
+"""What the caller said about the columns and rows of a file of comparisons."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+from .._base.validation import flag, warn
+from ..errors import InputError
+
+COLUMN_ROLES = {
+    "winner": "side",
+    "loser": "side",
+    "first": "side",
+    "second": "side",
+    "outcome": "outcome",
+    "first_wins": "outcome",
+    "chosen": "outcome",
+    "first_score": "score",
+    "second_score": "score",
+    "first_count": "count",
+    "second_count": "count",
+    "weight": "count",
+    "respondent": "respondent",
+}
+"""The options that each name one column, and the role that they give it."""
+
+# The first release passed over these where they did not apply, so they only warn.
+_FORGIVEN = {
+    *("winner", "loser", "first", "second", "outcome", "first_wins", "chosen", "weight"),
+    *("group", "attributes", "categorical", "outcome_means", "bundle_separator"),
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    """None leaves a column to be found by its usual names."""
+
+    winner: Any = None
+    loser: Any = None
+    first: Any = None
+    second: Any = None
+    outcome: Any = None
+    first_wins: Any = None
+    chosen: Any = None
+    first_score: Any = None
+    second_score: Any = None
+    first_count: Any = None
+    second_count: Any = None
+    weight: Any = None
+    respondent: Any = None
+    group: Any = None
+    attributes: Any = None
+    categorical: Any = None
+    outcome_means: Any = None
+    bundle_separator: str | None = None
+    matrix: bool = False
+    where: Mapping[Any, Any] | None = None
+    skip_invalid: bool = False
+
+    def __post_init__(self) -> None:
+        flag(self.matrix, "matrix")
+        flag(self.skip_invalid, "skip_invalid")
+        separator = self.bundle_separator
+        if separator is not None and not (isinstance(separator, str) and separator):
+            raise InputError(f"bundle_separator must be text such as '+', not {separator!r}")
+        if self.where is not None and not isinstance(self.where, Mapping):
+            raise InputError(f"where must be {{column: value}}, not {self.where!r}")
+        for pair in [("first_score", "second_score"), ("first_count", "second_count")]:
+            if len(self.given & {*pair}) == 1:
+                raise InputError(f"give both {pair[0]}= and {pair[1]}=, or neither")
+
+    @property
+    def given(self) -> set[str]:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        flags = {name for name in ("matrix", "skip_invalid") if not values[name]}
+        return {name for name, value in values.items() if value is not None} - flags
+
+    def uses_only(
+        self, used: Collection[str], name: object, layout: str, *, strict: Collection[str] = ()
+    ) -> None:
+        """Refuses or warns of the other options. `strict` ones would change the result."""
+        for option in sorted(self.given - {*used, "skip_invalid"}):
+            if option in strict or option not in _FORGIVEN:
+                raise InputError(f"{name}: {option}= cannot be used with {layout}: leave it out")
+            warn(f"{name}: {option}= has no effect on {layout}")

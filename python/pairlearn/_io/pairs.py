@@ -1,0 +1,261 @@
+"""The second step of reading, for layouts with a row for each comparison."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .._base.labels import listed
+from .._base.types import Floats, Ints
+from .._base.validation import warn
+from .._data.things import Ids, Table, Things
+from . import cells, outcomes
+from .options import Options
+from .roles import Roles
+from .rows import Faults
+from .sheet import Sheet, cell_at, key, matches
+
+# What a column beside the winner and the loser may say, if not a tie.
+_WON, _LOST = ("win", "won", "w", "decisive"), ("loss", "lost", "lose", "l")
+# Fewer counts may rise by ones by chance.
+_FEWEST_NUMBERED = 4
+
+
+@dataclass(frozen=True)
+class Built:
+    first: Things
+    second: Things
+    first_wins: Floats
+    weights: Floats | None = None
+    rows: Ints | None = None
+    """The row of the sheet that gave each comparison, if not one each."""
+    ties: bool | None = None
+
+
+def table_of(columns: dict[Hashable, Ids | Floats], n_rows: int) -> Table:
+    return Table(columns, Ids(np.zeros(n_rows, np.int64), (0,)), named=True)
+
+
+def counts(sheet: Sheet, index: int) -> Floats:
+    """Flags count as 1 and 0."""
+    column = sheet.columns[index]
+    if isinstance(column, Ids) and all(key(cell) in outcomes.FLAGS for cell in column.labels):
+        return outcomes.flags(column)
+    values = cells.numbers(sheet, index)
+    for row in np.flatnonzero(values < 0)[:1]:
+        raise sheet.error(row, f"{sheet.header[index]!r} is negative")
+    return values
+
+
+def build_pairs(sheet: Sheet, roles: Roles, options: Options, *, need_outcome: bool) -> Built:
+    at, faults = roles.columns, Faults(sheet, skip=options.skip_invalid)
+    _drop_wrong_guesses(sheet, roles)
+    sides = [at[side] for side in ("first", "second", "winner", "loser") if side in at]
+    both = _names(sheet, sides) if sides else None
+    for index in sides:
+        faults.add_gaps(index, blank=options.bundle_separator is None)
+    for index in (index for each in roles.attributes.values() for index in each):
+        faults.add_gaps(index)
+    shares = np.ones(len(sheet))
+    if need_outcome:
+        _note_gaps(faults, roles)
+        if "outcome" in at:
+            shares = _outcomes(sheet, roles, options, both, faults)
+        if both is not None and (options.skip_invalid or not _are_bundles(both, options)):
+            a, b = np.split(both.codes, 2)
+            faults.add(
+                a == b,
+                "with one thing on both sides",
+                lambda row: f"{cell_at(both, row)!r} is compared with itself",
+            )
+    kept = faults.settle()
+    first, second = _things(sheet, roles, options, both if isinstance(kept, slice) else None, sides)
+    built = Built(first, second, shares[kept])
+    return _decided(sheet, roles, built) if need_outcome else built
+
+
+def _note_gaps(faults: Faults, roles: Roles) -> None:
+    for option in ("first_wins", "first_score", "second_score", "first_count", "second_count"):
+        if option in roles.columns:
+            faults.add_gaps(roles.columns[option], numeric=True)
+    if "weight" in roles.columns:
+        faults.add_gaps(roles.columns["weight"])
+
+
+def _drop_wrong_guesses(sheet: Sheet, roles: Roles) -> None:
+    """A column's cells can show that its name misled."""
+    at = roles.columns
+    if "weight" in roles.guessed and sheet.keys[at["weight"]] != "weight":
+        column, label = sheet.columns[at["weight"]], sheet.header[at["weight"]]
+        if isinstance(column, Ids) and not any(map(cells.is_number, column.labels)):
+            del at["weight"]
+        elif _is_numbering(column):
+            warn(
+                f"{sheet.name}: {label!r} seems to number the rows. "
+                f"If it counts answers, set weight={label!r}"
+            )
+            del at["weight"]
+    if roles.layout == "winners":
+        if "ties" in at and not all(
+            key(cell) in ("", *outcomes.FLAGS)
+            for cell in cells.names(sheet, at["ties"], allow_blank=True).labels
+        ):
+            del at["ties"]
+        if (
+            "outcome" in roles.guessed
+            and not matches(
+                sheet.columns[at["outcome"]], lambda cell: outcomes.is_tie(key(cell))
+            ).any()
+        ):
+            del at["outcome"]
+
+
+def _is_numbering(column: Ids | Floats) -> bool:
+    texts = [
+        cells.as_text(cell_at(column, row)).removesuffix(".0")
+        for row in range(min(50, len(column)))
+    ]
+    runs = ([str(start + step) for step in range(len(texts))] for start in (0, 1))
+    return len(texts) >= _FEWEST_NUMBERED and texts in runs
+
+
+def _names(sheet: Sheet, sides: list[int]) -> Ids:
+    return Ids.joined(*(cells.names(sheet, index, allow_blank=True) for index in sides))
+
+
+def _are_bundles(both: Ids, options: Options) -> bool:
+    return options.bundle_separator is not None or any(
+        isinstance(each, frozenset) for each in both.labels
+    )
+
+
+def things_of(sheet: Sheet, both: Ids, options: Options) -> Things:
+    if _are_bundles(both, options):
+        return cells.bundles(sheet, both, options.bundle_separator or "+")
+    cells.warn_of_lookalikes(sheet, both.labels)
+    cells.hint_at_bundles(sheet, both.labels)
+    return both
+
+
+def _things(
+    sheet: Sheet, roles: Roles, options: Options, both: Ids | None, sides: list[int]
+) -> tuple[Things, Things]:
+    if sides:
+        things = things_of(sheet, _names(sheet, sides) if both is None else both, options)
+        return things[: len(sheet)], things[len(sheet) :]
+    read = {
+        stem: cells.attributes(sheet, list(pair), roles.categorical)
+        for stem, pair in roles.attributes.items()
+    }
+    first, second = (
+        table_of({stem: each[side] for stem, each in read.items()}, len(sheet)) for side in (0, 1)
+    )
+    return first, second
+
+
+def _outcomes(
+    sheet: Sheet, roles: Roles, options: Options, both: Ids | None, faults: Faults
+) -> Floats:
+    at, separator = roles.columns, options.bundle_separator
+    index, sides = (
+        at["outcome"],
+        [at[side] for side in ("first", "second", "winner", "loser") if side in at],
+    )
+    context: dict[str, Any] = {"headers": [sheet.header[each] for each in sides], "sides": both}
+    if separator is not None:
+        context["same"] = partial(cells.split_bundle, separator=separator)
+    column = cells.names(sheet, index, allow_blank=True)
+    if roles.layout == "winners" and options.outcome_means is None:
+        return _beside_winner(sheet, index, column, both, is_guessed="outcome" in roles.guessed)
+    shares, problem = outcomes.first_wins(
+        sheet, index, options.outcome_means, endings=roles.endings, **context
+    )
+    label, is_gap = sheet.header[index], cells.gaps(column)
+    faults.add(np.isnan(shares) & is_gap, f"with no {label!r}", partial(cells.gap_at, sheet, index))
+    faults.add(
+        np.isnan(shares) & ~is_gap,
+        f"with an unknown {label!r}",
+        lambda row: f"{label!r} is {cell_at(column, row)!r}, {problem}",
+    )
+    return shares
+
+
+def _beside_winner(sheet: Sheet, index: int, column: Ids, both: Any, *, is_guessed: bool) -> Floats:
+    """The winner won, unless the column tells of a tie or, if it was asked for, a loss."""
+    shares = outcomes.translated(column, lambda cell: 0.5 if outcomes.is_tie(cell) else 1.0)
+    if is_guessed:
+        return shares
+    winner, loser, named = Ids.joined(both, column).codes.reshape(3, -1)
+    won = (named == winner) | matches(
+        column, lambda cell: key(cell) in ("", "winner", "first", *_WON)
+    )
+    lost = ~won & (
+        (named == loser) | matches(column, lambda cell: key(cell) in ("loser", "second", *_LOST))
+    )
+    if (unknown := ~won & ~lost & (shares == 1)).any():
+        words = column[unknown].compact().labels
+        if len({*map(key, column.labels)} - {""}) > 1 and all(
+            cells.is_number(word) or key(word) in outcomes.FLAGS for word in words
+        ):
+            raise sheet.error(
+                int(unknown.argmax()),
+                f"{sheet.header[index]!r} is {words[0]!r}: give the values for a win, a loss and "
+                "a tie, as in outcome_means=(1, 0, 0.5)",
+            )
+        warn(
+            f"{sheet.name}: {listed(words)} in {sheet.header[index]!r} is read as a win for the "
+            "winner. If it is not, set outcome_means="
+        )
+    return np.where(lost, 0.0, shares)
+
+
+def _decided(sheet: Sheet, roles: Roles, built: Built) -> Built:
+    at = roles.columns
+    if "weight" in at:
+        built = replace(built, weights=counts(sheet, at["weight"]))
+    if "first_count" in at:
+        return _counted(sheet, at, built)
+    if "first_score" in at:
+        lead = cells.numbers(sheet, at["first_score"]) - cells.numbers(sheet, at["second_score"])
+        return replace(built, first_wins=(np.sign(lead) + 1) / 2)
+    if "first_wins" in at:
+        return replace(built, first_wins=_shares(sheet, at["first_wins"]))
+    if "ties" in at:
+        is_tie = outcomes.flags(cells.names(sheet, at["ties"], allow_blank=True)) == 1
+        return replace(built, first_wins=np.where(is_tie, 0.5, built.first_wins))
+    return built
+
+
+def _shares(sheet: Sheet, index: int) -> Floats:
+    column = sheet.columns[index]
+    if isinstance(column, Ids) and all(key(cell) in outcomes.FLAGS for cell in column.labels):
+        return outcomes.flags(column)
+    shares = cells.fractions(sheet, index)
+    for row in np.flatnonzero((shares < 0) | (shares > 1))[:1]:
+        raise sheet.error(row, f"{sheet.header[index]!r} must be from 0 to 1, not {shares[row]:g}")
+    return shares
+
+
+def _counted(sheet: Sheet, at: dict[str, int], built: Built) -> Built:
+    """Counts are a share of their total. With a count of ties too, each outcome gets a row."""
+    columns = [at[option] for option in ("first_count", "second_count", "ties") if option in at]
+    table = np.column_stack([counts(sheet, index) for index in columns])
+    if built.weights is not None:
+        table = table * built.weights[:, None]
+    totals = table.sum(axis=1)
+    if not totals.any():
+        raise sheet.error(0, "every count is 0")
+    if "ties" in at:
+        rows, kinds = np.nonzero(table)
+        shares, weights = np.array([1.0, 0.0, 0.5])[kinds], table[rows, kinds]
+    else:
+        rows = np.flatnonzero(totals)
+        shares, weights = table[rows, 0] / totals[rows], totals[rows]
+    sheet.skip(totals == 0, "with no wins on either side")
+    places = (np.cumsum(totals > 0) - 1)[rows]
+    first, second = built.first[rows], built.second[rows]
+    return Built(first, second, shares, weights, places, ties="ties" in at)

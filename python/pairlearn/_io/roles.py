@@ -1,0 +1,390 @@
+"""The first step of reading: each column's role, from the options and the header alone.
+
+The options claim their columns. Then one finder says what the sides are, and one what decides
+between them, each from the columns left. A new layout is a new finder.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from .._base.labels import listed
+from ..errors import InputError
+from . import cells, spellings
+from .options import COLUMN_ROLES, Options
+from .sheet import Sheet, key
+from .spellings import NAMED, PLAYERS, SCORES, WINS, Twins
+
+Layout = Literal["winners", "sides", "wide", "long"]
+
+_LAYOUT_NAMES = {
+    "winners": "a file of winners and losers",
+    "sides": "a file with two named sides",
+    "wide": "a file with two columns for each attribute",
+    "long": "a file with a row for each profile",
+}
+# What can decide between two sides, the most direct first.
+_DECIDERS = [
+    ("first_count", "second_count"),
+    ("first_score", "second_score"),
+    ("first_wins",),
+    ("outcome",),
+]
+_ROLES = COLUMN_ROLES | {"ties": "outcome"}
+
+
+@dataclass
+class Roles:
+    layout: Layout
+    columns: dict[str, int]
+    """By the option that would name each, or "ties"."""
+    guessed: set[str]
+    """Those among them that the options did not name."""
+    filters: list[int]
+    tasks: list[int] = field(default_factory=list)
+    attributes: dict[Any, tuple[int, ...]] = field(default_factory=dict)
+    """Each one's columns. In a long file that names none, the rows will tell."""
+    categorical: set[int] = field(default_factory=set)
+    endings: tuple[str, str] | None = None
+
+    def by_column(self, sheet: Sheet) -> dict[str, str]:
+        roles = dict.fromkeys(self.filters, "filter") | dict.fromkeys(self.tasks, "task")
+        roles |= {index: "attribute" for each in self.attributes.values() for index in each}
+        roles |= {index: _ROLES[option] for option, index in self.columns.items()}
+        uses = Counter(map(str, sheet.header))
+        return {
+            name if name and uses[name] == 1 else f"{name}(column {index + 1})": roles.get(
+                index, "unused"
+            )
+            for index, name in enumerate(map(str, sheet.header))
+        }
+
+
+def decide(sheet: Sheet, options: Options, *, need_outcome: bool) -> Roles:
+    return _Casting(sheet, options, need_outcome).roles()
+
+
+class _Casting:
+    def __init__(self, sheet: Sheet, options: Options, need_outcome: bool) -> None:
+        self._sheet, self._options, self._need_outcome = sheet, options, need_outcome
+        self._named = {
+            option: sheet.require(getattr(options, option), option)
+            for option in COLUMN_ROLES
+            if option in options.given
+        }
+        self._taken: dict[str, int] = {}
+        self._used, self._guessed = {"where"}, set[str]()
+        self._filters = [sheet.require(name, "where") for name in options.where or {}]
+
+    def roles(self) -> Roles:
+        finders = [
+            self._chosen_given,
+            self._sides_given,
+            self._usual_sides,
+            self._winners,
+            self._game,
+        ]
+        finders += [self._lone_pair, self._attribute_pairs, self._flagged_rows]
+        layout = next(filter(None, (find() for find in finders)), None)
+        if layout is None:
+            raise InputError(
+                f"{self._sheet.name}: cannot tell the layout from the columns "
+                f"{listed(self._sheet.header, 12)}. Name them with winner= and loser=; or first=, "
+                "second= and outcome=; or chosen=. For a table of wins, set matrix=True"
+            )
+        roles = Roles(layout, self._taken, self._guessed, self._filters)
+        if layout == "long":
+            self._describe_rows(roles)
+        else:
+            self._find_decider(layout)
+            self._find_weight(layout)
+        if layout == "wide":
+            self._describe_pairs(roles)
+        described = {index for each in roles.attributes.values() for index in each}
+        if (index := self._find("respondent", *spellings.RESPONDENTS)) not in described - {
+            *self._named.values()
+        }:
+            self._give(respondent=index)
+        self._used |= {"bundle_separator"} if layout in ("winners", "sides") else set()
+        self._used |= {"outcome_means"} if "outcome" in self._taken else set()
+        self._options.uses_only(self._used, self._sheet.name, _LAYOUT_NAMES[layout])
+        self._check_one_role_each(roles)
+        return roles
+
+    def _check_one_role_each(self, roles: Roles) -> None:
+        claims = [*self._taken.items()]
+        claims += [("attributes", index) for each in roles.attributes.values() for index in each]
+        seen: dict[int, str] = {}
+        for option, index in claims:
+            if (other := seen.setdefault(index, option)) != option:
+                raise InputError(
+                    f"{self._sheet.name}: {self._sheet.header[index]!r} cannot be both "
+                    f"{other}= and {option}=: a column has one role"
+                )
+
+    def _is_free(self, index: int | None) -> bool:
+        return index is not None and index not in (*self._named.values(), *self._taken.values())
+
+    def _find(self, option: str, *usual: str) -> int | None:
+        if option in self._named:
+            return self._named[option]
+        return next(filter(self._is_free, map(self._sheet.find, usual)), None)
+
+    def _give(self, **columns: int | None) -> bool:
+        """All of them, or none."""
+        found = {option: index for option, index in columns.items() if index is not None}
+        if len(found) < len(columns):
+            return False
+        self._taken |= found
+        self._used |= found.keys()
+        self._guessed |= found.keys() - self._named.keys()
+        return True
+
+    def _take(self, option: str, *usual: str) -> bool:
+        return self._give(**{option: self._find(option, *usual)})
+
+    def _free_twins(self) -> list[Twins]:
+        return [
+            each for each in self._twins if self._is_free(each.first) and self._is_free(each.second)
+        ]
+
+    @cached_property
+    def _twins(self) -> list[Twins]:
+        return spellings.twins(dict(enumerate(self._sheet.header)))
+
+    @cached_property
+    def _outcome(self) -> int | None:
+        """Beside two sides, the column of winners is the outcome."""
+        return self._named.get(
+            "outcome", self._named.get("winner", self._find("", *spellings.OUTCOMES))
+        )
+
+    @property
+    def _is_choice(self) -> bool:
+        return self._outcome is not None and self._sheet.keys[self._outcome] == "choice"
+
+    # Finders of the sides, in the order in which they are tried.
+
+    def _chosen_given(self) -> Layout | None:
+        return "long" if self._take("chosen") else None
+
+    def _sides_given(self) -> Layout | None:
+        if not self._named.keys() & {"first", "second"}:
+            return None
+        sides = {side: self._named.get(side) for side in ("first", "second")}
+        self._give(
+            **{
+                side: self._sheet.require(side, side) if at is None else at
+                for side, at in sides.items()
+            }
+        )
+        return "sides"
+
+    def _usual_sides(self) -> Layout | None:
+        if "loser" in self._named or self._asks_for_attributes():
+            return None
+        pairs = ((self._find("", a), self._find("", b)) for a, b in spellings.SIDES)
+        return "sides" if any(self._give(first=a, second=b) for a, b in pairs) else None
+
+    def _winners(self) -> Layout | None:
+        sheet, named = self._sheet, self._named
+        for names in spellings.WINNERS:
+            winner, loser = (
+                named.get(side, sheet.find(name))
+                for side, name in zip(("winner", "loser"), names, strict=True)
+            )
+            is_plain = names == spellings.WINNERS[0] or not self._pairs[1]
+            if is_plain and self._give(winner=winner, loser=loser):
+                return "winners"
+        return None
+
+    def _game(self) -> Layout | None:
+        """Named sides beside other twin columns, such as their scores or their wins."""
+        found = self._free_twins()
+        if self._asks_for_attributes() or (self._is_choice and self._pairs[1]):
+            return None
+        names = sorted(
+            (each for each in found if each.words <= NAMED), key=lambda each: "id" in each.words
+        )
+        scored = [each for each in found if each.words & SCORES]
+        counted = [each for each in found if each.words & WINS]
+        others = [each for each in found if each not in (*names, *scored, *counted)]
+        is_decided = (
+            self._outcome is not None or self._find("first_wins", *spellings.SHARES) is not None
+        )
+        is_game = (
+            bool(self._named.keys() & {"first_score", "first_count"})
+            or not self._pairs[1]
+            or (self._need_outcome and not is_decided)
+            or bool(scored and names and (not others or names[0].words <= PLAYERS))
+        )
+        if names and is_game:
+            self._give(first=names[0].first, second=names[0].second)
+        return "sides" if names and is_game else None
+
+    def _lone_pair(self) -> Layout | None:
+        pairs = self._pairs[1]
+        if len(pairs) != 1 or self._is_choice or self._options.attributes is not None:
+            return None
+        ((first, second),) = pairs.values()
+        self._give(first=first, second=second)
+        return "sides"
+
+    def _attribute_pairs(self) -> Layout | None:
+        return "wide" if self._pairs[1] else None
+
+    def _flagged_rows(self) -> Layout | None:
+        for option in (
+            {"outcome", "first_wins"} & self._named.keys() if self._outcome_is_flag() else ()
+        ):
+            self._used.add(option)
+            return "long" if self._give(chosen=self._named[option]) else None
+        flags = [at for at, name in enumerate(self._sheet.keys) if spellings.CHOSEN.match(name)]
+        return "long" if len(flags) == 1 and self._give(chosen=flags[0]) else None
+
+    def _outcome_is_flag(self) -> bool:
+        return self._options.group is not None or any(map(spellings.CHOSEN.match, self._sheet.keys))
+
+    def _asks_for_attributes(self) -> bool:
+        wanted = self._options.attributes
+        return bool(wanted is not None and _keys(wanted) and _keys(wanted) <= _keys(self._pairs[1]))
+
+    def _stems(self, ending: str) -> dict[str, tuple[str, int]]:
+        gap = "*" if ending.isdigit() else "+"
+        pattern = re.compile(rf"(.*[^\d\s._-])[\s._-]{gap}{ending}", re.I)
+        found = ((pattern.fullmatch(str(label)), at) for at, label in enumerate(self._sheet.header))
+        return {key(match[1]): (match[1], at) for match, at in found if match and self._is_free(at)}
+
+    @cached_property
+    def _pairs(self) -> tuple[tuple[str, str], dict[Any, tuple[int, ...]]]:
+        """The endings that pair up most columns, as in price1 and price2, and the pairs by stem."""
+
+        def pairs(endings: tuple[str, str]) -> dict[Any, tuple[int, ...]]:
+            first, second = map(self._stems, endings)
+            return {
+                name: (at, second[stem][1]) for stem, (name, at) in first.items() if stem in second
+            }
+
+        endings = max(spellings.ENDINGS, key=lambda each: len(pairs(each)))
+        has_third = endings[0] == "1" and self._stems("3").keys() & self._stems("1").keys()
+        return endings, {} if has_third and self._sheet.find("choice") is None else pairs(endings)
+
+    # What else the layout needs.
+
+    def _find_decider(self, layout: Layout) -> None:
+        sheet, named = self._sheet, self._named
+        is_named = layout == "sides"
+        for options in _DECIDERS:
+            if named.keys() >= {*options} and (
+                layout != "winners" or named[options[0]] not in self._taken.values()
+            ):
+                self._give(**{option: named[option] for option in options})
+                break
+        else:
+            outcomes = spellings.OUTCOMES[1:] if layout == "winners" else spellings.OUTCOMES
+            if "winner" in named and layout != "winners":
+                self._used.add("winner")
+                self._give(outcome=named["winner"])
+            elif not (
+                self._take("first_wins", *spellings.SHARES)
+                or self._give(outcome=self._find("", *outcomes))
+                or layout == "winners"
+                or not self._need_outcome
+                or (is_named and self._guess_decider())
+            ):
+                raise InputError(
+                    f"{sheet.name} has no column that says who won: name it with outcome= or "
+                    "first_wins=, or two with first_score= and second_score="
+                )
+        if "first_count" in self._taken or (layout == "winners" and "outcome" not in named):
+            self._take("ties", *spellings.TIES)
+
+    def _guess_decider(self) -> bool:
+        return (
+            self._guess_twins(WINS, "first_count", "second_count")
+            or self._guess_twins(SCORES, "first_score", "second_score")
+            or self._take("outcome", *spellings.RARER_OUTCOMES)
+            or self._take("first_wins", *spellings.RARER_SHARES)
+        )
+
+    def _guess_twins(self, words: set[str], *options: str) -> bool:
+        sheet, first, second = self._sheet, self._taken["first"], self._taken["second"]
+        found = [each for each in self._free_twins() if each.words & words]
+        found = [each for each in found if each.words <= words | NAMED] or found
+        rivals = [each for each in self._free_twins() if each.words & SCORES and each not in found]
+        if words is WINS and rivals and found:
+            found += rivals  # a season's wins so far, or the wins that this row counts
+        if not found:
+            return False
+        sides = [spellings.side_of(sheet.header[index]) for index in (first, second)]
+        if len(found) > 1 or (
+            sides == [None, None]
+            and (first > second or spellings.words_of(sheet.header[found[0].first]).count("home"))
+        ):
+            a, b = (sheet.header[index] for index in found[-1][:2])
+            kind = "score" if found[-1].words & SCORES else "count"
+            raise InputError(
+                f"{sheet.name}: cannot tell which columns decide between the sides. Name them, as "
+                f"in first_{kind}={a!r} and second_{kind}={b!r}"
+            )
+        pair = found[0][:2][::-1] if sides[0] == 1 or sides[1] == 0 else found[0][:2]
+        return self._give(**dict(zip(options, pair, strict=True)))
+
+    def _find_weight(self, layout: Layout) -> None:
+        if self._take("weight", "weight") or layout == "wide" or "first_count" in self._taken:
+            return
+        found = [index for index in map(self._sheet.find, spellings.COUNTS) if self._is_free(index)]
+        if len(found) > 1 and self._need_outcome:
+            names = [self._sheet.header[index or 0] for index in found]
+            raise InputError(
+                f"{self._sheet.name}: {listed(names)} could each count the answers in a row. Name "
+                f"one, as in weight={names[0]!r}"
+            )
+        self._give(weight=next(iter(found), None))
+
+    def _describe_pairs(self, roles: Roles) -> None:
+        sheet, options, (endings, pairs) = self._sheet, self._options, self._pairs
+        first, second = (self._stems(ending).keys() for ending in endings)
+        if odd := first ^ second:
+            raise InputError(f"{sheet.name}: {listed(sorted(odd))} has a column for one side only")
+        if endings[0] == "1" and (third := self._stems("3").keys() & first):
+            raise InputError(
+                f"{sheet.name}: {listed(sorted(third))} has a third side. "
+                "Use one row for each profile"
+            )
+
+        def picked(given: Any, option: str) -> dict[Any, tuple[int, ...]]:
+            wanted = _keys(given)
+            if unknown := wanted - _keys(pairs):
+                raise InputError(
+                    f"{sheet.name} has no pair of columns {listed(unknown)} for {option}="
+                )
+            return {stem: pair for stem, pair in pairs.items() if key(stem) in wanted}
+
+        roles.endings = endings
+        roles.categorical = {
+            at for pair in picked(options.categorical or [], "categorical").values() for at in pair
+        }
+        roles.attributes = (
+            pairs if options.attributes is None else picked(options.attributes, "attributes")
+        )
+        self._used |= {"attributes", "categorical"}
+
+    def _describe_rows(self, roles: Roles) -> None:
+        sheet, options = self._sheet, self._options
+        self._take("weight")  # an attribute may well be called "weight", so it must be asked for
+        roles.tasks = cells.column_list(sheet, options.group, "group")
+        roles.categorical = set(cells.column_list(sheet, options.categorical, "categorical"))
+        for index in cells.column_list(sheet, options.attributes, "attributes"):
+            roles.attributes[sheet.header[index]] = (index,)
+        self._used |= {"group", "attributes", "categorical"}
+
+
+def _keys(names: Any) -> set[str]:
+    if not isinstance(names, str) and not hasattr(names, "__iter__"):
+        raise InputError(f"attributes must be a list of column names, not {names!r}")
+    return set(map(key, [names] if isinstance(names, str) else names))

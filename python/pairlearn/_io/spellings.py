@@ -1,0 +1,90 @@
+"""The usual names of columns. A new spelling goes here, and nowhere else."""
+
+import re
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from .sheet import key
+
+SIDES = [("first", "second"), ("left", "right"), ("a", "b"), ("model_a", "model_b")]
+WINNERS = [
+    ("winner", "loser"),
+    ("winning_team", "losing_team"),
+    *((f"winner_{end}", f"loser_{end}") for end in ("name", "text", "id")),
+]
+OUTCOMES = ("winner", "outcome", "choice", "chosen", "result", "preferred")
+RARER_OUTCOMES = ("label", "preference", "verdict", "vote", "selected", "ftr")
+"""Taken only for named sides that nothing else decides."""
+SHARES = ("first_wins",)
+RARER_SHARES = ("result1", "result_1")
+CHOSEN = re.compile("chosen|selected|choice$")
+TIES = ("ties", "draws", "tie", "draw", "is_tie", "is_draw", "winner_tie", "n_ties", "n_draws")
+COUNTS = ("weights", "count", "counts", "n", "freq", "frequency", "votes")
+RESPONDENTS = tuple(
+    name + end
+    for name in ("respondent", "worker", "rater", "judge", "annotator", "participant", "voter")
+    for end in ("", "_id", "id")
+)
+ENDINGS = [("1", "2"), *SIDES[:3]]
+"""Of the two columns of an attribute."""
+
+# The words of a name that say which side it is about, as in home_score, TeamB or player1_goals.
+_MARKS = [
+    *ENDINGS,
+    *(("home", away) for away in ("away", "visitor", "visiting", "road")),
+    ("white", "black"),
+]
+_ABBREVIATIONS = {"fthg": "home_goals", "ftag": "away_goals"}
+PLAYERS = {"team", "player", "club", "fighter"}
+"""Things that play games, whose scores are outcomes whatever else the file says about them."""
+NAMED = PLAYERS | {"name", "id", "model", "item", "side", "option", "candidate", "system", "bot"}
+SCORES = {"score", "scores", "goal", "goals", "points", "pts", "runs", "result"}
+WINS = {"win", "wins", "won", "winner", "votes", "count", "counts", "n", "num"}
+# Wider rows are tables of attributes, and not worth searching for the sides of a game.
+_WIDEST_GAME = 500
+
+
+class Twins(NamedTuple):
+    """Two columns whose names differ only in the side."""
+
+    first: int
+    second: int
+    words: frozenset[str]
+
+
+def words_of(label: Hashable) -> list[str]:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", _ABBREVIATIONS.get(key(label), str(label)))
+    # In one letter case, HomeTeam has nothing between its words.
+    return re.findall(r"home|away|[^\W\d_]+|\d+", spaced.casefold())
+
+
+def side_of(label: Hashable) -> int | None:
+    """0 or 1, if the name says."""
+    words = words_of(label)
+    sides = {side for marks in _MARKS for side, mark in enumerate(marks) if mark in words}
+    return sides.pop() if len(sides) == 1 else None
+
+
+def twins(labels: dict[int, Hashable]) -> list[Twins]:
+    names = {tuple(words_of(label)): index for index, label in labels.items()}
+    return [
+        Twins(index, names[other], frozenset(words[:place] + words[place + 1 :]))
+        for words, index in names.items()
+        for place, word in enumerate(words)
+        for first, second in _MARKS
+        if word == first and (other := (*words[:place], second, *words[place + 1 :])) in names
+    ]
+
+
+def is_header(row: list[str]) -> bool:
+    keys = set(map(key, row))
+    if len(keys - {""}) < 2:
+        return False
+    if any({*pair} <= keys for pair in [*WINNERS, *SIDES[:2]]) or keys & {*OUTCOMES, *SHARES}:
+        return True
+    found = twins(dict(enumerate(row))) if len(row) < _WIDEST_GAME else []
+    is_decided = any(each.words & (SCORES | WINS) for each in found) or keys & {
+        *RARER_OUTCOMES,
+        *RARER_SHARES,
+    }
+    return bool(is_decided) and any(each.words <= NAMED for each in found)

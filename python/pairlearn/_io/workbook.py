@@ -1,0 +1,88 @@
+"""The cells of a workbook, as its CSV would have them."""
+
+import io
+import re
+import warnings
+import zipfile
+from pathlib import Path
+from typing import Any
+
+from .._base.validation import warn
+from ..errors import FileFormatError, InputError, PairlearnError
+from . import sources
+from .cells import NEVER_CALCULATED, Percent
+
+MAX_CELLS = 20_000_000
+
+
+def workbook_rows(content: bytes, path: Path, sheet: str | None) -> list[list[Any]]:
+    try:
+        import openpyxl
+    except ImportError:
+        raise PairlearnError(
+            "reading xlsx needs openpyxl: install pairlearn's 'excel' extra"
+        ) from None
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+        if unpacked > sources.MAX_UNPACKED_BYTES:
+            raise InputError(
+                f"{path} would unpack to {unpacked:,} bytes; "
+                f"the limit is {sources.MAX_UNPACKED_BYTES:,}"
+            )
+        with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
+            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+            names = [each.title for each in book.worksheets]
+            if sheet is not None and sheet not in names:
+                raise InputError(
+                    f"{path} has no sheet {sheet!r}, only {', '.join(map(repr, names))}"
+                )
+            rows, unvalued = _cells(book[sheet or names[0]], path)
+            if unvalued:
+                book = openpyxl.load_workbook(io.BytesIO(content), read_only=True)
+                _mark_formulas(book[sheet or names[0]], rows, unvalued)
+    except InputError:
+        raise
+    except Exception as error:  # damage can surface as nearly any error, from zlib to XML
+        raise FileFormatError(f"{path} is damaged or is not an xlsx file ({error!r})") from error
+    if sheet is None and len(names) > 1:
+        warn(f"{path}: only the first sheet, {names[0]!r}, was read: choose with sheet=")
+    for cells in rows:
+        while cells and cells[-1] == "":
+            cells.pop()
+    return rows
+
+
+def _cells(worksheet: Any, path: Path) -> tuple[list[list[Any]], set[tuple[int, int]]]:
+    """Also the places of cells that are stored with no value, which may be formulas."""
+    worksheet.reset_dimensions()  # the stated size may be wrong
+    rows, unvalued, width = list[list[Any]](), set[tuple[int, int]](), 1
+    for row in worksheet.iter_rows():
+        unvalued.update(
+            (len(rows), column)
+            for column, cell in enumerate(row)
+            if cell.value is None and cell.data_type == "n" and hasattr(cell, "row")
+        )
+        rows.append(list(map(_value, row)))
+        width = max(width, len(row))
+        if len(rows) * width > MAX_CELLS:
+            raise InputError(
+                f"{path} has more than the limit of {MAX_CELLS:,} cells: save it as CSV"
+            )
+    return rows, unvalued
+
+
+def _value(cell: Any) -> Any:
+    if type(cell.value) in (int, float) and "%" in re.sub(
+        r'"[^"]*"|\\.', "", cell.number_format or ""
+    ):
+        return Percent(f"{100 * cell.value:.15g}")
+    return "" if cell.value is None else cell.value
+
+
+def _mark_formulas(worksheet: Any, rows: list[list[Any]], unvalued: set[tuple[int, int]]) -> None:
+    worksheet.reset_dimensions()
+    for place, row in enumerate(worksheet.iter_rows()):
+        for column, cell in enumerate(row):
+            if cell.data_type == "f" and (place, column) in unvalued:
+                rows[place][column] = NEVER_CALCULATED
