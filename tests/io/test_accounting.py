@@ -20,7 +20,7 @@ from pairlearn._cli import commands, main
 from pairlearn.errors import InputError
 from support import ROOT
 
-CASES = ROOT / "tests" / "files" / "cases"
+CASES = ROOT / "tests" / "io" / "cases"
 TEAMS = {"Birch": 0.265, "Alder": 0.2, "Cedar": 0.2, "Dogwood": -0.666}
 TREES = {"Alder": 1.723, "Birch": -0.444, "Cedar": -1.279}
 MODELS = {"alder": 0.366, "birch": 0.366, "cedar": -0.732}
@@ -96,6 +96,8 @@ def test_a_group_that_identifies_a_choice():
         ((CASES / "win_matrix.csv").read_text(), "", "(--matrix)"),
         ((CASES / "group_too_wide.csv").read_text(), "--group person", "(--group 'person,task')"),
         ("winner,loser,count,n\nx,y,2,3", "", "(--weight 'count')"),
+        ("away,home,first_wins\nx,y,1", "", "(--first 'away') and (--second 'home')"),
+        ("team1,team2,elo1,elo2,winner\nx,y,7,3,x", "", "(--first 'team1') and (--second 'team2')"),
         ("a,b,winner\n2,1,1\n1,2,1", "", "(--outcome-means 'id')"),
         ("a,b,winner\nx,y,1\nx,y,0", "", "(--outcome-means 1,2,0)"),
         ("winner,loser,r\nx,y,1\nx,y,0.5", "--outcome r", "(--outcome-means 1,0,0.5)"),
@@ -131,6 +133,9 @@ def test_each_suggested_option_reads_the_file(written, capsys, content, flags, r
         ("a,b,winner,v\nx,y,a,1.0\nx,y,b,2\nx,y,b,3", {"where": {"V": [1, 2]}}, [1, 0]),
         ("t,size,pick\n1,s,0\n1,m,1", {"outcome": "pick", "group": ["t"]}, [0]),
         (",x,y\nx,,75%\ny,,", {"matrix": True}, [0.75]),
+        (",x,y,Total\nx,-,3,3\ny,1,-,1\nTotal,1,3,4", {"matrix": True}, [0.75]),
+        ('"x" "y"\n"x" 0 3\n"y" 1 0\n', {"matrix": True}, [0.75]),
+        ("a,b,winner,d\nx,y,a,2020-01-01 00:00:00\nx,y,b,", {"where": {"d": "2020-01-01"}}, [1]),
     ],
 )
 def test_options_are_obeyed(written, content, options, shares):
@@ -142,6 +147,7 @@ def test_options_are_obeyed(written, content, options, shares):
     [
         ("price1,price2,score1,score2,winner\n1,2,3,4,1", ["price", "score"]),
         ("item1,item2,score1,score2,choice,count\np,q,3,4,1,9", ["item", "score"]),
+        ("model1,model2,score1,score2,preferred\nx,y,4,5,1", ["model", "score"]),
         ("count,score,chosen\n1,2,0\n2,1,1", ["count", "score"]),
     ],
 )
@@ -161,6 +167,7 @@ SOC = "# NUMBER ALTERNATIVES: 3\n" + "".join(f"# ALTERNATIVE NAME {k}: n{k}\n" f
         ("winner,loser\nx,y", "f.csv", {"sheet": "one"}, "sheet= has no effect"),
         ("winner,loser,how\nx,y,KO", "f.csv", {"outcome": "how"}, "'KO' in 'how' is read as a win"),
         (SOC + "1: 1,2,3", "f.soc", {"weight": "n"}, "weight= has no effect on a PrefLib"),
+        ("winner,loser,votes\nx,y,12 of 20\ny,z,3", "f.csv", {}, "'votes' is not a number at 2"),
         (SOC + "1: 1,2", "f.soi", {}, "nobody ranked 'n3'"),
         ("winner,loser\nMochi,\uff2dochi\nTea,Tea.", "f.csv", {}, "width.*as do 1 more"),
         (
@@ -199,6 +206,15 @@ def test_what_is_doubtful_draws_a_warning(written, content, name, options, messa
         ("winner,loser\nx,y", "f.csv", {"weight": "winner"}, "one role"),
         ("winner,loser\nx,y", "f.csv", {"where": {"winner": "z"}}, "keeps no row"),
         ("winner,loser\nx,y", "f.csv", {"first_score": "winner"}, "give both"),
+        ("winner,loser,draw\nx,y,TRUE\nx,y,NA", "f.csv", {}, "line 3: 'draw' is 'NA'"),
+        ("winner,loser,result\nx,y,win\nx,y,Cancelled", "f.csv", {}, "line 3: 'result' is"),
+        (
+            "x,chosen,ok\n4,0,1\n5,1,0\n3,0,0\n6,1,1",
+            "f.csv",
+            {"where": {"ok": 1}},
+            "a choice needs",
+        ),
+        ('{"winner": {"name": "x"}, "loser": "y"}', "f.jsonl", {}, "nested record"),
         ("winner,loser\nx,y\n#REF!,y", "f.csv", {}, "line 3: 'winner' is '#REF!'"),
         (",x,y\nx,0,1\nz,1,0", "f.csv", {"matrix": True}, "'y' needs exactly one row"),
         ('{"winner": "x", "loser": "y"}\n\n{"winner": ', "f.jsonl", {}, "line 3: each record"),
@@ -212,6 +228,24 @@ def test_refusals_name_their_cause(written, content, name, options, message):
         read_comparisons(written(content, name), **options)
 
 
+@pytest.mark.parametrize("sides", ["away,home", "home,away"])
+@pytest.mark.parametrize(
+    "scores", [("home_pts", "away_pts"), ("away_pts", "home_pts"), (None, None)]
+)
+def test_scores_go_with_their_sides_in_any_order(written, sides, scores):
+    path = written(f"{sides},away_pts,home_pts\n{sides},9,1\n{sides},P,P")
+    with pytest.warns(pl.PairlearnWarning, match="'P', which is not a number"):
+        data = read_comparisons(
+            path, first_score=scores[0], second_score=scores[1], skip_invalid=True
+        )
+    assert (data.first if data.first_wins[0] else data.second).tolist() == ["away"]
+
+
+def test_a_count_weighs_flags_of_the_winner_but_not_counts_of_wins(written):
+    for stem, weight in [("winner", 30), ("wins", 1)]:
+        assert read_comparisons(written(f"a,b,{stem}_a,{stem}_b,n\nx,y,1,0,30")).weights == [weight]
+
+
 def test_an_invalid_choice_is_left_out_whole(written):
     path = written("t,x,chosen\n1,1,1\n1,2,0\n2,1,\n2,3,0\n3,,1\n3,4,0\n4,5,0\n4,6,1")
     with pytest.warns(pl.PairlearnWarning, match="invalid"):
@@ -222,7 +256,7 @@ def test_an_invalid_choice_is_left_out_whole(written):
 
 def test_lists_in_json_are_bundles_and_conversations_are_unused(written):
     row = {"a": ["p", "q"], "b": ["r"], "winner": "a", "talk": [{"role": "user"}]}
-    data = read_comparisons(written(json.dumps(row)))
+    data = read_comparisons(written(f"{json.dumps(row | {'talk': 'no'})}\n{json.dumps(row)}\n"))
     assert (data.first[0], data.reading.roles["talk"]) == ({"p", "q"}, "unused")
 
 
@@ -254,6 +288,7 @@ def test_any_currency_is_a_number(written, sign):
     [
         ("id,x\na,08\nb,12\nc,15", "leading zeros"),
         ("id,x\na,10\nb,NA\nc,15\nd,NA", "say 'NA'"),
+        ("Films\nfilm, genre\nUp, comedy", "'film, genre' as the header"),
         ("tent,10\nmap,3", "'tent' is taken as the header"),
         ("Alien,horror\nUp,family\nSaw,horror", "'Alien' is taken as the header"),
     ],

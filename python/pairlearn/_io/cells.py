@@ -19,6 +19,8 @@ from .sheet import Sheet, cell_at, matches, tidy
 
 NEVER_CALCULATED = "#UNCALCULATED!"
 """In place of a workbook's formula that has no value."""
+NESTED = "#NESTED!"
+"""In place of a record's cell that holds more than a list of names."""
 _ERRORS = {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"}
 _NO_NUMBER = {"", "na", "n/a", "#n/a", "nan", "null", "-", "\u2013", "?", "."}
 
@@ -57,7 +59,7 @@ def filled(sheet: Sheet, index: int) -> Ids | Floats:
 
 
 def _is_broken(cell: Any) -> bool:
-    return cell in _ERRORS or cell == NEVER_CALCULATED
+    return cell in _ERRORS or cell in (NEVER_CALCULATED, NESTED)
 
 
 def gaps(column: Ids | Floats, *, blank: bool = True, numeric: bool = False) -> Bools:
@@ -81,6 +83,8 @@ def gap_at(sheet: Sheet, index: int, row: int) -> str:
     cell, label = cell_at(sheet.columns[index], row), sheet.header[index]
     if cell == NEVER_CALCULATED:
         return f"{label!r} is a formula that was never calculated (open the workbook and save it)"
+    if cell == NESTED:
+        return f"{label!r} holds a nested record, and not a name or a number"
     return f"{label!r} is {cell!r}" if isinstance(cell, str) and cell else f"{label!r} is blank"
 
 

@@ -13,6 +13,7 @@ from .._data.reading import Reading
 from .._data.things import Ids, Table, Things
 from . import cells, logs, preflib, sources, spellings
 from .delimited import Expected
+from .guesses import drop_wrong_guesses
 from .leaks import warn_of_leaks
 from .long import build_long
 from .matrix import build_matrix, labelled
@@ -159,6 +160,7 @@ def _build(
     roles = decide(sheet, options, need_outcome=need_outcome)
     texts = [index for option, index in roles.columns.items() if option in _TEXT]
     sheet.load([*texts, *roles.tasks, *roles.categorical, *roles.filters])
+    drop_wrong_guesses(sheet, roles, skips_invalid=options.skip_invalid)
     keep_where(sheet, options.where or {})
     if roles.layout == "long":
         built = build_long(sheet, roles, options)

@@ -42,6 +42,8 @@ def delimited_sheet(
     text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
     separator = _separator(text, given_separator, expected, name)
     head, ends = _head(text, separator, name)
+    if header_line is None and _QUOTED_NAMES.match(text) and _has_row_names(head, is_quoted=True):
+        header_line = 1
     start, header = find_header(head, header_line, expected.is_header, name)
     n_lines = ends[start - 1] if start else 0
     if start and _has_row_names(head[start - 1 :], is_quoted=bool(_QUOTED_NAMES.match(text))):

@@ -107,7 +107,15 @@ def _is_list(lines: list[list[str]], separator: str) -> bool:
         return False
     # In a table, only a title above a header lacks a comma.
     has_header = key(cut[0].split(",")[0]).split("_")[-1] in _USUAL_HEADERS
-    return len(cut) < len(texts) and not has_header
+    if len(cut) == len(texts) or has_header:
+        return False
+    if texts[1:] != cut or key(texts[0]).removesuffix("s") in _USUAL_HEADERS:
+        return True
+    warn(
+        f"{texts[0]!r} is taken as a title, and {cut[0]!r} as the header. "
+        "If each line is one name, set separator='|'"
+    )
+    return False
 
 
 def _fits_below(table: Sheet, index: int) -> bool:

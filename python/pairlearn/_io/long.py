@@ -51,7 +51,7 @@ def build_long(sheet: Sheet, roles: Roles, options: Options) -> Built:
 
 def _groups(sheet: Sheet, keys: list[int]) -> Ints:
     if not keys:
-        return np.arange(len(sheet)) // 2
+        return np.cumsum(np.diff(sheet.ordinals // 2, prepend=-1) != 0) - 1
     return table_of({key: cells.names(sheet, key) for key in keys}, len(sheet))._distinct()[1]
 
 
@@ -79,7 +79,7 @@ def _choices(sheet: Sheet, roles: Roles, options: Options) -> tuple[Ints, Floats
         "in a choice of all or none",
         lambda _: f"a choice needs a profile that was chosen and one that was not{how}",
     )
-    if not roles.tasks and faults.rows.mean() > 1 / 4:
+    if not roles.tasks and faults.rows[sizes[groups] == 2].sum() > len(sheet) / 4:
         # So many say that rows do not go two by two, and then the others are paired wrongly too.
         raise sheet.error(
             int(faults.rows.argmax()), f"{label!r} does not mark one profile in two{how}"
@@ -91,14 +91,15 @@ def _choices(sheet: Sheet, roles: Roles, options: Options) -> tuple[Ints, Floats
 
 
 def _skip_gaps(sheet: Sheet, roles: Roles, groups: Ints) -> bool:
-    gaps = np.any(
-        [cells.gaps(sheet.columns[index]) for (index,) in roles.attributes.values()], axis=0
-    )
+    found = [cells.gaps(sheet.columns[index]) for (index,) in roles.attributes.values()]
+    if "weight" in roles.columns:
+        found.append(cells.gaps(sheet.columns[roles.columns["weight"]], numeric=True))
+    gaps = np.any(found, axis=0)
     faults = Faults(sheet, skip=True)
     faults.add(
         np.bincount(groups, gaps)[groups] > 0,
-        "in a choice with a blank attribute",
-        lambda _: "an attribute is blank",
+        "in a choice with a blank cell",
+        lambda _: "an attribute or a weight is blank",
     )
     faults.settle()
     return bool(gaps.any())

@@ -12,8 +12,10 @@ from ..errors import InputError
 from . import cells
 from .options import Options
 from .pairs import Built, things_of
-from .sheet import Sheet
+from .sheet import Sheet, key, matches
 from .sources import MAX_PAIRS
+
+_MARGINS = ("total", "totals", "sum")
 
 
 def labelled(source: Any) -> Any:
@@ -31,13 +33,16 @@ def build_matrix(sheet: Sheet, options: Options) -> tuple[Built, dict[str, str]]
     if len(sheet.header) ** 2 > 2 * MAX_PAIRS:
         raise InputError(f"{sheet.name} holds more than the limit of {MAX_PAIRS:,} pairs")
     sheet.load([0])
-    start = len(sheet.header) - len(sheet)
+    width = len(sheet.header) - (sheet.keys[-1] in _MARGINS)
+    is_last = np.arange(len(sheet)) == len(sheet) - 1
+    sheet.skip(is_last & matches(sheet.columns[0], lambda cell: key(cell) in _MARGINS), "of totals")
+    start = width - len(sheet)
     if start not in (0, 1):
         raise InputError(
             f"{sheet.name} is not a square matrix: it has {len(sheet):,} rows, and "
-            f"{len(sheet.header) - 1:,} columns after the first"
+            f"{width - 1:,} columns after the first"
         )
-    names = [cells.as_text(each) if sheet.is_file else each for each in sheet.header[start:]]
+    names = [cells.as_text(each) if sheet.is_file else each for each in sheet.header[start:width]]
     rows = list(cells.names(sheet, 0)) if start else names
     row_of = {cells.as_text(name).casefold(): row for row, name in enumerate(rows)}
     row_of |= {cells.as_text(name): row for row, name in enumerate(rows)}
@@ -67,6 +72,7 @@ def build_matrix(sheet: Sheet, options: Options) -> tuple[Built, dict[str, str]]
     totals = wins[first, second] + wins[second, first]
     roles = {str(sheet.header[0]) or "(column 1)": "side"} | dict.fromkeys(map(str, names), "count")
     roles = roles if start else dict.fromkeys(roles, "count")
+    roles |= dict.fromkeys(map(str, sheet.header[width:]), "unused")
     return Built(
         things[first], things[second], wins[first, second] / totals, totals, ties=False
     ), roles

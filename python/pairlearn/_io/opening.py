@@ -14,6 +14,7 @@ from .._base.files import as_path
 from .._base.validation import is_frame, one_of, warn
 from ..errors import FileFormatError, InputError, PairlearnError
 from . import sources
+from .cells import NESTED
 from .delimited import HEAD_ROWS, Expected, delimited_sheet, find_header
 from .sheet import MAX_COLUMNS, Sheet, tidy
 from .workbook import workbook_rows
@@ -82,8 +83,7 @@ def _of_records(frame: Any, path: Path, decimal: str | None, first_line: int | N
     if frame.shape[1] > MAX_COLUMNS:
         raise InputError(f"{path} has more than the limit of {MAX_COLUMNS:,} columns")
     for label, values in frame.items():
-        start = values.first_valid_index() if values.dtype == object else None
-        if start is not None and isinstance(values[start], list | dict | np.ndarray):
+        if values.dtype == object and {*map(type, values.to_numpy())} & {list, dict, np.ndarray}:
             frame[label] = values.map(_flat)
     header = list(map(tidy, frame.columns))
     return Sheet(str(path), header, lambda _: frame, decimal, first_line=first_line)
@@ -93,7 +93,7 @@ def _flat(cell: Any) -> Any:
     """A list of names is a bundle. Anything deeper, such as a conversation, is not read."""
     if isinstance(cell, list | np.ndarray) and all(np.isscalar(each) for each in cell):
         return frozenset(tidy(str(each)) for each in cell)
-    return "(nested)" if isinstance(cell, list | dict | np.ndarray) else cell
+    return NESTED if isinstance(cell, list | dict | np.ndarray) else cell
 
 
 def _json(text: str, path: Path, is_lines: bool) -> Any:

@@ -17,6 +17,7 @@ _TIES = re.compile(
     r"tied?|drawn?|equal|neither|both|same|no_?preference|1/2_1/2|½_½"
     r"|(tie_?)?\(?both_?(are_)?(bad|good)\)?"
 )
+_VOID = {"cancelled", "canceled", "postponed", "abandoned", "void", "no_result", "no_contest"}
 _YES, _NO = ("1", "1.0", "true", "yes", "y"), ("0", "0.0", "false", "no", "n")
 _BARE = {"_1", "0", "1", "2", "0.5", "0.0", "1.0", "2.0", "true", "false"}
 _HOW = "outcome_means='id', or the values for first, second and tie as in outcome_means=(1, 2, 0)"
@@ -35,6 +36,10 @@ def flags(column: Ids) -> Floats:
 
 def is_tie(cell: str) -> bool:
     return bool(_TIES.fullmatch(cell))
+
+
+def is_void(cell: Any) -> bool:
+    return key(cell) in _VOID
 
 
 def _side_words(headers: Sequence[Any]) -> dict[str, float]:

@@ -13,7 +13,7 @@ from .._base.labels import listed
 from .._base.types import Floats, Ints
 from .._base.validation import warn
 from .._data.things import Ids, Table, Things
-from . import cells, outcomes
+from . import cells, outcomes, spellings
 from .options import Options
 from .roles import Roles
 from .rows import Faults
@@ -21,8 +21,6 @@ from .sheet import Sheet, cell_at, key, matches
 
 # What a column beside the winner and the loser may say, if not a tie.
 _WON, _LOST = ("win", "won", "w", "decisive"), ("loss", "lost", "lose", "l")
-# Fewer counts may rise by ones by chance.
-_FEWEST_NUMBERED = 4
 
 
 @dataclass(frozen=True)
@@ -53,7 +51,6 @@ def counts(sheet: Sheet, index: int) -> Floats:
 
 def build_pairs(sheet: Sheet, roles: Roles, options: Options, *, need_outcome: bool) -> Built:
     at, faults = roles.columns, Faults(sheet, skip=options.skip_invalid)
-    _drop_wrong_guesses(sheet, roles)
     sides = [at[side] for side in ("first", "second", "winner", "loser") if side in at]
     both = _names(sheet, sides) if sides else None
     for index in sides:
@@ -83,44 +80,9 @@ def _note_gaps(faults: Faults, roles: Roles) -> None:
         if option in roles.columns:
             faults.add_gaps(roles.columns[option], numeric=True)
     if "weight" in roles.columns:
-        faults.add_gaps(roles.columns["weight"])
-
-
-def _drop_wrong_guesses(sheet: Sheet, roles: Roles) -> None:
-    """A column's cells can show that its name misled."""
-    at = roles.columns
-    if "weight" in roles.guessed and sheet.keys[at["weight"]] != "weight":
-        column, label = sheet.columns[at["weight"]], sheet.header[at["weight"]]
-        if isinstance(column, Ids) and not any(map(cells.is_number, column.labels)):
-            del at["weight"]
-        elif _is_numbering(column):
-            warn(
-                f"{sheet.name}: {label!r} seems to number the rows. "
-                f"If it counts answers, set weight={label!r}"
-            )
-            del at["weight"]
-    if roles.layout == "winners":
-        if "ties" in at and not all(
-            key(cell) in ("", *outcomes.FLAGS)
-            for cell in cells.names(sheet, at["ties"], allow_blank=True).labels
-        ):
-            del at["ties"]
-        if (
-            "outcome" in roles.guessed
-            and not matches(
-                sheet.columns[at["outcome"]], lambda cell: outcomes.is_tie(key(cell))
-            ).any()
-        ):
-            del at["outcome"]
-
-
-def _is_numbering(column: Ids | Floats) -> bool:
-    texts = [
-        cells.as_text(cell_at(column, row)).removesuffix(".0")
-        for row in range(min(50, len(column)))
-    ]
-    runs = ([str(start + step) for step in range(len(texts))] for start in (0, 1))
-    return len(texts) >= _FEWEST_NUMBERED and texts in runs
+        faults.add_gaps(roles.columns["weight"], numeric=True)
+    if "ties" in roles.columns:
+        faults.add_gaps(roles.columns["ties"], blank=roles.layout != "winners", numeric=True)
 
 
 def _names(sheet: Sheet, sides: list[int]) -> Ids:
@@ -170,11 +132,20 @@ def _outcomes(
         context["same"] = partial(cells.split_bundle, separator=separator)
     column = cells.names(sheet, index, allow_blank=True)
     if roles.layout == "winners" and options.outcome_means is None:
+        faults.add(
+            matches(column, outcomes.is_void),
+            "that were not played",
+            lambda row: f"{sheet.header[index]!r} is {cell_at(column, row)!r}",
+        )
         return _beside_winner(sheet, index, column, both, is_guessed="outcome" in roles.guessed)
     shares, problem = outcomes.first_wins(
         sheet, index, options.outcome_means, endings=roles.endings, **context
     )
     label, is_gap = sheet.header[index], cells.gaps(column)
+    for pair in spellings.twins(dict(enumerate(sheet.header))) if both is None else []:
+        if pair.words <= spellings.NAMED:
+            a, b = sheet.header[pair.first], sheet.header[pair.second]
+            problem = f"which names no side. If it names a thing, set first={a!r} and second={b!r}"
     faults.add(np.isnan(shares) & is_gap, f"with no {label!r}", partial(cells.gap_at, sheet, index))
     faults.add(
         np.isnan(shares) & ~is_gap,
@@ -196,7 +167,7 @@ def _beside_winner(sheet: Sheet, index: int, column: Ids, both: Any, *, is_guess
     lost = ~won & (
         (named == loser) | matches(column, lambda cell: key(cell) in ("loser", "second", *_LOST))
     )
-    if (unknown := ~won & ~lost & (shares == 1)).any():
+    if (unknown := ~won & ~lost & (shares == 1) & ~matches(column, outcomes.is_void)).any():
         words = column[unknown].compact().labels
         if len({*map(key, column.labels)} - {""}) > 1 and all(
             cells.is_number(word) or key(word) in outcomes.FLAGS for word in words

@@ -17,7 +17,7 @@ from ..errors import InputError
 from . import cells, spellings
 from .options import COLUMN_ROLES, Options
 from .sheet import Sheet, key
-from .spellings import NAMED, PLAYERS, SCORES, WINS, Twins
+from .spellings import NAMED, SCORES, WINS, Twins
 
 Layout = Literal["winners", "sides", "wide", "long"]
 
@@ -102,6 +102,7 @@ class _Casting:
         else:
             self._find_decider(layout)
             self._find_weight(layout)
+            self._check_orientation()
         if layout == "wide":
             self._describe_pairs(roles)
         described = {index for each in roles.attributes.values() for index in each}
@@ -220,7 +221,7 @@ class _Casting:
             bool(self._named.keys() & {"first_score", "first_count"})
             or not self._pairs[1]
             or (self._need_outcome and not is_decided)
-            or bool(scored and names and (not others or names[0].words <= PLAYERS))
+            or bool(scored and names and spellings.are_players(names[0], is_alone=not others))
         )
         if names and is_game:
             self._give(first=names[0].first, second=names[0].second)
@@ -323,7 +324,7 @@ class _Casting:
         sides = [spellings.side_of(sheet.header[index]) for index in (first, second)]
         if len(found) > 1 or (
             sides == [None, None]
-            and (first > second or spellings.words_of(sheet.header[found[0].first]).count("home"))
+            and (first > second or not spellings.is_positional(sheet.header[found[0].first]))
         ):
             a, b = (sheet.header[index] for index in found[-1][:2])
             kind = "score" if found[-1].words & SCORES else "count"
@@ -334,8 +335,31 @@ class _Casting:
         pair = found[0][:2][::-1] if sides[0] == 1 or sides[1] == 0 else found[0][:2]
         return self._give(**dict(zip(options, pair, strict=True)))
 
+    def _check_orientation(self) -> None:
+        """Home is taken as the first side, which a caller who sees it second may not expect."""
+        taken, header = self._taken, self._sheet.header
+        if "first" not in self._guessed or spellings.is_positional(header[taken["first"]]):
+            return
+        told = [taken[option] for option in ("first_score", "first_count") if option in self._named]
+        side = spellings.side_of(header[told[0]]) if told else None
+        if side == 1 and not spellings.is_positional(header[told[0]]):
+            taken["first"], taken["second"] = taken["second"], taken["first"]
+        elif taken["first"] > taken["second"] and (
+            "first_wins" in taken
+            or not isinstance(self._options.outcome_means, str | None)
+            or (told and (side is None or spellings.is_positional(header[told[0]])))
+        ):
+            raise InputError(
+                f"{self._sheet.name}: cannot tell which side is the first. Name them, as in "
+                f"first={header[taken['second']]!r} and second={header[taken['first']]!r}"
+            )
+
     def _find_weight(self, layout: Layout) -> None:
-        if self._take("weight", "weight") or layout == "wide" or "first_count" in self._taken:
+        if self._take("weight", "weight") or layout == "wide":
+            return
+        # Beside counts of wins, a count is their total. Beside flags of the winner it is a weight.
+        counted = self._taken.get("first_count")
+        if counted is not None and "winner" not in self._sheet.keys[counted]:
             return
         found = [index for index in map(self._sheet.find, spellings.COUNTS) if self._is_free(index)]
         if len(found) > 1 and self._need_outcome:

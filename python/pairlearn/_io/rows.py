@@ -13,7 +13,7 @@ from .._data.things import Ids
 from ..errors import InputError
 from . import cells
 from .outcomes import FLAGS
-from .sheet import Sheet, key, matches
+from .sheet import Sheet, cell_at, key, matches
 
 
 def keep_where(sheet: Sheet, where: Mapping[Any, Any]) -> None:
@@ -23,7 +23,7 @@ def keep_where(sheet: Sheet, where: Mapping[Any, Any]) -> None:
         forms = set(map(_form, wanted if is_many else [wanted]))
         column = sheet.columns[index]
         assert isinstance(column, Ids), "the column was loaded as text"
-        kept = matches(column, lambda cell, forms=forms: _form(cell) in forms)  # type: ignore[misc]
+        kept = np.isin([_form(cell) for cell in column.labels], list(forms))[column.codes]
         if not kept.any():
             raise InputError(
                 f"{sheet.name}: where= keeps no row. {sheet.header[index]!r} is "
@@ -33,8 +33,8 @@ def keep_where(sheet: Sheet, where: Mapping[Any, Any]) -> None:
 
 
 def _form(cell: Any) -> str:
-    """The same for TRUE, true and 1, and for 2 and 2.0."""
-    text = cells.as_text(cell).strip().casefold().removesuffix(".0")
+    """The same for TRUE, true and 1, for 2 and 2.0, and for a date and its midnight."""
+    text = cells.as_text(cell).strip().casefold().removesuffix(".0").removesuffix(" 00:00:00")
     return f"{FLAGS[text]:.0f}" if key(text) in ("true", "false") else text
 
 
@@ -57,10 +57,16 @@ class Faults:
 
     def add_gaps(self, index: int, *, blank: bool = True, numeric: bool = False) -> None:
         sheet = self._sheet
-        rows = cells.gaps(sheet.columns[index], blank=blank, numeric=numeric)
-        self.add(
-            rows, f"with no {sheet.header[index]!r}", lambda row: cells.gap_at(sheet, index, row)
-        )
+        column, label = sheet.columns[index], sheet.header[index]
+        gaps = cells.gaps(column, blank=blank)
+        self.add(gaps, f"with no {label!r}", lambda row: cells.gap_at(sheet, index, row))
+        if numeric:
+            self.add(
+                ~gaps
+                & matches(column, lambda cell: not (cells.is_number(cell) or key(cell) in FLAGS)),
+                f"with no number for {label!r}",
+                lambda row: f"{label!r} is {cell_at(column, row)!r}, which is not a number",
+            )
 
     @property
     def rows(self) -> Bools:

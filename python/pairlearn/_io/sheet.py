@@ -68,6 +68,7 @@ class Sheet:
         if self.is_file:
             self._skip_repeated_headers()
         self._skip_survey_headers()
+        self._data_rows = self._rows
         if not len(self):
             raise InputError(f"{self.name} has no rows below its header")
 
@@ -116,6 +117,13 @@ class Sheet:
 
     def __len__(self) -> int:
         return len(self._rows)
+
+    @property
+    def ordinals(self) -> Ints:
+        """Each row's place among the rows of data, counting those that were skipped since."""
+        if len(self) == len(self._data_rows):
+            return np.arange(len(self))
+        return np.searchsorted(self._data_rows, self._rows)
 
     @cached_property
     def _lines(self) -> Ints:

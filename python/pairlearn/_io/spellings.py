@@ -65,6 +65,16 @@ def side_of(label: Hashable) -> int | None:
     return sides.pop() if len(sides) == 1 else None
 
 
+def is_positional(label: Hashable) -> bool:
+    """Whether a name puts its side first or second, as 1 and A do, and home and white do not."""
+    return any(mark in words_of(label) for marks in ENDINGS for mark in marks)
+
+
+def are_players(names: Twins, *, is_alone: bool) -> bool:
+    """Whether scores beside these names are a game's. A product's may be a review's."""
+    return names.words <= PLAYERS or (is_alone and not names.words & {"model", "item", "option"})
+
+
 def twins(labels: dict[int, Hashable]) -> list[Twins]:
     names = {tuple(words_of(label)): index for index, label in labels.items()}
     return [
