@@ -221,6 +221,11 @@ def test_numeric_ids_keep_their_spelling(written, last, count):
     assert (data.first[0], data.second[0], data.first[-1]) == ("10", "0", last)
 
 
+def test_a_large_file_keeps_late_names_that_look_like_numbers(written):
+    content = "winner,loser,count\n" + "Alder,true,2\n" * 50_000 + "007,1.50,3\n" * 300_000
+    assert rows_of(read_comparisons(written(content))[-1:].to_frame()) == [["007", "1.50", 1, 3]]
+
+
 def test_preflib(written):
     names = "".join(f"# ALTERNATIVE NAME {k}: {name}\n" for k, name in enumerate("xyzw", 1))
     data = read_comparisons(written(names + "3: 2, {1,3}\n1: 4\n", "votes.toi"))

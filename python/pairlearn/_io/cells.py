@@ -91,7 +91,8 @@ def gap_at(sheet: Sheet, index: int, row: int) -> str:
 def names(sheet: Sheet, index: int, *, allow_blank: bool = False) -> Ids:
     """Names from a file are always text, so that a workbook agrees with its CSV."""
     column = sheet.columns[index] if allow_blank else filled(sheet, index)
-    assert isinstance(column, Ids), "the column was loaded as text"
+    if not isinstance(column, Ids):  # parsed as numbers, beside a twin column of text
+        column = Ids.read(column, "column")
     for row in np.flatnonzero(matches(column, lambda cell: "\n" in str(cell)))[:1]:
         warn(f"{sheet.place(row)}: a name runs over several lines. Is a quote left open?")
     return column.relabelled(_as_name) if sheet.is_file else column

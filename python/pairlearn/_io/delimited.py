@@ -17,6 +17,7 @@ from .sheet import MAX_COLUMNS, RAGGED, Sheet, tidy
 HEAD_ROWS = 200
 _HEAD_CHARACTERS, _LARGE_FILE = 2_000_000, 500_000
 _NO_SEPARATOR = "\x1f"
+_SURELY_TEXT = re.compile(r"(?!true$|false$|inf|nan$)[^\W\d].*", re.I)
 # The header that R's write.table gives.
 _QUOTED_NAMES = re.compile(r'\s*"[^"\n]*"(?:([ \t,;])"[^"\n]*")+\n')
 
@@ -54,10 +55,16 @@ def delimited_sheet(
         width = max(len(header), *map(len, head[start:]), 1)
         numeric, mark = _plain_numbers(sample, separator, decimal)
         numeric -= set(text_columns)
-        body = text.split("\n", n_lines)[-1].encode() if len(head) > start else b"\n"
-        others = "int64" if sample and _holds_only_whole_numbers(body, separator) else "category"
-        types = ["float64" if index in numeric else others for index in range(width)]
-        return _parse(body, types, separator, mark, n_lines, name)
+        body = io.BytesIO(text.encode())  # text is large, so it is copied only this once
+        for _ in range(n_lines):
+            body.readline()
+        others = "int64" if sample and _holds_only_whole_numbers(body, separator) else "str"
+        types = {index: "float64" if index in numeric else others for index in range(width)}
+        # Left to infer it, pandas reads text twice as fast. One sure word keeps a column as text.
+        for index, cell in enumerate(next(filter(_filled, sample), [])):
+            if _SURELY_TEXT.fullmatch(cell.strip()):
+                del types[index]
+        return _parse(body, width, types, (separator, mark), n_lines, name)
 
     return Sheet(name, header, load, decimal, separator=separator, first_line=n_lines + 1)
 
@@ -163,61 +170,63 @@ def find_header(
 def _plain_numbers(
     sample: list[list[str]], separator: str, decimal: str | None
 ) -> tuple[set[int], str]:
-    """Columns of many different numbers, which pandas parses far faster than it sorts them as text,
-    and their decimal mark."""
+    """Columns of numbers, which pandas parses far faster than text, and their decimal mark."""
     mark = decimal or ("," if separator == ";" else ".")
     number = re.compile(rf"-?(0|[1-9]\d*)(\{mark}\d+)?(e[-+]?\d+)?")
     doubtful = re.compile(r"-?[1-9]\d{0,2},\d{3}|-?\d+")
     numeric = set()
     for index, cells in enumerate(zip(*filter(_filled, sample), strict=False)):
         is_clear = mark == "." or decimal or not all(map(doubtful.fullmatch, cells))
-        if len(set(cells)) > 50 and all(map(number.fullmatch, cells)) and is_clear:
+        if all(map(number.fullmatch, cells)) and is_clear:
             numeric.add(index)
     return numeric, mark
 
 
-def _holds_only_whole_numbers(body: bytes, separator: str) -> bool:
+def _holds_only_whole_numbers(file: io.BytesIO, separator: str) -> bool:
     """Whether every cell is the plain spelling of its number, so that parsing it loses nothing."""
-    if body[:1000].translate(None, allowed := f"0123456789\n{separator}".encode()):
+    whole, start = file.getvalue(), file.tell()
+    allowed = f"0123456789\n{separator}".encode()
+    if whole[start : start + 1000].translate(None, allowed):
         return False
-    octets = np.frombuffer(b"\n" + body, np.uint8)
+    body = b"\n" + whole[start:]
+    octets = np.frombuffer(body, np.uint8)
     is_digit = octets - np.uint8(ord("0")) < 10
     has_leading_zero = (~is_digit[:-2] & (octets[1:-1] == ord("0")) & is_digit[2:]).any()
     return not has_leading_zero and not body.translate(None, allowed)
 
 
 def _parse(
-    body: bytes,
-    types: list[str],
-    separator: str,
-    mark: str,
+    body: io.BytesIO,
+    width: int,
+    types: dict[int, str],
+    marks: tuple[str, str],
     lines_before: int,
     name: str,
 ) -> Any:
     import pandas as pd
 
-    # A made-up header fixes the width. A made-up row keeps text as text: pandas 3.1 reads a
-    # category whose cells all look like numbers as numbers, so 007 would become 7.
-    header = separator.join(f"c{index}" for index in range(len(types)))
-    opening = separator.join("text" if kind == "category" else "0" for kind in types)
+    start, (separator, mark) = body.tell(), marks
     try:
         return pd.read_csv(
-            io.BytesIO(f"{header}\n{opening}\n".encode() + body),
+            body,
             sep=separator,
-            dtype=dict(enumerate(types)),
+            header=None,
+            names=range(width),
+            dtype=types,
             decimal=mark,
             keep_default_na=False,
-            na_values={f"c{index}": [""] for index, kind in enumerate(types) if kind == "float64"},
+            na_values={index: [""] for index, kind in types.items() if kind == "float64"},
             skip_blank_lines=False,
             skipinitialspace=True,
-            low_memory="category" not in types,  # later chunks would lack the made-up row
-        ).iloc[1:]
+            low_memory=len(types) == width,  # else each chunk would infer its own types
+        )
     except pd.errors.ParserError as error:
         found = re.search(r"(line|row) (\d+)", str(error))
-        where = f", line {int(found[2]) + lines_before - 1 - (found[1] == 'line')}" if found else ""
+        where = f", line {int(found[2]) + lines_before + (found[1] == 'row')}" if found else ""
         problem = "a quote is never closed" if "EOF" in str(error) else RAGGED
         raise FileFormatError(f"{name}{where}: {problem}") from None
     except (ValueError, OverflowError):
-        if set(types) == {"category"}:
+        if set(types.values()) <= {"str"}:
             raise
-        return _parse(body, ["category"] * len(types), separator, mark, lines_before, name)
+        body.seek(start)
+        return _parse(body, width, dict.fromkeys(types, "str"), marks, lines_before, name)

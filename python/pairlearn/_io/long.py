@@ -158,14 +158,11 @@ def _tells_apart(column: Ids | Floats, first: Ints, second: Ints, groups: Ints) 
     values = column.codes if isinstance(column, Ids) else np.nan_to_num(column)
     if (values[first] == values[second]).all():
         return False
+    if len(first) > _ENOUGH_CHOICES and not np.ptp(values[first]) and not np.ptp(values[second]):
+        return False
     if isinstance(column, Ids):
-        by_place = (
-            len(first) > _ENOUGH_CHOICES
-            and not np.ptp(values[first])
-            and not np.ptp(values[second])
-        )
-        if by_place or not all(str(cell).isdigit() for cell in column.labels):
-            return not by_place
+        if not all(str(cell).isdigit() for cell in column.labels):
+            return True
         values = np.array(
             [float(str(cell)) if str(cell).isascii() else -1 for cell in column.labels]
         )[column.codes]

@@ -118,10 +118,13 @@ def first_wins(
         return _as_listed(column, means), "which outcome_means does not list"
     by_side, by_id = _by_side(column, headers, endings), np.full(len(column), np.nan)
     if sides is not None and means != "side":
-        codes = Ids.joined(sides.relabelled(same), column.relabelled(same)).codes.reshape(3, -1)
-        by_id = np.select(
-            [codes[2] == codes[0], codes[2] == codes[1], by_side == 0.5], [1.0, 0.0, 0.5], np.nan
-        )
+        sides = sides.relabelled(same)
+        code_of = {label: code for code, label in enumerate(sides.labels)}
+        named = np.array([code_of.get(same(label), -1) for label in column.labels])
+        by_id[by_side == 0.5] = 0.5
+        if (named >= 0).any():
+            is_first, is_second = sides.codes.reshape(2, -1) == named[column.codes]
+            by_id = np.where(is_first | is_second, is_first, by_id)
     # Rows that say nothing either way have no part in telling what the column means.
     is_stated = translated(column, lambda cell: cell not in ("", "na")).astype(bool)
     bare = {cell for cell in map(key, column.labels) if cell not in ("", "na") and not is_tie(cell)}

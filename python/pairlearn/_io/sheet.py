@@ -229,7 +229,8 @@ def _column(values: Any, as_text: bool) -> Ids | Floats:
         codes, cells = pd.factorize(
             values.map(lambda cell: frozenset(cell) if isinstance(cell, set) else repr(cell))
         )
-    codes, labels = codes.astype(np.int64), tuple(cells.tolist())
+    codes, labels = codes.astype(np.int64, copy=False), tuple(cells.tolist())
     if codes.min(initial=0) < 0:  # how pandas marks a missing cell
         codes, labels = codes + 1, ("", *labels)
-    return Ids(codes, labels).relabelled(tidy).compact()
+    ids = Ids(codes, labels).relabelled(tidy)
+    return ids.compact() if values.dtype == "category" else ids
