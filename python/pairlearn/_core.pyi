@@ -7,10 +7,13 @@ from numpy.typing import NDArray
 from ._base.types import Floats, Ints, Signs, Words
 
 __all__ = [
+    "BundleRules",
+    "Chains",
     "FeatureMap",
     "Ranker",
     "Separators",
     "SetFunction",
+    "ShapedAnswers",
     "SparseRows",
     "best_choice",
     "distinct_rows",
@@ -22,6 +25,7 @@ __all__ = [
     "pair_loss",
     "place_by_oracle",
     "place_by_values",
+    "shaped_utilities",
     "tally",
 ]
 

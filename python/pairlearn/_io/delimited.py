@@ -61,7 +61,7 @@ def delimited_sheet(
         others = "int64" if sample and _holds_only_whole_numbers(body, separator) else "str"
         types = {index: "float64" if index in numeric else others for index in range(width)}
         # Left to infer it, pandas reads text twice as fast. One sure word keeps a column as text.
-        for index, cell in enumerate(next(filter(_filled, sample), [])):
+        for index, cell in enumerate(next((row for row in sample if _filled(row)), [])):
             if _SURELY_TEXT.fullmatch(cell.strip()):
                 del types[index]
         return _parse(body, width, types, (separator, mark), n_lines, name)
@@ -206,6 +206,7 @@ def _parse(
     import pandas as pd
 
     start, (separator, mark) = body.tell(), marks
+    blanks: Any = {index: [""] for index, kind in types.items() if kind == "float64"}
     try:
         return pd.read_csv(
             body,
@@ -215,7 +216,7 @@ def _parse(
             dtype=types,
             decimal=mark,
             keep_default_na=False,
-            na_values={index: [""] for index, kind in types.items() if kind == "float64"},
+            na_values=blanks,
             skip_blank_lines=False,
             skipinitialspace=True,
             low_memory=len(types) == width,  # else each chunk would infer its own types

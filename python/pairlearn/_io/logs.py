@@ -21,74 +21,75 @@ from ..errors import FileFormatError, InputError
 
 OPENING = re.compile(rb'(\xef\xbb\xbf)?\{"format": "pairlearn-(answer|oracle)-log"')
 _VERSIONS = {log.FORMAT: log.VERSION, "pairlearn-oracle-log": 1}
-_TAKEN_BACK = "undone or repeated"
+_Lines = dict[int, State]
 
 
 def read_log(content: bytes, path: Path) -> Comparisons:
     """A row is an answer. Things with attributes are known by their ids."""
-    lines, records, skipped = content.split(b"\n"), dict[int, State](), dict[str, list[int]]()
-    number = 1
+    status = Status()
     try:
-        header = json.loads(lines[0])
-        check_format(header, header["format"], _VERSIONS[header["format"]], path)
-        for number, line in enumerate(lines[1:], 2):
-            if number == len(lines) and line.strip() and not _is_whole(line):
-                skipped["cut short"] = [number]
-            elif line.strip():
-                records[number] = json.loads(line)
-        status, standing = Status(), dict[int, State]()
-        old, seen = v1.AnswerLog(), dict[str, int]()
-        for number, record in records.items():
-            if "format" in record or "landmarks" in record:
-                continue
-            if header["format"] != log.FORMAT:
-                standing[number] = record
-            elif header["version"] == 1:
-                old.read(record)
-            elif seen.setdefault(json.dumps(record), number) == number:
-                status.apply(event_from_record(record))
-        answers = {number: record for number, record in records.items() if "outcome" in record}
-        if header["format"] == log.FORMAT and header["version"] == 1:
-            line_of = {_identity(record): number for number, record in answers.items()}
-            standing = {line_of[_identity(record)]: record for record in old.records(1)}
-        elif header["format"] == log.FORMAT:
-            ids = set(status.answer_ids)
-            standing = {
-                n: each
-                for n, each in answers.items()
-                if each["id"] in ids and seen[json.dumps(each)] == n
-            }
-        sides = [
-            [from_json(each[side]) for each in standing.values()] for side in ("first", "second")
-        ]
-        shares = [(SIGN[Outcome(each["outcome"])] + 1) / 2 for each in standing.values()]
+        records, torn = _records(content, path)
+        answers = {line: record for line, record in records.items() if "outcome" in record}
+        header, standing = records[1], answers
+        if header["format"] == log.FORMAT:
+            is_old = header["version"] == 1
+            standing = _standing_in_v1(records) if is_old else _standing(records, status)
+        kept = standing.values()
+        sides = [[from_json(each[side]) for each in kept] for side in ("first", "second")]
+        shares = [(SIGN[Outcome(each["outcome"])] + 1) / 2 for each in kept]
+        by = [from_json(each.get("respondent", "")) for each in kept]
     except FileFormatError:
         raise
-    except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
-        raise FileFormatError(f"{path}, line {number} is damaged ({error!r})") from error
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise FileFormatError(f"{path} is damaged ({error!r})") from error
     if not standing:
         raise InputError(f"{path} holds no answers yet")
     first, second = (_things(side, status) for side in sides)
-    by = [from_json(each.get("respondent", "")) for each in standing.values()]
-    data = Comparisons(
-        first, second, shares, respondents=by if any(each != "" for each in by) else None
+    data = Comparisons(first, second, shares, respondents=by if set(by) != {""} else None)
+    skipped = {"undone or repeated": sorted(answers.keys() - standing.keys()), "cut short": torn}
+    data._reading = Reading(
+        len(answers) + len(torn), {}, {why: at for why, at in skipped.items() if at}
     )
-    if gone := [number for number in answers if number not in standing]:
-        skipped[_TAKEN_BACK] = gone
-    data._reading = Reading(len(answers) + ("cut short" in skipped), {}, skipped)
     return data
 
 
-def _is_whole(line: bytes) -> bool:
-    try:
-        json.loads(line)
-    except ValueError:
-        return False
-    return True
+def _records(content: bytes, path: Path) -> tuple[_Lines, list[int]]:
+    """Also the last line, if it is torn."""
+    lines, records, torn = content.split(b"\n"), _Lines(), []
+    for number, line in enumerate(lines, 1):
+        try:
+            if line.strip():
+                records[number] = json.loads(line)
+        except (ValueError, RecursionError):
+            if number < len(lines):
+                raise FileFormatError(f"{path}, line {number} is damaged") from None
+            torn.append(number)
+    check_format(records[1], records[1]["format"], _VERSIONS[records[1]["format"]], path)
+    return records, torn
 
 
-def _identity(record: State) -> str:
-    return json.dumps([record[name] for name in ("number", "first", "second", "outcome")])
+def _standing(records: _Lines, status: Status) -> _Lines:
+    """The answers that were not undone, after the events are applied to `status`."""
+    once = {json.dumps(record): line for line, record in reversed(records.items())}
+    events = {
+        line: records[line] for line in sorted(once.values()) if "format" not in records[line]
+    }
+    for record in events.values():
+        status.apply(event_from_record(record))
+    ids = set(status.answer_ids)
+    return {line: each for line, each in events.items() if "outcome" in each and each["id"] in ids}
+
+
+def _standing_in_v1(records: _Lines) -> _Lines:
+    def identity(record: State) -> str:
+        return json.dumps([record[name] for name in ("number", "first", "second", "outcome")])
+
+    old = v1.AnswerLog()
+    for record in records.values():
+        if "format" not in record:
+            old.read(record)
+    line_of = {identity(record): line for line, record in records.items() if "outcome" in record}
+    return {line_of[identity(record)]: record for record in old.records(1)}
 
 
 def _things(labels: list[Any], status: Status) -> Things:

@@ -239,16 +239,12 @@ class _Casting:
         return "wide" if self._pairs[1] else None
 
     def _flagged_rows(self) -> Layout | None:
-        for option in (
-            {"outcome", "first_wins"} & self._named.keys() if self._outcome_is_flag() else ()
-        ):
-            self._used.add(option)
-            return "long" if self._give(chosen=self._named[option]) else None
         flags = [at for at, name in enumerate(self._sheet.keys) if spellings.CHOSEN.match(name)]
+        told = [option for option in ("outcome", "first_wins") if option in self._named]
+        if told and (flags or self._options.group is not None):
+            self._used.add(told[0])
+            flags = [self._named[told[0]]]
         return "long" if len(flags) == 1 and self._give(chosen=flags[0]) else None
-
-    def _outcome_is_flag(self) -> bool:
-        return self._options.group is not None or any(map(spellings.CHOSEN.match, self._sheet.keys))
 
     def _asks_for_attributes(self) -> bool:
         wanted = self._options.attributes

@@ -162,7 +162,7 @@ impl Chain {
     }
 
     /// Langevin dynamics that rejects nothing and retunes its masses at every step. It is biased,
-    /// but reaches the bulk of the posterior several times sooner than exact trajectories do.
+    /// but reaches the bulk of the posterior sooner than exact trajectories do.
     fn settle(
         &mut self,
         target: &mut impl Target,

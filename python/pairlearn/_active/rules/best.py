@@ -28,7 +28,7 @@ class BestRule(Rule):
         return by_worth(defenders, rivals, _OPTIMISM * np.sqrt(variance) - lead)
 
     def invent(self, prospect: Prospect, rng: np.random.Generator) -> tuple[Words, Ints, Ints]:
-        """The pair whose better member is expected to be best (Lin and others' EUBO)."""
+        """The pair whose better member is expected to be best."""
         near = prospect.roamer.near(prospect.leader_of(prospect.contenders), _N_NEIGHBOURS, rng)
         bundles = np.unique(np.vstack([prospect.contenders, near]), axis=0)
         utilities, (first, second) = prospect.utilities(bundles), np.triu_indices(len(bundles), 1)

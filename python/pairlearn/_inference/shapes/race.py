@@ -33,7 +33,7 @@ _MARGIN = 0.5
 _NEARLY_PERFECT = 0.06
 # Enough to average a chance over a normal margin.
 _N_NORMAL_DRAWS = 64
-# Twice this effort gained under 0.2 points on generated values.
+# Settling finds the needs, which takes longest. Four chains are enough to notice a dispute.
 _N_CHAINS, _FULL = 4, Schedule(n_settling=1200, n_tuning=6, n_kept=24, n_leaps=25)
 
 

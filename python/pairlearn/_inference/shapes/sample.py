@@ -18,7 +18,7 @@ from ..priors import Drawn, Prior
 
 # A chain is sure of an order when the lead is this many of its own standard deviations.
 _SURE = 2.0
-# Chains that agree are sure of opposite orders for well under 1% of pairs.
+# A dispute over fewer pairs changes a ranking less than its own uncertainty does.
 _MOST_DISPUTED = 0.05
 # Short chains have too few draws to judge alone, so they are pooled into this many.
 _N_GROUPS = 4
