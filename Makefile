@@ -10,7 +10,7 @@ demo: build
 
 test: build .venv/test.installed
 	cargo test --locked -p pairlearn-core
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2
 
 lint: build .venv/lint.installed
 	cargo fmt --all --check
