@@ -26,15 +26,6 @@ TREES = {"Alder": 1.723, "Birch": -0.444, "Cedar": -1.279}
 MODELS = {"alder": 0.366, "birch": 0.366, "cedar": -0.732}
 
 
-@pytest.fixture
-def written(tmp_path):
-    def write(content, name="file.csv"):
-        (tmp_path / name).write_text(content, encoding="utf-8")
-        return tmp_path / name
-
-    return write
-
-
 @pytest.mark.parametrize(
     ("line", "expected"),
     [

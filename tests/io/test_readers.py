@@ -30,15 +30,6 @@ def rows_of(frame):
     return frame.to_numpy().tolist()
 
 
-@pytest.fixture
-def written(tmp_path):
-    def write(content, name="file.csv"):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return tmp_path / name
-
-    return write
-
-
 def test_the_samples():
     winners, sides, bundles, items = (rows_of(read(FILES / name)) for name, read in READERS.items())
     assert (len(winners), winners[0]) == (8, ["Crème brûlée", "Tiramisu", 1, 1])

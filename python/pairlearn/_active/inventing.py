@@ -118,11 +118,8 @@ class InventingEngine:
     def overruled(self) -> Ints:
         return np.empty(0, np.int64)
 
-    def _words(self, given: Any, name: str) -> Words:
-        return self._region.space._read(given, name, self._region.elements)._words
-
-    def utility(self, given: Any, name: str = "things") -> Floats:
-        words = self._words(given, name)
+    def utility(self, given: Any) -> Floats:
+        words = self._region.space._read(given, "things", self._region.elements)._words
         chunks = np.array_split(words, 1 + len(words) // 20_000)
         return np.concatenate([self.result.drawn.utilities(each).mean(axis=1) for each in chunks])
 

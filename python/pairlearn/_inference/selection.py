@@ -72,6 +72,19 @@ def select(
     return best
 
 
+def _solved_like(plain: Problem, prior: Prior, inputs: Matrix) -> Solution:
+    """Under another prior, but by the same method, so that the evidence of the two compares."""
+    problem = Problem.of(
+        prior,
+        inputs,
+        plain.likelihood,
+        advantage=plain.advantage,
+        belief=plain.belief,
+        max_sparse_factor=prior.width * plain.factor,
+    )
+    return solve(problem)
+
+
 def with_size(selection: Selection, additive: Prior, inputs: Matrix) -> Selection:
     """For sets: the additive model with a line in their size, or a curve, if the evidence wants."""
     plain, sizes = selection.solution.problem, inputs.sum(axis=1)
@@ -87,15 +100,7 @@ def with_size(selection: Selection, additive: Prior, inputs: Matrix) -> Selectio
     evidence, best = dict(selection.evidence), selection
     to_beat = evidence[selection.name] if plain.factor else selection.solution.rough_evidence()
     for name, prior in rivals.items():
-        problem = Problem.of(
-            prior,
-            inputs,
-            plain.likelihood,
-            advantage=plain.advantage,
-            belief=plain.belief,
-            max_sparse_factor=prior.width * plain.factor,
-        )
-        solution = solve(problem)
+        solution = _solved_like(plain, prior, inputs)
         score = solution.rough_evidence() - _SIZE_CHARGE * (len(prior.blocks) - 1)
         if plain.factor:
             evidence[name] = max(score, evidence.get(name, score))
@@ -113,16 +118,8 @@ def with_ladder(selection: Selection, inputs: Matrix, flags: Ints) -> Selection:
     ladder = Ladder.of(likelihood.choices, flags, inputs.shape[1], suspected=are_matched)
     if ladder is None:
         return selection
-    prior = plain.prior + Prior.of(ladder)
-    problem = Problem.of(
-        prior,
-        inputs,
-        likelihood,
-        advantage=plain.advantage,
-        belief=plain.belief,
-        max_sparse_factor=prior.width * plain.factor,
-    )
-    solution, name = solve(problem), f"{selection.name} + ladder"
+    solution = _solved_like(plain, plain.prior + Prior.of(ladder), inputs)
+    name = f"{selection.name} + ladder"
     score = solution.rough_evidence() + (_LADDER_HEAD_START if are_matched else -_LADDER_CHARGE)
     gain = score - selection.solution.rough_evidence()
     evidence = selection.evidence | {name: selection.evidence[selection.name] + gain}

@@ -12,7 +12,7 @@ import numpy as np
 
 from .._base.validation import warn, whole_number
 from ..errors import FileFormatError, InputError
-from .sheet import MAX_COLUMNS, RAGGED, Sheet, tidy
+from .sheet import RAGGED, Sheet, check_width, tidy
 
 HEAD_ROWS = 200
 _HEAD_CHARACTERS, _LARGE_FILE = 2_000_000, 500_000
@@ -140,8 +140,7 @@ def find_header(
     counts = [count for count in map(_filled, head) if count]
     if not counts:
         raise InputError(f"{name} is empty")
-    if max(map(len, head)) > MAX_COLUMNS:
-        raise InputError(f"{name} has more than the limit of {MAX_COLUMNS:,} columns")
+    check_width(max(map(len, head)), name)
     if line is not None and whole_number(line, "header_line", most=len(head)) == 0:
         return 0, [f"column{index + 1}" for index in range(max(map(len, head)))]
     if line is None:

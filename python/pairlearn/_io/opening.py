@@ -16,7 +16,7 @@ from ..errors import FileFormatError, InputError, PairlearnError
 from . import sources
 from .cells import NESTED
 from .delimited import HEAD_ROWS, Expected, delimited_sheet, find_header
-from .sheet import MAX_COLUMNS, Sheet, tidy
+from .sheet import Sheet, check_width, tidy
 from .workbook import workbook_rows
 
 # Parquet packs so well that its size says little. This many cells take about 4 GB.
@@ -80,8 +80,7 @@ def open_sheet(
 
 
 def _of_records(frame: Any, path: Path, decimal: str | None, first_line: int | None) -> Sheet:
-    if frame.shape[1] > MAX_COLUMNS:
-        raise InputError(f"{path} has more than the limit of {MAX_COLUMNS:,} columns")
+    check_width(frame.shape[1], path)
     for label, values in frame.items():
         if values.dtype == object and {*map(type, values.to_numpy())} & {list, dict, np.ndarray}:
             frame[label] = values.map(_flat)
@@ -104,8 +103,7 @@ def _json(text: str, path: Path, is_lines: bool) -> Any:
     try:
         records = json.loads(f"[{','.join(lines)}]" if is_lines else text)
         if all(type(each) is dict for each in records) and len(records) == len(lines or records):
-            if len(set().union(*records)) > MAX_COLUMNS:
-                raise InputError(f"{path} has more than the limit of {MAX_COLUMNS:,} columns")
+            check_width(len(set().union(*records)), path)
             return pd.DataFrame(records, dtype=object)
     except (json.JSONDecodeError, RecursionError) as error:
         if not is_lines:

@@ -38,11 +38,16 @@ def table_of(columns: dict[Hashable, Ids | Floats], n_rows: int) -> Table:
     return Table(columns, Ids(np.zeros(n_rows, np.int64), (0,)), named=True)
 
 
-def counts(sheet: Sheet, index: int) -> Floats:
-    """Flags count as 1 and 0."""
-    column = sheet.columns[index]
+def _as_flags(column: Ids | Floats) -> Floats | None:
     if isinstance(column, Ids) and all(key(cell) in outcomes.FLAGS for cell in column.labels):
         return outcomes.flags(column)
+    return None
+
+
+def counts(sheet: Sheet, index: int) -> Floats:
+    """Flags count as 1 and 0."""
+    if (flags := _as_flags(sheet.columns[index])) is not None:
+        return flags
     values = cells.numbers(sheet, index)
     for row in np.flatnonzero(values < 0)[:1]:
         raise sheet.error(row, f"{sheet.header[index]!r} is negative")
@@ -51,7 +56,7 @@ def counts(sheet: Sheet, index: int) -> Floats:
 
 def build_pairs(sheet: Sheet, roles: Roles, options: Options, *, need_outcome: bool) -> Built:
     at, faults = roles.columns, Faults(sheet, skip=options.skip_invalid)
-    sides = [at[side] for side in ("first", "second", "winner", "loser") if side in at]
+    sides = roles.sides
     both = _names(sheet, sides) if sides else None
     for index in sides:
         faults.add_gaps(index, blank=options.bundle_separator is None)
@@ -70,17 +75,22 @@ def build_pairs(sheet: Sheet, roles: Roles, options: Options, *, need_outcome: b
                 lambda row: f"{cell_at(both, row)!r} is compared with itself",
             )
     kept = faults.settle()
-    first, second = _things(sheet, roles, options, both if isinstance(kept, slice) else None, sides)
+    first, second = _things(sheet, roles, options, both if isinstance(kept, slice) else None)
     built = Built(first, second, shares[kept])
     return _decided(sheet, roles, built) if need_outcome else built
 
 
 def _note_gaps(faults: Faults, roles: Roles) -> None:
-    for option in ("first_wins", "first_score", "second_score", "first_count", "second_count"):
+    for option in (
+        "first_wins",
+        "first_score",
+        "second_score",
+        "first_count",
+        "second_count",
+        "weight",
+    ):
         if option in roles.columns:
             faults.add_gaps(roles.columns[option], numeric=True)
-    if "weight" in roles.columns:
-        faults.add_gaps(roles.columns["weight"], numeric=True)
     if "ties" in roles.columns:
         faults.add_gaps(roles.columns["ties"], blank=roles.layout != "winners", numeric=True)
 
@@ -104,9 +114,9 @@ def things_of(sheet: Sheet, both: Ids, options: Options) -> Things:
 
 
 def _things(
-    sheet: Sheet, roles: Roles, options: Options, both: Ids | None, sides: list[int]
+    sheet: Sheet, roles: Roles, options: Options, both: Ids | None
 ) -> tuple[Things, Things]:
-    if sides:
+    if sides := roles.sides:
         things = things_of(sheet, _names(sheet, sides) if both is None else both, options)
         return things[: len(sheet)], things[len(sheet) :]
     read = {
@@ -122,11 +132,7 @@ def _things(
 def _outcomes(
     sheet: Sheet, roles: Roles, options: Options, both: Ids | None, faults: Faults
 ) -> Floats:
-    at, separator = roles.columns, options.bundle_separator
-    index, sides = (
-        at["outcome"],
-        [at[side] for side in ("first", "second", "winner", "loser") if side in at],
-    )
+    index, sides, separator = roles.columns["outcome"], roles.sides, options.bundle_separator
     context: dict[str, Any] = {"headers": [sheet.header[each] for each in sides], "sides": both}
     if separator is not None:
         context["same"] = partial(cells.split_bundle, separator=separator)
@@ -202,9 +208,8 @@ def _decided(sheet: Sheet, roles: Roles, built: Built) -> Built:
 
 
 def _shares(sheet: Sheet, index: int) -> Floats:
-    column = sheet.columns[index]
-    if isinstance(column, Ids) and all(key(cell) in outcomes.FLAGS for cell in column.labels):
-        return outcomes.flags(column)
+    if (flags := _as_flags(sheet.columns[index])) is not None:
+        return flags
     shares = cells.fractions(sheet, index)
     for row in np.flatnonzero((shares < 0) | (shares > 1))[:1]:
         raise sheet.error(row, f"{sheet.header[index]!r} must be from 0 to 1, not {shares[row]:g}")

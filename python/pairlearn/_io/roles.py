@@ -51,6 +51,12 @@ class Roles:
     categorical: set[int] = field(default_factory=set)
     endings: tuple[str, str] | None = None
 
+    @property
+    def sides(self) -> list[int]:
+        """The two columns of names, if the layout has them."""
+        options = ("first", "second", "winner", "loser")
+        return [self.columns[option] for option in options if option in self.columns]
+
     def by_column(self, sheet: Sheet) -> dict[str, str]:
         roles = dict.fromkeys(self.filters, "filter") | dict.fromkeys(self.tasks, "task")
         roles |= {index: "attribute" for each in self.attributes.values() for index in each}

@@ -18,10 +18,15 @@ from .._base.validation import warn
 from .._data.things import Ids
 from ..errors import InputError
 
-MAX_COLUMNS = 20_000
+_MAX_COLUMNS = 20_000
 RAGGED = "more cells than the header has: quote any text that holds the separator"
 # What survey tools write under a question that has no parts.
 _SUBHEADINGS = {"response", "open_ended_response"}
+
+
+def check_width(n_columns: int, name: object) -> None:
+    if n_columns > _MAX_COLUMNS:
+        raise InputError(f"{name} has more than the limit of {_MAX_COLUMNS:,} columns")
 
 
 def key(name: object) -> str:

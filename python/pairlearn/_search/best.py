@@ -12,7 +12,7 @@ from .._inference.posterior import Posterior
 from .._inference.priors import Drawn, Size
 from .bounds import Units, prove
 from .programs import Extension, first_bundle, maximise
-from .roaming import Roamer, swaps
+from .roaming import Roamer, flipped, swaps
 from .rules import Rules
 
 SECONDS = 10.0
@@ -55,12 +55,9 @@ class Search:
 
     def flip_gains(self, bundle: Bools) -> Floats:
         """What adding each missing element, or dropping each member, would gain."""
-        from scipy import sparse
-
         n, step, gains = self._n_elements, 1 + _CHUNK_CELLS // self._n_elements, []
         for start in range(0, n, step):
-            flips = sparse.eye_array(min(step, n - start), n, k=start, dtype=bool).toarray()
-            gains.append(self.utilities(bundle ^ flips))
+            gains.append(self.utilities(flipped(bundle, np.arange(start, min(start + step, n)))))
         return np.concatenate(gains) - self.utilities(bundle[None])
 
     def run(self) -> tuple[Bools, bool]:
@@ -155,8 +152,8 @@ class Search:
 
     def _flips(self, bundle: Bools, gains: Floats) -> Bools:
         helpful = np.argsort(-gains, kind="stable")[: min(_MAX_SWAPS, (gains > 0).sum())]
-        flipped = bundle ^ (helpful[:, None] == np.arange(len(bundle)))
-        return flipped[self.rules.kept_by(flipped)][:1]
+        options = flipped(bundle, helpful)
+        return options[self.rules.kept_by(options)][:1]
 
     def _swaps(self, bundle: Bools, gains: Floats) -> Bools:
         return swaps(bundle, self.rules, gains, _MAX_SWAPS)

@@ -13,7 +13,7 @@ from .._base.types import Bools, Floats
 from .._inference.posterior import Posterior, interval_columns
 from .._inference.priors import Drawn
 from .best import BestBundle, Search
-from .roaming import swaps
+from .roaming import flipped, swaps
 from .spaces import Bundles, Space
 
 if TYPE_CHECKING:
@@ -124,17 +124,13 @@ def _lead(posterior: Posterior, ahead: Bools, behind: Bools) -> _Lead:
     return _Lead(mean, std, ends["low"], ends["high"], chance)
 
 
-def _flipped(bundle: Bools, columns: Any) -> Bools:
-    return bundle ^ (np.reshape(columns, (-1, 1)) == np.arange(len(bundle)))
-
-
 def _without(bundle: Bools, member: int, search: Search, is_bundles: bool) -> Bools:
     """The bundles that a member is measured against."""
     if is_bundles:
-        return _flipped(bundle, member)
+        return flipped(bundle, member)
     levels = next(each.columns for each in search.rules.of_kind("group") if member in each.columns)
     others = levels[levels != member]
-    return _flipped(_flipped(bundle, member)[0], others) if len(others) else bundle[None]
+    return flipped(flipped(bundle, member)[0], others) if len(others) else bundle[None]
 
 
 def _stand_ins(
@@ -144,17 +140,17 @@ def _stand_ins(
     is_outside = ~bundle
     for limit in search.rules.of_kind("forbidden"):
         is_outside[limit.columns] = False
-    outside, rest = np.flatnonzero(is_outside), _flipped(bundle, member)[0]
+    outside, rest = np.flatnonzero(is_outside), flipped(bundle, member)[0]
     if len(outside) > _MAX_OUTSIDERS:
         outside = outside[np.argsort(-search.flip_gains(rest)[outside])[:_MAX_OUTSIDERS]]
     if not len(outside):
         return []
     overlaps = (
-        search.utilities(_flipped(rest, outside)) - search.utilities(rest[None]) - gains[outside]
+        search.utilities(flipped(rest, outside)) - search.utilities(rest[None]) - gains[outside]
     )
     found = []
     for other in outside[np.argsort(-overlaps, kind="stable")[:2]].tolist():
-        apart, together = [_flipped(rest, other), bundle], [_flipped(bundle, other), rest]
+        apart, together = [flipped(rest, other), bundle], [flipped(bundle, other), rest]
         overlap, *_, chance = _lead(search.posterior, np.vstack(apart), np.vstack(together))
         if overlap > max(1e-9, -_LEAST_OVERLAP * gains[member]) and chance >= _LEAST_CHANCE:
             found.append((other, overlap, chance))
@@ -165,7 +161,7 @@ def _runners_up(search: Search, space: Space, bundle: Bools, gains: Floats) -> p
     import pandas as pd
 
     rules, rows = search.rules, []
-    flips = _flipped(bundle, np.argsort(-gains, kind="stable")[:_MAX_SWAPS])
+    flips = flipped(bundle, np.argsort(-gains, kind="stable")[:_MAX_SWAPS])
     near = np.unique(
         np.vstack([bundle, *search.rivals, flips, swaps(bundle, rules, gains, _MAX_SWAPS)]), axis=0
     )

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .._base.types import Bools, Floats, Words
+from .._base.types import Bools, Floats, Ints, Words
 from .._data.sets import pack, unpack
 from .._inference.priors import Drawn
 from .programs import first_bundle, maximise
@@ -86,6 +86,11 @@ class Roamer:
         return self._kept(
             self.rules.native.peaks(drawn.native, np.resize(starts, (drawn.width, starts.shape[1])))
         )
+
+
+def flipped(bundle: Bools, columns: Ints | int) -> Bools:
+    """A row for each of the elements, with that one added or dropped."""
+    return bundle ^ (np.reshape(columns, (-1, 1)) == np.arange(len(bundle)))
 
 
 def swaps(bundle: Bools, rules: Rules, gains: Floats, most: int) -> Bools:
