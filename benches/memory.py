@@ -1,6 +1,8 @@
 """Peak memory on Linux. Use it in a fresh process, where no freed memory is waiting for reuse."""
 
+import multiprocessing
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 
@@ -15,3 +17,18 @@ def peak_growth(work: Callable[[], object]) -> float:
     before = _megabytes("VmRSS")
     work()
     return _megabytes("VmHWM") - before
+
+
+def _prepared_growth(prepare: Callable[..., Callable[[], object]], *arguments: object) -> float:
+    import scipy.linalg
+    import scipy.optimize
+    import scipy.sparse.csgraph
+    import scipy.special  # noqa: F401 (what a fit would import is not its memory)
+
+    return peak_growth(prepare(*arguments))
+
+
+def peak_in_new_process(prepare: Callable[..., Callable[[], object]], *arguments: object) -> float:
+    """`peak_growth` of the work that `prepare` returns."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_prepared_growth, prepare, *arguments).result()

@@ -4,11 +4,12 @@ from importlib.metadata import version as _version
 
 from . import errors, experiments, features, functions, metrics, oracles, plot, strategies, theory
 from ._active import ActiveLearner, Answer, Question, SpotCheck
+from ._data.choices import Choices
 from ._data.comparisons import Comparisons
 from ._data.outcome import Outcome, Verdict
 from ._data.reading import Reading
 from ._data.sets import Sets
-from ._io import read_comparisons, read_items
+from ._io import read_choices, read_comparisons, read_items
 from ._landmarks import LandmarkComparator, MembershipComparator
 from ._loading import load
 from ._preference import BestBundle, Diagnostics, PreferenceModel
@@ -23,6 +24,7 @@ __all__ = [
     "Answer",
     "BestBundle",
     "Bundles",
+    "Choices",
     "Comparisons",
     "Diagnostics",
     "Explanation",
@@ -46,6 +48,7 @@ __all__ = [
     "metrics",
     "oracles",
     "plot",
+    "read_choices",
     "read_comparisons",
     "read_items",
     "strategies",

@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 from scipy.special import expit, log_expit, softmax
 
-from pairlearn._data.choices import Choices
+from pairlearn._data.tally import Tally
 from pairlearn._inference.likelihoods import Logistic
 from pairlearn._inference.posterior import Posterior
 from pairlearn._inference.priors import Columns, Prior
@@ -20,7 +20,7 @@ def test_mean_spread_and_draws_agree_with_quadrature(seed):
     first, second = rng.integers(30, size=(2, 400))
     leads = things[first] - things[second]
     wins = (rng.random(400) < expit(leads @ [0.8, -0.5])) * 1.0
-    likelihood = Logistic(Choices.of_pairs(first, second, wins, np.ones(400), 30))
+    likelihood = Logistic(Tally.of_pairs(first, second, wins, np.ones(400), 30))
     candidate = Candidate("additive", Prior.of(Columns(0, 2)))
     selection = select([candidate], sparse.csr_array(things), likelihood, belief=Belief())
     posterior = Posterior.of(selection.solution)
@@ -35,6 +35,6 @@ def test_mean_spread_and_draws_agree_with_quadrature(seed):
     # The mode of a skewed posterior lies a little off its mean.
     assert (np.abs(posterior.mean(things) - mean) < 0.15 * spread).all()
     assert np.sqrt(posterior.variance(things)) == pytest.approx(spread, rel=0.02)
-    draws = posterior.draws(things, 20_000, rng)
+    draws = things @ posterior.weight_draws
     assert (np.abs(draws.mean(axis=1) - mean) < 0.2 * spread).all()
     assert draws.std(axis=1) == pytest.approx(spread, rel=0.04)

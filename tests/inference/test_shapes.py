@@ -6,7 +6,7 @@ from scipy.special import expit, softmax
 
 import pairlearn as pl
 from pairlearn import _core
-from pairlearn._data.choices import Choices
+from pairlearn._data.tally import Tally
 from pairlearn._inference.priors import Drawn
 from pairlearn._inference.shapes import Sample, Task, families
 from pairlearn._inference.shapes.sample import Schedule
@@ -49,8 +49,8 @@ def test_draws_agree_with_importance_sampling_from_the_prior():
         ]
     )
     weights = softmax(np.log(expit(prior[:, first] - prior[:, second])).sum(axis=1))
-    choices = Choices.of_pairs(first, second, np.ones(4), np.ones(4), 7)
-    task, schedule = Task(every._words, 3, choices, every._words), Schedule(50, 50, 1000, 1, 10)
+    tally = Tally.of_pairs(first, second, np.ones(4), np.ones(4), 7)
+    task, schedule = Task(every._words, 3, tally, every._words), Schedule(50, 50, 1000, 1, 10)
     drawn = task.advance(_core.Chains([family] * 4, 3, 0), schedule, rng)[1].drawn
     exact, sampled = (
         expit(each[:, None] - each[:, :, None]) for each in (prior, drawn.utilities(every._words).T)
@@ -64,8 +64,8 @@ def test_chains_that_disagree_draw_a_warning():
 
     def sample(weights):
         wins = (sets[first].to_matrix() @ weights > sets[second].to_matrix() @ weights) * 1.0
-        choices = Choices.of_pairs(first, second, wins, np.ones(100), 200)
-        task = Task(sets._words, 8, choices, sets._words[:24])
+        tally = Tally.of_pairs(first, second, wins, np.ones(100), 200)
+        task = Task(sets._words, 8, tally, sets._words[:24])
         return task.advance(
             _core.Chains([FAMILIES[0]] * 2, 8, 0), Schedule(300, 5, 20, 1, 20), rng
         )[1]

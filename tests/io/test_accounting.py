@@ -16,7 +16,7 @@ import pytest
 
 import pairlearn as pl
 from pairlearn import read_comparisons, read_items
-from pairlearn._cli import commands, main
+from pairlearn._cli import fit, main
 from pairlearn.errors import InputError
 from support import ROOT
 
@@ -320,7 +320,7 @@ def test_a_pipe_closed_as_on_windows_is_not_bad_input(monkeypatch, tmp_path):
     def closed(*_):
         raise OSError(errno.EINVAL, "Invalid argument")
 
-    monkeypatch.setattr(commands, "show", closed)
+    monkeypatch.setattr(fit, "show", closed)
     with (tmp_path / "out").open("w") as stdout:
         monkeypatch.setattr(sys, "stdout", stdout)
         assert main(["fit", str(CASES / "count_column.csv"), "--no-cv"]) == 141

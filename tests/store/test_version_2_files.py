@@ -35,6 +35,14 @@ def predictions(model, things):
     return np.r_[np.ravel(model.utility(things, return_std=True)), chances.ravel()].tolist()
 
 
+def personal_predictions(model, name):
+    things = FLATS[:3] if name == "tastes" else [0, 1, 2]
+    own = model.utility(things, return_std=True, respondent="p1")
+    chances = model.outcome_probability(things[:2], things[1:], respondents=["p0", "p1"])
+    people = model.respondents_[["answers", "reliability"]]
+    return np.r_[own[0], chances.ravel(), people.to_numpy().ravel()].tolist()
+
+
 def contents(learner, name):
     def text(thing):
         return repr(sorted(thing) if isinstance(thing, frozenset) else thing)
@@ -59,6 +67,13 @@ def test_a_model(name, expected):
     assert predictions(model, PROBES[name]) == pytest.approx(
         expected[name]["predictions"], abs=1e-9
     )
+
+
+@pytest.mark.parametrize("name", ["reliability", "tastes"])
+def test_a_model_of_respondents(name, expected):
+    model = pl.load(FOLDER / f"{name}.pairlearn")
+    assert model.respondent_model_ == name
+    assert personal_predictions(model, name) == pytest.approx(expected[name], abs=1e-5)
 
 
 @pytest.mark.parametrize("name", THINGS)

@@ -1,5 +1,6 @@
 """The engine of the noisy strategies: a model refitted after each answer, and a question rule."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,10 @@ from .._inference import agreement
 from .._inference.laplace import Solution
 from .._inference.posterior import Posterior
 from .._study.pool import Pool
-from .engine import OPEN, Pair
+from .engine import OPEN, Pair, Seen
 from .pool_model import Answers, PoolModel
 from .rules import Outlook, Rule
-from .rules.base import random_pairs
+from .rules.base import as_pairs, random_pairs
 
 # Random pairs drawn beyond the need, so that they vary from one question to the next.
 _SPARE_PAIRS = 100
@@ -43,18 +44,13 @@ class BayesianEngine:
     def reset(self) -> None:
         self._answers: Answers = []
         self._seated_answers: Answers = []
-        self._asked: set[int] = set()
         self._fits: dict[str, Solution] = {}
-
-    def _keys(self, first: Any, second: Any) -> Any:
-        return np.minimum(first, second) * len(self._seated) + np.maximum(first, second)
 
     def tell(self, first: int, second: int, sign: int) -> bool:
         a, b = int(self._group[first]), int(self._group[second])
         self._answers.append((a, b, sign))
         if min(seats := (int(self._seat[a]), int(self._seat[b]))) >= 0:
             self._seated_answers.append((*seats, sign))
-            self._asked.add(int(self._keys(*seats)))
         self._fits = {}
         return True
 
@@ -79,36 +75,56 @@ class BayesianEngine:
     def _question_outlook(self) -> Outlook:
         return self._outlook(self._solution)
 
-    def propose(self, count: int, waiting: list[Pair]) -> list[Pair]:
+    def propose(self, count: int, waiting: list[Pair], seen: Seen) -> list[Pair]:
         if len(self._seated) < 2:
             return []
         rng = np.random.default_rng([self._seed, len(self._answers), len(waiting)])
-        waiting = [(a, b) for a, b in self._seat[self._group[np.array(waiting, np.int64)]].tolist()]
-        taken = [*(() if self._repeats else self._asked), *(self._keys(*pair) for pair in waiting)]
-        # Random pairs, enough of them that some are new, end every list of candidates.
-        first, second = random_pairs(len(self._seated), count + len(taken) + _SPARE_PAIRS, rng)
+        waiting = [
+            (int(self._seat[self._group[a]]), int(self._seat[self._group[b]])) for a, b in waiting
+        ]
+        rows, seen = self._rows, Seen() if self._repeats else seen
+
+        def fresh() -> Iterator[Pair]:
+            taken = set(map(frozenset, waiting))
+            # Random pairs, enough of them that some are new, end every list of candidates.
+            spare = count + len(waiting) + len(seen.pairs) + _SPARE_PAIRS
+            for a, b in self._candidates(count, waiting, spare, rng):
+                if (
+                    a != b
+                    and (key := frozenset((a, b))) not in taken
+                    and not seen.has(rows[a], rows[b])
+                ):
+                    taken.add(key)
+                    yield a, b
+
+        chosen = [
+            (int(rows[a]), int(rows[b])) for a, b in self._rule.batch(fresh(), count, waiting)
+        ]
+        # Sides are drawn, so that the side shown first says nothing of our guess.
+        return [(a, b) if rng.random() < 0.5 else (b, a) for a, b in chosen]
+
+    def _candidates(
+        self, count: int, waiting: list[Pair], n_spare: int, rng: np.random.Generator
+    ) -> Iterator[Pair]:
         if self._rule.needs_model:
             start = len(self._answers) + len(waiting)
-            turns = range(start, start + count)
-            a, b = self._rule.candidates(self._question_outlook(), turns, rng)
-            first, second = np.r_[a, first], np.r_[b, second]
-        keys = self._keys(first, second)
-        fresh = np.sort(np.unique(keys, return_index=True)[1])
-        fresh = fresh[(first != second)[fresh] & ~np.isin(keys[fresh], taken)]
-        pairs = list(zip(first[fresh].tolist(), second[fresh].tolist(), strict=True))
-        chosen = self._rows[np.array(self._rule.batch(pairs, count, waiting), np.int64)]
-        # Sides are drawn, so that the side shown first says nothing of our guess.
-        return [(a, b) for a, b in rng.permuted(chosen.reshape(-1, 2), axis=1).tolist()]
+            yield from self._ranked(range(start, start + count), waiting, rng)
+        yield from as_pairs(*random_pairs(len(self._seated), n_spare, rng))
+
+    def _ranked(
+        self, turns: range, waiting: list[Pair], rng: np.random.Generator
+    ) -> Iterator[Pair]:
+        return as_pairs(*self._rule.candidates(self._question_outlook(), turns, rng))
 
     def overruled(self) -> Ints:
         if not self._answers:
             return np.empty(0, np.int64)
-        choices, size = self._model.likelihood(self._answers).choices, len(self._seat)
-        against = agreement.overruled(choices, self._utilities())
-        if not agreement.is_many(int(against.sum()), choices):
+        tally, size = self._model.likelihood(self._answers).tally, len(self._seat)
+        against = agreement.overruled(tally, self._utilities())
+        if not agreement.is_many(int(against.sum()), tally):
             return np.empty(0, np.int64)
         pairs = np.sort(np.array(self._answers)[:, :2], axis=1) @ [1, size]
-        return np.flatnonzero(np.isin(pairs, (choices.shown[0] * size + choices.shown[1])[against]))
+        return np.flatnonzero(np.isin(pairs, (tally.shown[0] * size + tally.shown[1])[against]))
 
     def _utilities(self, groups: Ints | slice = slice(None)) -> Floats:
         return self._result.problem.features[groups] @ self._result.weights

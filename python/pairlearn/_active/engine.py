@@ -1,6 +1,7 @@
 """What a strategy does for an `ActiveLearner`. A thing is known here by its key."""
 
-from typing import Any, Protocol
+from collections.abc import Callable, Collection
+from typing import Any, NamedTuple, Protocol
 
 from .._base.types import Floats, Ints, Signs
 
@@ -8,6 +9,16 @@ Pair = tuple[Any, Any]
 
 OPEN = 2
 """In place of a sign, for a pair that the answers leave open."""
+
+
+class Seen(NamedTuple):
+    """The pairs that a person has had."""
+
+    pairs: Collection[frozenset[Any]] = ()
+    thing_of: Callable[[Any], Any] = lambda key: key
+
+    def has(self, first: Any, second: Any) -> bool:
+        return frozenset((self.thing_of(first), self.thing_of(second))) in self.pairs
 
 
 class Engine(Protocol):
@@ -23,7 +34,7 @@ class Engine(Protocol):
     def tell(self, first: Any, second: Any, sign: int) -> bool:
         """False if the answer contradicts the model."""
 
-    def propose(self, count: int, waiting: list[Pair]) -> list[Pair]:
+    def propose(self, count: int, waiting: list[Pair], seen: Seen) -> list[Pair]:
         """At most `count` questions besides those still `waiting` for an answer."""
 
     def overruled(self) -> Ints:

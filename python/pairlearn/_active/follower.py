@@ -6,7 +6,7 @@ from .._data.outcome import SIGN
 from .._study.events import Answer
 from .._study.pool import Pool
 from .._study.region import Region
-from .._study.study import Status
+from .._study.status import Status
 from .engine import Engine
 from .engines import make_engine
 
@@ -17,7 +17,7 @@ class Follower:
     def __init__(self, strategy: object, seed: int) -> None:
         self._strategy, self._seed = strategy, seed
         self._made: tuple[Pool | Region, Engine] | None = None
-        self._n_told = self._n_undone = 0
+        self._n_told = self._revision = 0
         self._reported: set[Answer] = set()
 
     def engine_for(self, pool: Pool | Region) -> Engine:
@@ -31,15 +31,15 @@ class Follower:
     def engine(self, status: Status) -> Engine:
         engine, key_of = self.engine_for(status.pool), status.pool.key_of
         told, self._n_told = self._n_told, -1  # if interrupted, start again
-        if told < 0 or (told and self._n_undone != status.n_undone):
+        if told < 0 or (told and self._revision != status.revision):
             engine.reset()
             told = 0
         misfits = [
             answer
-            for answer in status.answers[told:]
+            for answer in status.counted[told:]
             if not engine.tell(key_of(answer.first), key_of(answer.second), SIGN[answer.outcome])
         ]
-        self._n_undone, self._n_told = status.n_undone, len(status.answers)
+        self._revision, self._n_told = status.revision, len(status.counted)
         if misfits:
             self._report_misfits(misfits)
         return engine
@@ -47,12 +47,12 @@ class Follower:
     def checked_engine(self, status: Status) -> Engine:
         """The engine, after a warning if its result goes against the answers."""
         engine = self.engine(status)
-        overruled = [status.answers[place] for place in engine.overruled()]
+        overruled = [status.counted[place] for place in engine.overruled()]
         if engine.trusts_answers:
             self._report_misfits(overruled)
         elif overruled:
             warn(
-                f"the ranking goes against {len(overruled):,} of {len(status.answers):,} answers "
+                f"the ranking goes against {len(overruled):,} of {len(status.counted):,} answers "
                 f"that nothing contradicts (questions {listed(each.number for each in overruled)})"
                 ": the features may not express this taste"
             )

@@ -16,7 +16,7 @@ from .._design.maps import Map
 from .._study.pool import Pool
 from ..errors import InputError
 from ..strategies import _Geometric
-from .engine import OPEN, Pair
+from .engine import OPEN, Pair, Seen
 
 # A direction in which the items vary less than this, relative to the widest, is rounding error.
 _FLAT = 1e-11
@@ -154,19 +154,21 @@ class GeometricEngine:
         self._answers.append((first, second, sign))
         return sign == 0 if a == b else self._ranker.tell(a, b, sign)
 
-    def propose(self, count: int, waiting: list[Pair]) -> list[Pair]:
+    def propose(self, count: int, waiting: list[Pair], seen: Seen) -> list[Pair]:
         pairs = self._ranker.propose(count + len(waiting))
         self._is_behind = False
         if self._n_groups < len(self._group):
             pairs = [(int(self._speaker[a]), int(self._speaker[b])) for a, b in pairs]
         taken = set(map(frozenset, waiting))
-        return [pair for pair in pairs if frozenset(pair) not in taken][:count]
+        return [pair for pair in pairs if frozenset(pair) not in taken and not seen.has(*pair)][
+            :count
+        ]
 
     @property
     def _caught_up(self) -> _core.Ranker:
         """A ranker draws the consequences of its answers when asked for a question."""
         if self._is_behind:
-            self.propose(1, [])
+            self.propose(1, [], Seen())
         return self._ranker
 
     def overruled(self) -> Ints:
@@ -186,7 +188,7 @@ class GeometricEngine:
         return self._caught_up.standing()[self._group]
 
     def settled(self) -> float:
-        if not self.propose(1, []):
+        if not self.propose(1, [], Seen()):
             return 1.0
         first, second = np.random.default_rng(self._seed).choice(self._rows, size=(2, 500))
         return min(0.999, float((self.compare(first, second) != OPEN)[first != second].mean()))

@@ -10,7 +10,7 @@ from .._data.sets import Sets
 from .._inference.shapes import Sample, Tracker
 from .._search.roaming import Roamer
 from .._study.region import Region
-from .engine import Pair
+from .engine import Pair, Seen
 from .rules import Prospect, Rule
 from .rules.base import N_TYPICAL, random_pairs
 
@@ -55,13 +55,11 @@ class InventingEngine:
 
     def reset(self) -> None:
         self._answers: list[tuple[int, int, int]] = []
-        self._asked: set[frozenset[Any]] = set()
         self._result: Sample | None = None
 
     def tell(self, first: Any, second: Any, sign: int) -> bool:
         a, b = (self._row_of.setdefault(thing, len(self._row_of)) for thing in (first, second))
         self._answers.append((a, b, sign))
-        self._asked.add(frozenset((first, second)))
         self._result = None
         return True
 
@@ -82,9 +80,9 @@ class InventingEngine:
     def _prospect(self) -> Prospect:
         return Prospect(self._tracker.for_questions(self._shown, self._answers), self._roamer)
 
-    def propose(self, count: int, waiting: list[Pair]) -> list[Pair]:
+    def propose(self, count: int, waiting: list[Pair], seen: Seen) -> list[Pair]:
         rng = np.random.default_rng([self._seed, len(self._answers), len(waiting)])
-        taken = set(map(frozenset, waiting)) | (set() if self._repeats else self._asked)
+        taken = set(map(frozenset, waiting)) | set(() if self._repeats else seen.pairs)
         chosen: list[Pair] = []
         if self._rule.needs_model:
             invented = self._rule.invent(self._prospect(), rng)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Reversible
 from dataclasses import dataclass
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
@@ -25,13 +25,15 @@ from .._search.best import SECONDS, BestBundle, Search
 from .._search.explanation import Explanation, explain, find_best
 from .._search.spaces import Space
 from .._store import archive
-from .._study.events import Added, Answer, Answered, Asked, Listed, Question, Retired, Undone
+from .._study.events import Added, Answer, Answered, Asked, Listed, Question, Reply, Retired, Undone
 from .._study.log import open_log
 from .._study.pool import Pool
 from .._study.region import Region
-from .._study.study import Study
+from .._study.status import question_of
+from .._study.study import Study, respondent_label
 from ..errors import InputError, StaleQuestionError
 from . import exports
+from .asking import new_pairs
 from .engine import OPEN, Engine, Pair, PoolEngine
 from .engines import make_engine
 from .follower import Follower
@@ -147,13 +149,13 @@ class ActiveLearner:
     @_locked
     def answers(self) -> tuple[Answer, ...]:
         """Every answer so far, oldest first."""
-        return tuple(self._study.status.answers)
+        return tuple(event.answer for event in self._study.status.answered)
 
     @property
     @_locked
     def n_questions(self) -> int:
         """How many questions have been answered, in this run or an earlier one."""
-        return len(self._study.status.answers)
+        return len(self._study.status.answered)
 
     @property
     @_locked
@@ -163,12 +165,16 @@ class ActiveLearner:
         return self._engine.settled()
 
     @_locked
-    def ask(self) -> Question | None:
-        """The next question, the same until it is answered. None when nothing is left."""
-        return next(iter(self._ask(1)), None)
+    def ask(self, respondent: Hashable = None) -> Question | None:
+        """The next question, the same until it is answered. None when nothing is left.
+
+        Each `respondent` has questions of their own, and gets no pair twice unless the strategy
+        has `repeats`.
+        """
+        return next(iter(self._ask(1, respondent)), None)
 
     @_locked
-    def ask_batch(self, k: int) -> list[Question]:
+    def ask_batch(self, k: int, *, respondent: Hashable = None) -> list[Question]:
         """Up to `k` questions that may be answered in any order, those still waiting first.
 
         `Sequential` has only one at a time.
@@ -178,53 +184,68 @@ class ActiveLearner:
         most = MAX_BATCH if isinstance(self._ground, Pool) else MAX_SPACE_BATCH
         if k > most and self._engine.lists_every_pair:
             raise InputError(f"a batch is limited to {most:,} questions, not {k:,}")
-        return self._ask(k)
+        return self._ask(k, respondent)
 
-    def _ask(self, count: int) -> list[Question]:
-        status, ground = self._study.status, self._ground
-        waiting = [
-            question
-            for question, _ in status.waiting.values()
-            if ground.offers(question.first) and ground.offers(question.second)
-        ]
+    def _ask(self, count: int, respondent: Hashable) -> list[Question]:
+        status, respondent = self._study.status, respondent_label(respondent)
+        waiting = status.offered(status.person(respondent).waiting.values())
         if count > len(waiting):
-            keys = [(ground.key_of(each.first), ground.key_of(each.second)) for each in waiting]
-            waiting += self._put(self._engine.propose(count - len(waiting), keys))
+            pairs = new_pairs(self._engine, status, respondent, count - len(waiting))
+            waiting += self._put(pairs, respondent)
         return waiting[:count]
 
-    def _put(self, pairs: list[Pair]) -> list[Question]:
-        status, thing_of = self._study.status, self._ground.thing_of
+    def _put(self, pairs: list[Pair], respondent: Hashable = None) -> list[Question]:
+        status = self._study.status
         questions = [
-            Question(number, thing_of(first), thing_of(second))
-            for number, (first, second) in enumerate(pairs, status.last_number + 1)
+            Question(number, *pair) for number, pair in enumerate(pairs, status.last_number + 1)
         ]
         if questions:
-            self._study.record(*[Asked(*each) for each in enumerate(questions, status.last_id + 1)])
+            asked = [Asked(*each, respondent) for each in enumerate(questions, status.last_id + 1)]
+            self._study.record(*asked, sync=False)  # one that a power cut loses is asked again
         return questions
 
     @_locked
     def tell(self, question: Question, outcome: Outcome) -> None:
-        """Answer a waiting question. With a log, the answer is on disk when this returns."""
+        """Answer a waiting question, as the respondent whom it was put to.
+
+        With a log, the answer is on disk when this returns.
+        """
         if not isinstance(question, Question):
             raise InputError(f"question must be a Question from ask, not {question!r}")
         status = self._study.status
-        if status.waiting.get(question.number, [None])[0] != question:
+        if (asked := status.waiting.get(question.number)) is None or asked.question != question:
             raise StaleQuestionError(
                 f"question {question.number} is not waiting for an answer: it was answered "
                 "already, withdrawn by undo, or put by another learner"
             )
         answer = Answer(question.number, question.first, question.second, as_outcome(outcome))
-        self._study.record(Answered(status.last_id + 1, answer, time.time()))
+        self._study.record(Answered(status.last_id + 1, answer, time.time(), asked.respondent))
 
     @_locked
-    def undo(self) -> Question:
-        """Take back the last answer and return its question, which is the next one asked."""
-        status = self._study.status
-        if not status.answers:
+    def undo(self, *, respondent: Hashable = None) -> Question:
+        """Take back the last answer, or a respondent's last. Its question is their next one."""
+        status, respondent = self._study.status, respondent_label(respondent)
+        return self._undo_last(
+            status.answered if respondent is None else status.person(respondent).replies
+        )
+
+    def _undo_last(self, replies: Reversible[Reply]) -> Question:
+        if (
+            last := next((each for each in reversed(replies) if isinstance(each, Answered)), None)
+        ) is None:
             raise InputError("there is no answer to undo")
-        answer = status.answers[-1]
-        self._study.record(Undone(status.last_id + 1, status.answer_ids[-1]))
-        return Question(answer.number, answer.first, answer.second)
+        self._study.record(Undone(self._study.next_id, last.id))
+        return question_of(last)
+
+    @_locked
+    def exclude(self, respondent: Hashable) -> None:
+        """Set a person's answers aside, later ones too. They stay in `answers` and in the log."""
+        self._study.set_aside(respondent_label(respondent), True)
+
+    @_locked
+    def include(self, respondent: Hashable) -> None:
+        """Count an excluded person's answers again."""
+        self._study.set_aside(respondent_label(respondent), False)
 
     @_locked
     def add(self, things: Any) -> None:
@@ -284,14 +305,16 @@ class ActiveLearner:
         k = whole_number(k, "k", least=1)
         with self._lock:
             listing, status = self._listing("spot_check"), self._study.status
-            engine, rng = listing.engine, np.random.default_rng([self._seed, len(status.answers)])
-            put = [*status.answers, *(question for question, _ in status.waiting.values())]
+            engine, rng = listing.engine, np.random.default_rng([self._seed, len(status.answered)])
+            put = [*self.answers, *(each.question for each in status.waiting.values())]
             first, second = listing.unasked_pairs(max(20 * k, 2000), put, rng)
             signs = engine.compare(first, second)
             inferred, mismatches = np.flatnonzero(signs != OPEN)[:k], []
             for row in inferred:
-                self._consult(oracle, *self._put([(first[row], second[row])]))
-                if SIGN[(answer := self._study.status.answers[-1]).outcome] != signs[row]:
+                pair = listing.pool.thing_of(first[row]), listing.pool.thing_of(second[row])
+                self._consult(oracle, *self._put([pair]))
+                answer = next(reversed(self._study.status.answered)).answer
+                if SIGN[answer.outcome] != signs[row]:
                     mismatches.append(answer)
         if mismatches and engine.trusts_answers:
             warn(
@@ -345,7 +368,7 @@ class ActiveLearner:
     @_locked
     def evidence(self, first: Any, second: Any) -> list[str]:
         """For each pair of the things: "asked", "inferred", or "open"."""
-        return self._listing("evidence").evidence(first, second, self.answers)
+        return self._listing("evidence").evidence(first, second, self._study.status.counted)
 
     @_locked
     def utility(self, things: Any) -> Floats:
@@ -359,15 +382,16 @@ class ActiveLearner:
 
     @_locked
     def to_comparisons(self) -> Comparisons:
-        """The answers, as `PreferenceModel` takes them. Rows of a table are given by label."""
-        return exports.comparisons_of(self._study.status.answers, self._ground)
+        """The answers that count, with their respondents. Rows of a table are given by label."""
+        return exports.comparisons_of(self._study.status.counted_events(), self._ground)
 
     @_locked
     def model(self) -> PreferenceModel:
         """A model of the answers, for intervals, effects, plots and `best` under other rules."""
-        data = self.to_comparisons()
-        if isinstance(ground := self._ground, Pool):
-            return exports.model_of_pool(data, ground, self._strategy, self._seed)
+        status, ground = self._study.status, self._ground
+        if isinstance(ground, Pool) or len(status.people) > 1:
+            return exports.fitted_model(self.to_comparisons(), ground, self._strategy, self._seed)
+        exports.require_answers(status.counted)
         return exports.model_of_space(cast(InventingEngine, self._engine), ground, self._strategy)
 
     @_locked
@@ -411,4 +435,4 @@ def _read(things: Any) -> Things:
     given = as_things(things, "things")
     if not isinstance(given, Sets):
         distinct_labels(given, "things")
-    return given
+    return given.index if isinstance(given, Table) and given.named and not given.columns else given

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._base.types import Floats, Matrix
-from .._data.choices import Choices
+from .._data.tally import Tally
 from .._data.things import Table, Things
 from .._design.design import Design
 from .._design.inputs import Inputs
@@ -57,7 +57,7 @@ class PoolModel:
 
     def likelihood(self, answers: Answers) -> Likelihood:
         a, b, signs = np.array(answers, np.int64).reshape(-1, 3).T
-        return Logistic(Choices.of_pairs(a, b, (signs + 1) / 2, np.ones(len(a)), self._size))
+        return Logistic(Tally.of_pairs(a, b, (signs + 1) / 2, np.ones(len(a)), self._size))
 
     def solve(self, answers: Answers) -> Solution:
         likelihood, belief = self.likelihood(answers), self._rule.belief
@@ -102,14 +102,14 @@ class PoolModel:
             and self.inputs.encoding.kind != "ids"
             and problem.factor
             and self._size * (problem.prior.width + _MAX_OWNERS) <= MAX_DENSE_CELLS
-            and len(problem.likelihood) >= max(1, agreement.n_compared(problem.likelihood.choices))
+            and len(problem.likelihood) >= max(1, agreement.n_compared(problem.likelihood.tally))
         )
 
     def _problem_with_own(self, prior: Prior, likelihood: Likelihood) -> Problem:
         """In a large pool the things compared most have own weights, unless all have twins."""
         from scipy import sparse
 
-        counts = np.bincount(np.concatenate(likelihood.choices.shown), minlength=self._size)
+        counts = np.bincount(np.concatenate(likelihood.tally.shown), minlength=self._size)
         is_for_all = prior.is_sparse and (self._has_twins or self.inputs.encoding.kind == "ids")
         owners = np.sort(np.argsort(-counts, kind="stable")[: None if is_for_all else _MAX_OWNERS])
         flags = sparse.eye_array(self._size, format="csc")[:, owners]
@@ -127,13 +127,13 @@ class PoolModel:
         """The solution with as little more own worth as makes it follow every answer, if they
         never contradict each other and are enough to have shown noise."""
         problem = solution.problem
-        choices = problem.likelihood.choices
+        tally = problem.likelihood.tally
         if (
             not self._allows_own
-            or len(choices) < agreement.n_compared(choices)
+            or len(tally) < agreement.n_compared(tally)
             or self._size * (problem.prior.width + _MAX_OWNERS) > MAX_DENSE_CELLS
             or not _n_overruled(solution)
-            or not agreement.uncontradicted(choices, self._size)[np.not_equal(*choices.wins)].all()
+            or not agreement.uncontradicted(tally, self._size)[np.not_equal(*tally.wins)].all()
         ):
             return solution
         blocks = [block for block in problem.prior.blocks if not isinstance(block, Own)]
@@ -175,4 +175,4 @@ class PoolModel:
 
 def _n_overruled(solution: Solution) -> int:
     utilities = solution.problem.features @ solution.weights
-    return int(agreement.overruled(solution.problem.likelihood.choices, utilities).sum())
+    return int(agreement.overruled(solution.problem.likelihood.tally, utilities).sum())

@@ -108,6 +108,8 @@ def to_json(label: Any) -> Any:
 
 
 def from_json(stored: Any) -> Hashable:
+    if stored is None or isinstance(stored, str | int | float):
+        return stored
     match stored:
         case {"tuple": list(parts)}:
             return tuple(map(from_json, parts))
@@ -119,8 +121,6 @@ def from_json(stored: Any) -> Hashable:
             return datetime.datetime.fromisoformat(text)
         case {"date": str(text)}:
             return datetime.date.fromisoformat(text)
-        case None | str() | int() | float():
-            return stored
     raise ValueError(f"{stored!r} is not a label")
 
 

@@ -1,5 +1,6 @@
 """Users' text, made safe to show."""
 
+import math
 import unicodedata
 from typing import Any
 
@@ -36,3 +37,14 @@ def inert(text: str) -> str:
     """Text that a spreadsheet will not run as a formula."""
     text = printable(text)
     return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def is_blank(cell: Any) -> bool:
+    return cell is None or (isinstance(cell, float) and math.isnan(cell))
+
+
+def cell_text(cell: Any) -> str:
+    """A table's cell, as people read it."""
+    if isinstance(cell, float) and not is_blank(cell):
+        return f"{cell + 0.0:.3f}" if abs(cell) >= 0.01 or abs(cell) < 1e-12 else f"{cell:.2g}"
+    return "" if is_blank(cell) else printable(name_of(cell))

@@ -51,7 +51,8 @@ def _is_closed_pipe(error: Exception) -> bool:
 _OPTIONS = (
     "winner|loser|first_wins|first|second|outcome_means|outcome|weight|bundle_separator|chosen|group|"
     "attributes|categorical|separator|decimal|encoding|header_line|sheet|id|first_score|"
-    "second_score|first_count|second_count|respondent|matrix|where|skip_invalid"
+    "second_score|first_count|second_count|respondent|matrix|where|skip_invalid|"
+    "task|worst|rank|none|item|by"
 )
 
 

@@ -1,14 +1,17 @@
 """The command's arguments."""
 
 import argparse
-import csv
 from importlib.metadata import version
 from typing import Any, NoReturn
 
+from .._inference.people import MODELS
 from .._inference.shapes import SHAPES
+from .._preference.standings import SCALES
 from ..errors import InputError
 from ..experiments import NAMES
 from . import commands, demo, experiment, rank
+from . import fit as fit_command
+from .file_flags import CHOICES, DIALECT, ITEMS, PAIRS, add_file_flags, names
 
 
 class _Parser(argparse.ArgumentParser):
@@ -18,25 +21,6 @@ class _Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see '{self.prog} --help')")
-
-
-def _names(text: str) -> list[str]:
-    """A name that holds a comma goes in double quotes."""
-    names = next(csv.reader([text.replace("\n", " ")], skipinitialspace=True), [])
-    return [name.strip() for name in names if name.strip()]
-
-
-def _outcome_means(text: str) -> str | list[list[str]]:
-    return [words.split("|") for words in _names(text)] if "," in text else text
-
-
-class _Where(argparse.Action):
-    def __call__(self, parser: Any, namespace: Any, text: Any, option_string: Any = None) -> None:
-        column, sign, value = text.partition("=")
-        if not sign:
-            parser.error(f"--where needs COLUMN=VALUE, not {text!r}")
-        namespace.where = namespace.where or {}
-        namespace.where.setdefault(column, []).append(value)
 
 
 def _size(text: str) -> int | tuple[int, int]:
@@ -54,11 +38,11 @@ def _add_rules(parser: Any) -> None:
         "forbidden": "elements that it must not have",
     }.items():
         parser.add_argument(
-            f"--{name}", type=_names, action="extend", default=[], metavar="A,B", help=meaning
+            f"--{name}", type=names, action="extend", default=[], metavar="A,B", help=meaning
         )
     parser.add_argument(
         "--one-of",
-        type=_names,
+        type=names,
         action="append",
         default=[],
         metavar="A,B",
@@ -68,79 +52,6 @@ def _add_rules(parser: Any) -> None:
 
 def _add_shape(parser: Any) -> None:
     parser.add_argument("--shape", choices=SHAPES, help="what is known of the values of bundles")
-
-
-def _add_file_options(parser: argparse.ArgumentParser, *, for_items: bool) -> None:
-    group = parser.add_argument_group(
-        "reading the file (needed only for other column names, or when an error says so)"
-    )
-    columns = (
-        {"id": "the items' ids"}
-        if for_items
-        else {
-            "winner": "the winners",
-            "loser": "the losers",
-            "first": "the first sides",
-            "second": "the second sides",
-            "outcome": "the winning side or id",
-            "first-wins": "the first side's share, from 0 to 1",
-            "first-score": "the first side's score in a game",
-            "second-score": "the second side's score",
-            "first-count": "how often the first side won",
-            "second-count": "how often the second side won",
-            "respondent": "who answered",
-            "weight": "how many answers a row stands for",
-            "chosen": "0/1 flags, with one row for each profile",
-        }
-    )
-    for name, meaning in columns.items():
-        group.add_argument(f"--{name}", metavar="COLUMN", help=meaning)
-    lists = {
-        "attributes": "the attributes to use",
-        "categorical": "attributes that only look like numbers",
-    }
-    if not for_items:
-        lists["group"] = "what identifies one choice among profiles"
-        group.add_argument(
-            "--outcome-means",
-            type=_outcome_means,
-            metavar="HOW",
-            help="id, side, or values for first, second and tie, such as H,A,D or 1,2,tie|both",
-        )
-        group.add_argument(
-            "--matrix", action="store_true", help="each cell is how often its row beat its column"
-        )
-        group.add_argument(
-            "--where",
-            action=_Where,
-            metavar="COLUMN=VALUE",
-            help="keep only such rows; may be repeated",
-        )
-        group.add_argument(
-            "--skip-invalid",
-            action="store_true",
-            help="leave out and report unplayed games and the like",
-        )
-        group.add_argument(
-            "--bundles",
-            dest="bundle_separator",
-            metavar="SEP",
-            help="split names into bundles at this, such as +",
-        )
-    for name, meaning in lists.items():
-        group.add_argument(f"--{name}", type=_names, metavar="A,B", help=meaning)
-    group.add_argument(
-        "--separator",
-        type=lambda text: text.replace("\\t", "\t"),
-        metavar="CHAR",
-        help="between cells",
-    )
-    group.add_argument("--decimal", metavar="MARK", help=". or ,")
-    group.add_argument("--encoding", metavar="NAME", help="such as cp1250")
-    group.add_argument(
-        "--header-line", type=int, metavar="N", help="the header's line, or 0 for none"
-    )
-    group.add_argument("--sheet", metavar="NAME", help="of a workbook")
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -165,7 +76,7 @@ def build_parser() -> argparse.ArgumentParser:
             )
         return each
 
-    fit = command("fit", commands.fit, "learn from a file of comparisons")
+    fit = command("fit", fit_command.fit, "learn from a file of comparisons or choices")
     fit.add_argument(
         "file", metavar="FILE", help="CSV, TSV, xlsx, JSON Lines, Parquet, PrefLib or a log"
     )
@@ -173,7 +84,7 @@ def build_parser() -> argparse.ArgumentParser:
     fit.add_argument("--items", metavar="FILE", help="attributes by id")
     fit.add_argument(
         "--features",
-        choices=commands.FEATURES,
+        choices=fit_command.FEATURES,
         default="auto",
         help="the kind of model (default: auto)",
     )
@@ -195,18 +106,46 @@ def build_parser() -> argparse.ArgumentParser:
     )
     _add_shape(fit)
     fit.add_argument(
+        "--respondent-model",
+        choices=MODELS,
+        default="auto",
+        help="how to treat people's differences (default: auto)",
+    )
+    fit.add_argument("--by", metavar="COLUMN", help="a separate fit for each value of this column")
+    fit.add_argument("--scale", choices=SCALES, help="of a ranking (default: logit)")
+    fit.add_argument("--report", metavar="PAGE", help="write a self-contained HTML page here")
+    fit.add_argument(
         "--jobs", type=int, default=1, metavar="N", help="threads, or -1 for every core"
     )
     fit.add_argument("--no-cv", action="store_true", help="skip cross-validation")
-    _add_file_options(fit, for_items=False)
+    add_file_flags(fit, PAIRS | CHOICES)
 
     compare = command("compare", commands.compare, "predict the winner of each pair in a file")
     compare.add_argument("model", metavar="MODEL")
     compare.add_argument("file", metavar="FILE")
-    _add_file_options(compare, for_items=False)
+    add_file_flags(compare, PAIRS)
 
-    best = command("best", commands.best, "find the best bundle under a model")
-    best.add_argument("model", metavar="MODEL")
+    def of_model(name: str, run: Any, summary: str) -> argparse.ArgumentParser:
+        each = command(name, run, summary)
+        each.add_argument("model", metavar="MODEL")
+        return each
+
+    choose = of_model("choose", commands.choose, "predict the pick in each task of a file")
+    choose.add_argument("file", metavar="FILE")
+    add_file_flags(choose, CHOICES)
+
+    shares = of_model("shares", commands.shares, "predict the shares of a market")
+    shares.add_argument("file", metavar="PRODUCTS")
+    shares.add_argument("--none", action="store_true", help="people may also pick nothing")
+    add_file_flags(shares, DIALECT | {"bundles"})
+
+    of_model("importance", commands.importance, "say how much each attribute matters")
+    willingness = of_model("willingness", commands.willingness, "price each attribute and level")
+    willingness.add_argument("--price", default="price", metavar="NAME", help="default: price")
+    of_model("respondents", commands.respondents, "list the respondents and their reliability")
+    of_model("report", commands.report, "write an HTML page").add_argument("page", metavar="PAGE")
+
+    best = of_model("best", commands.best, "find the best bundle under a model")
     best.add_argument("--costs", metavar="FILE", help="a file of elements and their costs")
     best.add_argument(
         "--budget", "--max-cost", type=float, metavar="COST", help="the most that it may cost"
@@ -229,6 +168,9 @@ def build_parser() -> argparse.ArgumentParser:
         "--repeats", action="store_true", help="let a noisy strategy ask a pair again"
     )
     asking.add_argument("--budget", type=int, metavar="N", help="stop at this many answers in all")
+    asking.add_argument(
+        "--respondent", metavar="NAME", help="who answers, if several share the log"
+    )
     asking.add_argument("--seed", type=int, metavar="N", help="fixes the choice of questions")
     rules = asking.add_argument_group("rules (any of them makes it a search for the best bundle)")
     rules.add_argument("--max-cost", type=float, metavar="COST", help="the most that it may cost")
@@ -242,7 +184,16 @@ def build_parser() -> argparse.ArgumentParser:
     )
     rules.add_argument("--cost", metavar="COLUMN", help="the costs (default: cost or price)")
     _add_shape(rules)
-    _add_file_options(asking, for_items=True)
+    add_file_flags(asking, ITEMS)
+
+    for name, summary in {
+        "exclude": "set respondents' answers in a log aside",
+        "include": "count their answers again",
+    }.items():
+        aside = command(name, commands.set_aside, summary)
+        aside.set_defaults(excludes=name == "exclude")
+        aside.add_argument("log", metavar="LOG")
+        aside.add_argument("names", metavar="RESPONDENT", nargs="+")
 
     sweep = command("experiment", experiment.experiment, "reproduce an experiment from the papers")
     sweep.add_argument("name", choices=NAMES)

@@ -4,6 +4,7 @@ import csv
 import inspect
 import json
 import math
+import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable
@@ -11,12 +12,23 @@ from typing import Any
 
 import wcwidth
 
+from .._base.files import as_path
 from .._base.labels import in_order, plain
-from .._base.text import inert, name_of, printable
+from .._base.text import cell_text, inert, is_blank, name_of, printable
+from ..errors import InputError
 
 
 def say(message: str = "") -> None:
     print(printable(message), file=sys.stderr, flush=True)
+
+
+def refuse_to_replace(output: str | None, *inputs: str | None) -> None:
+    if output is not None and as_path(output).exists():
+        for path in filter(None, inputs):
+            if as_path(path).exists() and os.path.samefile(as_path(output), as_path(path)):
+                raise InputError(
+                    f"{output} is an input, and will not be replaced: choose another name"
+                )
 
 
 def options_for(reader: Callable[..., Any], arguments: Namespace) -> dict[str, Any]:
@@ -25,10 +37,14 @@ def options_for(reader: Callable[..., Any], arguments: Namespace) -> dict[str, A
     return {name: value for name, value in vars(arguments).items() if name in names}
 
 
+def show_json(result: dict[str, Any]) -> None:
+    print(json.dumps(_jsonable(result), indent=2))
+
+
 def show(table: Any, form: str | None, name: str, summary: dict[str, Any] | None = None) -> None:
     """Print a DataFrame. In JSON it is a list of rows under `name`, beside the `summary`."""
     if form == "json":
-        print(json.dumps(_jsonable({**(summary or {}), name: table.to_dict("records")}), indent=2))
+        show_json({**(summary or {}), name: table.to_dict("records")})
         return
     rows = list(table.itertuples(index=False))
     if form == "csv":
@@ -37,7 +53,7 @@ def show(table: Any, form: str | None, name: str, summary: dict[str, Any] | None
         return
     right = [dtype.kind in "if" for dtype in table.dtypes]
     for line in aligned(
-        [[_text_cell(cell) for cell in row] for row in [table.columns, *rows]], right
+        [[cell_text(cell) for cell in row] for row in [table.columns, *rows]], right
     ):
         print(line)
 
@@ -52,20 +68,8 @@ def aligned(rows: list[list[str]], right: list[bool]) -> list[str]:
     return ["  ".join(map(padded, row, widths, right)).rstrip() for row in rows]
 
 
-def _is_blank(cell: Any) -> bool:
-    return cell is None or (isinstance(cell, float) and math.isnan(cell))
-
-
-def _text_cell(cell: Any) -> str:
-    if isinstance(cell, float) and not _is_blank(cell):
-        return f"{cell + 0.0:.3f}" if abs(cell) >= 0.01 or abs(cell) < 1e-12 else f"{cell:.2g}"
-    return "" if _is_blank(cell) else printable(name_of(cell))
-
-
 def csv_cell(cell: Any) -> Any:
-    return (
-        "" if _is_blank(cell) else cell if isinstance(cell, int | float) else inert(name_of(cell))
-    )
+    return "" if is_blank(cell) else cell if isinstance(cell, int | float) else inert(name_of(cell))
 
 
 def _jsonable(value: Any) -> Any:
@@ -76,6 +80,8 @@ def _jsonable(value: Any) -> Any:
         return [
             _jsonable(part) for part in (in_order(value) if isinstance(value, frozenset) else value)
         ]
+    if isinstance(value, float) and math.isinf(value):
+        return None  # JSON has no infinity
     return (
-        None if _is_blank(value) else value if isinstance(value, str | int | float) else str(value)
+        None if is_blank(value) else value if isinstance(value, str | int | float) else str(value)
     )

@@ -13,9 +13,8 @@ from .._data.outcome import Outcome
 from .._io import read_items
 from ..errors import InputError
 from .bundles import BundleStudy, has_rules, read_elements
-from .commands import refuse_to_replace
 from .keys import END, keyboard
-from .output import aligned, options_for, say, show
+from .output import aligned, options_for, refuse_to_replace, say, show
 
 STRATEGIES: dict[str, Callable[..., strategies.Strategy]] = {
     "informative": strategies.Informative,
@@ -37,6 +36,15 @@ class _FileLearner(ActiveLearner):
     """The log lies beside its file, so any thing in common shows that they belong together."""
 
     _MOST_REPLACED = 1.0
+    respondent: str | None = None
+
+    @property
+    def n_own(self) -> int:
+        """The answers of whoever sits at the terminal."""
+        return self._study.status.person(self.respondent).n_answers
+
+    def undo_own(self) -> None:
+        self._undo_last(self._study.status.person(self.respondent).replies)
 
 
 class _ListStudy:
@@ -86,6 +94,7 @@ def rank(arguments: Namespace) -> int:
         budget = whole_number(arguments.budget, "--budget")
     strategy = _strategy(name, arguments)
     with _FileLearner(study.things, strategy, log=log, random_state=arguments.seed) as learner:
+        learner.respondent = arguments.respondent or None
         if name == "exact":
             say("This sorts exactly and trusts every answer.")
             say("If your judgement may vary, use --strategy informative.")
@@ -99,11 +108,20 @@ def rank(arguments: Namespace) -> int:
             say(f"Stopped. {_answers(learner)} saved in {log}; run this again to go on.")
             return 130
         say()
-        if finished and not learner.n_questions and is_search and learner.ask() is None:
+        if (
+            finished
+            and not learner.n_questions
+            and is_search
+            and learner.ask(learner.respondent) is None
+        ):
             say("Only one bundle keeps the rules, so there is nothing to ask.")
         elif finished:
             more = "" if name == "exact" else " Every pair has been asked; --repeats asks again."
-            more = " A higher --budget asks more." if learner.ask() is not None else more
+            more = (
+                " A higher --budget asks more."
+                if learner.ask(learner.respondent) is not None
+                else more
+            )
             say(f"Finished with {_answers(learner)}, saved in {log}.{more}")
         else:
             say(f"{_answers(learner)} saved in {log}; run this again to go on. So far:")
@@ -121,13 +139,15 @@ def _answers(learner: ActiveLearner) -> str:
 
 
 def _interview(
-    learner: ActiveLearner,
+    learner: _FileLearner,
     sides: Callable[[Question], list[list[str]]],
     budget: int | None,
     next_key: Callable[[], str],
 ) -> bool:
     """Returns False if the person quit."""
-    while (budget is None or learner.n_questions < budget) and (question := learner.ask()):
+    while (budget is None or learner.n_own < budget) and (
+        question := learner.ask(learner.respondent)
+    ):
         _present(learner, sides(question), budget)
         while (key := next_key().lower()) not in (*_ANSWERS, "u", *_QUIT):
             pass
@@ -136,20 +156,20 @@ def _interview(
         if key != "u":
             learner.tell(question, _ANSWERS[key])
             say(f"  {_ANSWERS[key]}")
-        elif learner.n_questions:
-            learner.undo()
+        elif learner.n_own:
+            learner.undo_own()
             say("  undone")
         else:
             say("  nothing to undo")
     return True
 
 
-def _present(learner: ActiveLearner, rows: list[list[str]], budget: int | None) -> None:
+def _present(learner: _FileLearner, rows: list[list[str]], budget: int | None) -> None:
     """A row is a heading and a cell for each side, or else one line of text."""
     total = "" if budget is None else f" of {budget}"
     say()
     say(
-        f"Question {learner.n_questions + 1}{total} ({math.floor(100 * learner.settled)}% "
+        f"Question {learner.n_own + 1}{total} ({math.floor(100 * learner.settled)}% "
         "settled). Which is better?"
     )
     columns = [list(map(printable, row)) for row in rows if len(row) > 1]

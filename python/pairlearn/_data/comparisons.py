@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
 from itertools import combinations, product
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -12,13 +12,20 @@ from .._base.labels import distinct_labels, listed
 from .._base.types import Floats
 from .._base.validation import finite_array, flag, same_length
 from ..errors import InputError
+from .levels import places_of
+from .origin import Origin
 from .outcome import SIGN
 from .reading import Reading
-from .sets import Sets
-from .things import Ids, Table, Things, as_things, joined, kind_of
+from .things import Ids, Table, as_public, as_things, joined, kind_of, read_ids
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+class _Task(NamedTuple):
+    things: tuple[Hashable, ...]
+    levels: list[int]
+    pairs: list[tuple[int, int]]
 
 
 class Comparisons:
@@ -64,12 +71,11 @@ class Comparisons:
         if weights is not None:
             self.weights = finite_array(weights, "weights", negative=False)
         same_length(first=a, first_wins=self.first_wins, weights=self.weights)
-        self._respondents = respondents
-        if respondents is not None and not isinstance(respondents, Ids):
-            self._respondents = Ids.read(_column(respondents, "respondents"), "respondents")
+        self._respondents = None if respondents is None else read_ids(respondents, "respondents")
         if self._respondents is not None:
             same_length(first=a, respondents=self._respondents)
         self._reading: Reading | None = None
+        self._origin: Origin | None = None
         if isinstance(self._sides, Ids):
             codes = self._sides.codes
             for row in np.flatnonzero(codes[: len(a)] == codes[len(a) :])[:1]:
@@ -79,75 +85,93 @@ class Comparisons:
 
     @classmethod
     def from_rankings(
-        cls, rankings: Iterable[Iterable[Any]], *, weights: Any = None
+        cls, rankings: Iterable[Iterable[Any]], *, weights: Any = None, respondents: Any = None
     ) -> Comparisons:
         """Every pair within each ranking of ids or sets, best first. A list inside one is a tie.
+
+        The pairs remember their ranking, which a fit counts once.
 
         >>> len(Comparisons.from_rankings([["a", ["b", "c"]], ["c", "a"]]))
         4
         """
-
-        def pairs(row: int, ranking: Iterable[Any]) -> list[tuple[Any, Any, float]]:
+        tasks = []
+        for row, ranking in enumerate(_batch(rankings, "rankings")):
             places = [
                 place if isinstance(place, list | tuple) else [place]
                 for place in _batch(ranking, f"rankings: row {row}")
             ]
             things = _members([thing for place in places for thing in place], f"ranking {row}")
             levels = [level for level, place in enumerate(places) for _ in place]
-            ordered = combinations(zip(things, levels, strict=True), 2)
-            return [(a, b, 0.5 if high == low else 1.0) for (a, high), (b, low) in ordered]
-
-        return cls._from_groups(
-            [pairs(*each) for each in enumerate(_batch(rankings, "rankings"))], weights
-        )
+            pairs = list(combinations(range(len(things)), 2))
+            tasks.append(_Task(things, [level - levels[-1] for level in levels], pairs))
+        return cls._from_tasks(tasks, weights, respondents, has_places=False)
 
     @classmethod
     def from_choices(
-        cls, shown: Iterable[Iterable[Any]], chosen: Iterable[Iterable[Any]], *, weights: Any = None
+        cls,
+        shown: Iterable[Iterable[Any]],
+        chosen: Iterable[Iterable[Any]],
+        *,
+        weights: Any = None,
+        respondents: Any = None,
     ) -> Comparisons:
         """From "the best k' of these k": each chosen thing beats each one shown but not chosen.
+
+        The pairs remember their choice, which a fit counts once.
 
         >>> len(Comparisons.from_choices([["a", "b", "c", "d"]], [["b", "d"]]))
         4
         """
         menus, picks = _batch(shown, "shown"), _batch(chosen, "chosen")
         same_length(shown=menus, chosen=picks)
-        groups = []
+        tasks = []
         for row, (menu, pick) in enumerate(zip(menus, picks, strict=True)):
             offered, taken = _members(menu, f"shown[{row}]"), _members(pick, f"chosen[{row}]")
             if strays := [thing for thing in taken if thing not in offered]:
                 raise InputError(f"row {row}: {listed(strays)} was chosen but not shown")
-            groups.append(
-                list(product(taken, [thing for thing in offered if thing not in taken], [1.0]))
-            )
-        return cls._from_groups(groups, weights)
+            levels = [-(thing in taken) for thing in offered]
+            left = [place for place, level in enumerate(levels) if not level]
+            tasks.append(_Task(offered, levels, list(product(map(offered.index, taken), left))))
+        return cls._from_tasks(tasks, weights, respondents, has_places=True)
 
     @classmethod
-    def _from_groups(cls, groups: list[list[tuple[Any, Any, float]]], weights: Any) -> Comparisons:
+    def _from_tasks(
+        cls, tasks: list[_Task], weights: Any, respondents: Any, *, has_places: bool
+    ) -> Comparisons:
         counts = finite_array(
-            np.ones(len(groups)) if weights is None else weights, "weights", negative=False
+            np.ones(len(tasks)) if weights is None else weights, "weights", negative=False
         )
-        same_length(answers=groups, weights=counts)
-        first, second, shares = (
-            [row[side] for group in groups for row in group] for side in range(3)
-        )
-        return cls(
-            first, second, shares, weights=np.repeat(counts, [len(group) for group in groups])
-        )
+        same_length(answers=tasks, weights=counts)
+        owners = np.repeat(np.arange(len(tasks)), [len(task.pairs) for task in tasks])
+        if respondents is not None:
+            same_length(answers=tasks, respondents=(by := read_ids(respondents, "respondents")))
+            respondents = by[owners]
+        sizes = np.array([len(task.things) for task in tasks], np.int64)
+        pairs = np.array([pair for task in tasks for pair in task.pairs], np.int64).reshape(-1, 2)
+        slots = pairs.T + (np.cumsum(sizes) - sizes)[owners]
+        things = [thing for task in tasks for thing in task.things]
+        levels = np.array([level for task in tasks for level in task.levels], np.int64)
+        first, second = ([things[slot] for slot in side] for side in slots.tolist())
+        shares = np.where(levels[slots[0]] == levels[slots[1]], 0.5, 1.0)
+        data = cls(first, second, shares, weights=counts[owners], respondents=respondents)
+        numbers = np.repeat(np.arange(len(tasks)), sizes)
+        places = places_of(numbers) if has_places else np.full(len(things), -1)
+        data._origin = Origin.of(slots, numbers, levels, places)
+        return data
 
     @property
     def first(self) -> Any:
         """The first sides, as `Sets`, a table, or an array of ids."""
-        return _public(self._sides[: len(self)])
+        return as_public(self._sides[: len(self)])
 
     @property
     def second(self) -> Any:
-        return _public(self._sides[len(self) :])
+        return as_public(self._sides[len(self) :])
 
     @property
     def respondents(self) -> Any:
         """Who gave each answer, or None."""
-        return None if self._respondents is None else _public(self._respondents)
+        return None if self._respondents is None else as_public(self._respondents)
 
     @property
     def reading(self) -> Reading | None:
@@ -170,9 +194,11 @@ class Comparisons:
         first, second = self._sides[rows], self._sides[rows + len(self)]
         shares, weights = self.first_wins[rows], self.weights[rows]
         by = None if self._respondents is None else self._respondents[rows]
-        return Comparisons(
+        data = Comparisons(
             first, second, shares, weights=weights, respondents=by, ties=self._halves_are_ties
         )
+        data._origin = None if self._origin is None else self._origin[rows]
+        return data
 
     def to_frame(self) -> pd.DataFrame:
         """Columns `first`, `second`, `first_wins` and `weight`; attributes end in 1 and 2."""
@@ -199,10 +225,6 @@ def _batch(given: Any, name: str) -> list[Any]:
     return list(given)
 
 
-def _column(given: Any, name: str) -> Any:
-    return given if np.ndim(given) == 1 and hasattr(given, "dtype") else _batch(given, name)
-
-
 def _members(given: Any, name: str) -> tuple[Hashable, ...]:
     return distinct_labels(
         (frozenset(each) if isinstance(each, set) else each for each in _batch(given, name)), name
@@ -221,20 +243,3 @@ def _shares(first_wins: Any, count: int) -> Floats:
             f"first_wins must be from 0 to 1 (0.5 is a tie), but row {row} is {shares[row]}"
         )
     return shares if np.ndim(first_wins) else np.broadcast_to(shares, count)
-
-
-def _public(things: Things) -> Any:
-    import pandas as pd
-
-    if isinstance(things, Sets):
-        return things
-    if isinstance(things, Ids):
-        return np.fromiter(things.labels, dtype=object)[things.codes]
-    columns = {
-        label: pd.Categorical.from_codes(column.codes, pd.Index(column.labels, tupleize_cols=False))
-        if isinstance(column, Ids)
-        else column
-        for label, column in things.columns.items()
-    }
-    frame = pd.DataFrame(columns, index=list(things.index))
-    return frame if things.named else frame.to_numpy()

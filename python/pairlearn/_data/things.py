@@ -27,7 +27,8 @@ class Ids:
     labels: Labels
 
     @classmethod
-    def read(cls, given: Any, name: str) -> Ids:
+    def read(cls, given: Any, name: str, *, blanks: bool = False) -> Ids:
+        """With `blanks`, a missing or empty label becomes None."""
         values = given if hasattr(given, "dtype") else np.fromiter(given, dtype=object)
         is_whole = isinstance(values.dtype, np.dtype) and values.dtype.kind == "i" and len(values)
         if is_whole and values.min() >= 0 and values.max() < len(values):
@@ -39,6 +40,9 @@ class Ids:
             codes, labels = pd.factorize(values)
         except TypeError as error:
             raise InputError(f"{name} holds something that cannot be an id: {error}") from None
+        if blanks:
+            ids = cls(codes.astype(np.int64) + 1, (None, *map(plain, labels)))
+            return ids.relabelled(lambda label: None if label == "" else label).compact()
         if len(codes) and codes.min() < 0:
             raise InputError(f"{name}: row {codes.argmin()} is missing (NaN or None)")
         return cls(codes.astype(np.int64, copy=False), tuple(map(plain, labels)))
@@ -89,7 +93,10 @@ class Ids:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Rows of attributes. A column holds numbers, or the levels of a category."""
+    """Rows of attributes. A column holds numbers, or the levels of a category.
+
+    Where blanks are allowed, they are NaN or the level None.
+    """
 
     columns: dict[Hashable, Floats | Ids]
     index: Ids
@@ -97,7 +104,7 @@ class Table:
     """False for an array, whose columns match by position."""
 
     @classmethod
-    def read(cls, given: Any, name: str) -> Table:
+    def read(cls, given: Any, name: str, *, blanks: bool = False) -> Table:
         if is_frame(given):
             names = distinct_labels(given.columns, f"columns of {name}")
             index = Ids.read(given.index.to_flat_index(), f"index of {name}")
@@ -107,7 +114,7 @@ class Table:
             index = Ids(np.arange(len(matrix)), tuple(range(len(matrix))))
             raw = dict(enumerate(matrix.T))
         columns = {
-            label: _column(values, f"{name}, column {label!r}", index)
+            label: _column(values, f"{name}, column {label!r}", index, blanks)
             for label, values in raw.items()
         }
         return cls(columns, index, is_frame(given))
@@ -139,6 +146,13 @@ class Table:
             raise InputError(f"{name} lacks the columns {listed(missing)}")
         return Table({label: self.columns[label] for label in labels}, self.index, True)
 
+    @property
+    def has_blanks(self) -> bool:
+        return any(
+            None in column.labels if isinstance(column, Ids) else np.isnan(column).any()
+            for column in self.columns.values()
+        )
+
     def __len__(self) -> int:
         return len(self.index)
 
@@ -160,13 +174,21 @@ class Table:
 
     def _state(self) -> State:
         columns = [
-            [to_json(label), column._state() if isinstance(column, Ids) else column]
+            [to_json(label), column._state() if isinstance(column, Ids) else np.nan_to_num(column)]
             for label, column in self.columns.items()
         ]
-        return {"columns": columns, "index": self.index._state(), "named": self.named}
+        blanks = [
+            [place, np.isnan(column)]
+            for place, column in enumerate(self.columns.values())
+            if not isinstance(column, Ids) and np.isnan(column).any()
+        ]
+        state = {"columns": columns, "index": self.index._state(), "named": self.named}
+        return state | {"blanks": blanks} if blanks else state
 
     @classmethod
     def _from_state(cls, state: State) -> Table:
+        for place, rows in state.get("blanks", ()):
+            state["columns"][place][1][rows] = np.nan
         columns = {
             from_json(label): Ids._from_state(column) if isinstance(column, dict) else column
             for label, column in state["columns"]
@@ -192,12 +214,13 @@ def things_from_state(state: State) -> Things:
     return _KINDS[state["kind"]]._from_state(state["content"])
 
 
-def as_things(given: Any, name: str) -> Things:
+def as_things(given: Any, name: str, *, blanks: bool = False) -> Things:
     if isinstance(given, Things):
         return given
     dimensions = getattr(given, "ndim", 1)
     if dimensions >= 2:
-        return Table.read(given.toarray() if hasattr(given, "toarray") else given, name)
+        matrix = given.toarray() if hasattr(given, "toarray") else given
+        return Table.read(matrix, name, blanks=blanks)
     unordered = isinstance(given, str | bytes | Mapping | set | frozenset)
     if unordered or dimensions == 0 or not isinstance(given, Iterable):
         raise InputError(
@@ -211,11 +234,13 @@ def as_things(given: Any, name: str) -> Things:
     if isinstance(head, Mapping):
         import pandas as pd
 
-        if not all(isinstance(row, Mapping) and row.keys() == head.keys() for row in values):
+        if not all(
+            isinstance(row, Mapping) and (blanks or row.keys() == head.keys()) for row in values
+        ):
             raise InputError(f"{name}: every row must have the attributes {listed(head)}")
-        return Table.read(pd.DataFrame(list(map(dict, values))), name)
+        return Table.read(pd.DataFrame(list(map(dict, values))), name, blanks=blanks)
     if isinstance(head, list | tuple | np.ndarray):
-        return Table.read(list(values), name)
+        return Table.read(list(values), name, blanks=blanks)
     return Ids.read(values, name)
 
 
@@ -232,17 +257,19 @@ def _rectangular(given: Any, name: str) -> Any:
     return matrix
 
 
-def _column(values: Any, name: str, index: Ids) -> Floats | Ids:
+def _column(values: Any, name: str, index: Ids, blanks: bool) -> Floats | Ids:
     if values.dtype.kind in "cmM":
         raise InputError(f"{name} has the type {values.dtype}: convert it to real numbers or text")
     if values.dtype.kind not in "biuf":
-        levels = Ids.read(values, name)
+        levels = Ids.read(values, name, blanks=blanks)
         if values.dtype.name == "category" or not all(
-            isinstance(each, Real) for each in levels.labels
+            isinstance(each, Real | None) for each in levels.labels
         ):
             return levels
+        values = np.array(levels.labels, np.float64)[levels.codes]
     numbers = np.array(values.astype(np.float64))
-    for row in np.flatnonzero(~np.isfinite(numbers))[:1]:
+    numbers[np.isnan(numbers)] = np.nan  # one pattern of bits, so that equal rows are found
+    for row in np.flatnonzero(np.isinf(numbers) if blanks else ~np.isfinite(numbers))[:1]:
         label = index.labels[index.codes[row]]
         known_as = "" if label == row else f" ({label!r})"
         raise InputError(
@@ -276,3 +303,37 @@ def fingerprint(things: Things) -> str:
             cells = map(as_text, things.columns[label])
             rows = [f"{row}\t{cell}" for row, cell in zip(rows, cells, strict=True)]
     return hashlib.sha256("\n".join(sorted(rows)).encode()).hexdigest()
+
+
+def read_ids(given: Any, name: str) -> Ids:
+    """A label for each row, such as its respondent."""
+    if isinstance(given, Ids):
+        return given
+    if isinstance(given, str | bytes) or not isinstance(given, Iterable):
+        raise InputError(f"{name} must be a list, not {given!r}")
+    is_column = hasattr(given, "dtype") and getattr(given, "ndim", 0) == 1
+    return Ids.read(given if is_column else list(given), name)
+
+
+def as_public(things: Things) -> Any:
+    import pandas as pd
+
+    if isinstance(things, Sets):
+        return things
+    if isinstance(things, Ids):
+        return np.fromiter(things.labels, dtype=object)[things.codes]
+    columns = {
+        label: _categorical(column) if isinstance(column, Ids) else column
+        for label, column in things.columns.items()
+    }
+    frame = pd.DataFrame(columns, index=list(things.index))
+    return frame if things.named else frame.to_numpy()
+
+
+def _categorical(column: Ids) -> Any:
+    import pandas as pd
+
+    is_level = np.array([label is not None for label in column.labels], dtype=bool)
+    levels = pd.Index(list(compress(column.labels, is_level)), tupleize_cols=False)
+    codes = np.where(is_level, np.cumsum(is_level) - 1, -1)[column.codes]
+    return pd.Categorical.from_codes(codes, levels)

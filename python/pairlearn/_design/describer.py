@@ -24,10 +24,10 @@ class Describer:
     owners: Things | None
     """The things that have a weight of their own."""
 
-    def read(self, given: Any, name: str) -> Things:
+    def read(self, given: Any, name: str, *, blanks: bool = False) -> Things:
         if self.items is not None and isinstance(things := as_things(given, name), Ids):
             return things
-        return self.inputs.encoding.read(given, name)
+        return self.inputs.encoding.read(given, name, blanks=blanks)
 
     def encode(self, things: Things, name: str) -> Encoded:
         """The attributes, followed by a flag for each owner."""

@@ -46,7 +46,9 @@ class Encoding:
             attributes = {None: things.labels}
         else:
             attributes = {
-                label: tuple(in_order(column.labels)) if isinstance(column, Ids) else None
+                label: tuple(in_order({*column.labels} - {None}))
+                if isinstance(column, Ids)
+                else None
                 for label, column in things.columns.items()
             }
         return cls(kind_of(things), attributes)
@@ -84,12 +86,12 @@ class Encoding:
             self.owners
         ]
 
-    def read(self, given: Any, name: str) -> Things:
+    def read(self, given: Any, name: str, *, blanks: bool = False) -> Things:
         """Read an argument as things of this kind."""
         if self.kind == "sets":
             positional = getattr(given, "ndim", 1) == 2 and not is_frame(given)
             return as_sets(given, name, self.labels if positional else None)
-        things = as_things(given, name)
+        things = as_things(given, name, blanks=blanks)
         if kind_of(things) != self.kind:
             needed = {"table": "a table of attributes", "ids": "a 1-D sequence of ids"}[self.kind]
             raise InputError(f"{name} must be {needed}, like the things learned from")
@@ -109,14 +111,17 @@ class Encoding:
         for label, levels in self.attributes.items():
             column = things.columns[label]
             if levels is not None:
-                ids = column if isinstance(column, Ids) else Ids.read(column, name)
+                ids = column if isinstance(column, Ids) else Ids.read(column, name, blanks=True)
                 part = _indicators(rows, ids, levels, len(things))
                 blocks.append(part.matrix)
+                part.unknown.pop(None, None)  # a blank, which flags no level
                 unknown.update({f"{label}={level}": at for level, at in part.unknown.items()})
-            elif isinstance(column, Ids):
-                raise InputError(f"{name}: column {label!r} must hold numbers")
+            elif not isinstance(column, Ids):
+                blocks.append(sparse.csr_array(np.where(np.isnan(column), 0, column)[:, None]))
+            elif set(column) <= {None}:
+                blocks.append(sparse.csr_array((len(things), 1)))
             else:
-                blocks.append(sparse.csr_array(column[:, None]))
+                raise InputError(f"{name}: column {label!r} must hold numbers")
         return Encoded(sparse.hstack(blocks, format="csr"), dict(unknown.items()))
 
     def state(self) -> State:

@@ -26,11 +26,16 @@ class Inputs:
         centre, spread = np.zeros(len(encoding.numeric)), np.ones(len(encoding.numeric))
         constant = np.zeros(len(centre), dtype=bool)
         if isinstance(things, Table):
-            constant = (np.bincount(encoding.owners) == 1)[encoding.owners] & ~encoding.numeric
+            is_alike = [
+                isinstance(each, Ids) and len(each.labels) == 1 for each in things.columns.values()
+            ]
+            constant = np.array(is_alike, dtype=bool)[encoding.owners]
         if standardize and isinstance(things, Table) and encoding.numeric.any():
             numbers = np.array(
                 [each for each in things.columns.values() if isinstance(each, np.ndarray)]
             )
+            for row in np.flatnonzero(np.isnan(numbers).any(axis=1)):
+                _fill_blanks(numbers[row])
             centre[encoding.numeric], spread[encoding.numeric] = centre_and_spread(numbers.T)
             constant[encoding.numeric] = is_constant(numbers.T)
         return cls(encoding, centre, spread, constant)
@@ -66,3 +71,9 @@ class Inputs:
         centre, spread = state["centre"], state["spread"]
         constant = state.get("constant", np.zeros(len(centre), dtype=bool))  # not in version 1
         return cls(Encoding.from_state(state["encoding"]), centre, spread, constant)
+
+
+def _fill_blanks(numbers: Floats) -> None:
+    """With the mean, which is what an attribute that was not shown counts as."""
+    blank = np.isnan(numbers)
+    numbers[blank] = 0 if blank.all() else numbers[~blank].mean()

@@ -7,6 +7,7 @@ has a fixed scale, that one number is both the regularisation and the noise leve
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -47,7 +48,7 @@ class Solution:
     problem: Problem
     weights: Floats
     variances: Floats
-    curvatures: Floats
+    curvatures: Any
     root: Matrix
     """The covariance's root: see `Step.root`."""
     evidence: float = -np.inf
@@ -68,10 +69,14 @@ class Solution:
         )
 
 
-def solve(problem: Problem, *, tolerance: float = PRECISE) -> Solution:
+def solve(
+    problem: Problem, *, tolerance: float = PRECISE, start: Solution | None = None
+) -> Solution:
     """The weights and each block's variance, improved in turn."""
     tuner, weights = _Tuner(problem), np.zeros(problem.n_weights)
-    point = Point.at(problem.likelihood, np.zeros(len(problem.likelihood)))
+    if start is not None:
+        tuner.variances, weights = start.variances, start.weights
+    point = Point.at(problem.likelihood, problem.margins(weights))
     for steps in range(_MAX_STEPS):
         precisions = problem.precisions(tuner.variances)
         weights, point, root, decrement = newton_step(problem, point, weights, precisions)
@@ -120,7 +125,7 @@ def resolve(problem: Problem, start: Solution, *, tolerance: float = ROUGH) -> S
 def with_hinge(solution: Solution) -> Solution:
     """RankSVM's weights under the same prior, scaled to be calibrated as logits."""
     problem = solution.problem
-    hinged = replace(problem, likelihood=Hinge(problem.likelihood.choices))
+    hinged = replace(problem, likelihood=Hinge(problem.likelihood.tally))
     weights = resolve(hinged, solution, tolerance=_HINGE_TOLERANCE).weights
     margins = problem.margins(weights)
     penalty = float(problem.precisions(solution.variances) @ weights**2)
@@ -175,7 +180,7 @@ class _Tuner:
         """The part of the evidence's slope in each log variance that MacKay's rule leaves out: the
         mode moves, and the curvature with it. It matters where answers are nearly free of noise."""
         problem = self._problem
-        if not problem.factor:
+        if not problem.has_drift:
             return np.zeros(len(self.variances))
         sample = slice(None, None, 1 + len(point.margins) * len(root) // _DRIFT_CELLS)
         bends = point.curvatures * point.likelihood.flattening(point.margins)

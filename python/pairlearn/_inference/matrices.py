@@ -6,10 +6,17 @@ from .._base.types import Floats, Matrix
 from ..errors import InputError
 
 MAX_CELLS = 250_000_000
+# Past this share of filled cells, BLAS on a dense matrix beats a sparse product.
+_FILLED = 0.1
 
 
 def dense(matrix: Matrix) -> Floats:
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+
+def dense_if_filled(matrix: Matrix) -> Matrix:
+    is_thin = not isinstance(matrix, np.ndarray) and matrix.nnz <= _FILLED * np.prod(matrix.shape)
+    return matrix if is_thin else dense(matrix)
 
 
 def square_sums(matrix: Matrix) -> Floats:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .._base.types import Floats, Ints, Matrix
-from .._data.choices import Choices
+from .._data.tally import Tally
 
 # A mode's prior variance falls with the fourth power of its number, so later ones add little.
 _N_MODES, _SPARE_MODES, _ITERATIONS = 48, 16, 3
@@ -31,19 +31,19 @@ _SCREENING_TOLERANCE = 2e-2
 
 
 def smoothest_modes(
-    choices: Choices, n_things: int, *, thorough: bool
+    tally: Tally, n_things: int, *, thorough: bool
 ) -> tuple[Floats, Floats, Ints] | None:
     """The eigenvalues above 0, their vectors, and each thing's connected group. None if the graph
     is well mixed or, unless `thorough`, is large and not a band."""
     from scipy import sparse
     from scipy.sparse import csgraph
 
-    first, second = choices.shown
+    first, second = tally.shown
     widest = np.sqrt(_MAX_COST / n_things)
     is_hasty = not thorough and n_things > _FEW_THINGS
-    if not len(choices) or (is_hasty and _spreads_fast(first, second, n_things, widest)):
+    if not len(tally) or (is_hasty and _spreads_fast(first, second, n_things, widest)):
         return None
-    met = _meetings(choices, n_things)
+    met = _meetings(tally, n_things)
     first, second = met.nonzero()
     if not len(first):
         return None
@@ -74,12 +74,12 @@ def smoothest_modes(
     return costs[:_N_MODES], block @ rotation[:, :_N_MODES], groups
 
 
-def _meetings(choices: Choices, n_things: int) -> Matrix:
+def _meetings(tally: Tally, n_things: int) -> Matrix:
     """A rare meeting says less about likeness than a usual number of them. More says no more."""
     from scipy import sparse
     from scipy.sparse.csgraph import connected_components
 
-    (first, second), (wins, losses) = choices.shown, choices.wins
+    (first, second), (wins, losses) = tally.shown, tally.wins
     counts = sparse.csr_array((wins + losses, (first, second)), shape=(n_things, n_things))
     met: Matrix = counts + counts.T
     met.data = np.clip(met.data / np.quantile(met.data, 0.75), _RARE / 2, 1)

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .._base.types import Floats, Matrix
 from .likelihoods import Likelihood
 from .problem import Problem
-from .split import split_step
 
 # A step is halved until it gains this share of what its slope promised (Armijo's rule).
 _SUFFICIENT = 0.1
@@ -25,7 +24,7 @@ class Point:
     likelihood: Likelihood
     margins: Floats
     slopes: Floats
-    curvatures: Floats
+    curvatures: Any
 
     @classmethod
     def at(cls, likelihood: Likelihood, margins: Floats) -> Point:
@@ -63,20 +62,8 @@ class Step(NamedTuple):
 
 def newton_step(problem: Problem, point: Point, weights: Floats, precisions: Floats) -> Step:
     pull = precisions * weights
-    if problem.factor:
-        root = problem.covariance_root(point.curvatures, precisions)
-        descent = -(problem.rows.T @ point.slopes + pull)
-        step = root @ (root.T @ descent)
-        changes, decrement = problem.rows @ step, descent @ step
-    elif problem.prior.blocks[-1].is_smooth:
-        step, decrement, root = split_step(
-            problem, point.slopes, point.curvatures, pull, precisions
-        )
-        changes = problem.margins(step)
-    else:
-        step, changes, diagonal, decrement = problem.native.newton_step(
-            point.slopes, point.curvatures, pull, precisions
-        )
-        root = diagonal**-0.5
+    step, changes, root, decrement = problem.direction(
+        point.slopes, point.curvatures, pull, precisions
+    )
     share, point = point.advanced(changes, float(pull @ step), float(precisions @ step**2))
     return Step(weights + share * step, point, root, decrement)

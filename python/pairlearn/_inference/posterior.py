@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import NormalDist
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -16,22 +17,36 @@ from .priors import Drawn, Prior
 from .problem import MAX_DENSE
 
 _CHUNK_CELLS = 4_000_000
+# These fix the ends of a 95% interval within a tenth of a standard deviation. Very many weights
+# get fewer, down to the second number, to stay within the third.
+_N_DRAWS, _FEWEST_DRAWS, _DRAWN_CELLS = 1000, 100, 20_000_000
+
+
+class Lead(NamedTuple):
+    mean: float
+    std: float
+    low: float
+    high: float
+    chance: float
+    """Of being above 0."""
 
 
 @dataclass(eq=False)
 class Posterior:
     prior: Prior
     weights: Floats
-    """Those of the prior's blocks, then the first side's advantage if there is one."""
+    """Those of the prior's blocks, then of "none of these" and the first place, if in use."""
     variances: Floats
     """Each block's prior variance."""
     _root: Matrix | Solution
     """The covariance's root, or the solution from which it is worked out when first needed."""
+    none_features: Floats | None = None
+    """Those of the average thing, over which "none of these" has its lead."""
 
     @classmethod
     def of(cls, solution: Solution, *, exact: bool = True) -> Posterior:
-        root = solution if exact else solution.root
-        return cls(solution.problem.prior, solution.weights, solution.variances, root)
+        problem, root = solution.problem, solution if exact else solution.root
+        return cls(problem.prior, solution.weights, solution.variances, root, problem.none_features)
 
     @property
     def root(self) -> Matrix:
@@ -47,12 +62,21 @@ class Posterior:
         return self.prior.width
 
     @property
-    def advantage(self) -> float:
-        return float(self.weights[self.width :].sum())
+    def drawn(self) -> Drawn | None:
+        """The valuations, if it was sampled."""
+        return None
 
     @property
-    def advantage_spread(self) -> float:
-        return float(np.sqrt((self.root[self.width :] ** 2).sum()))
+    def advantage_span(self) -> slice:
+        """Empty if there is no such weight."""
+        return slice(self.width + (self.none_features is not None), len(self.weights))
+
+    @property
+    def advantage(self) -> float:
+        return float(self.weights[self.advantage_span].sum())
+
+    def spread_of(self, weight: int) -> float:
+        return float(np.sqrt((self.root[[weight]] ** 2).sum()))
 
     def chunks(self, n_rows: int) -> Iterator[slice]:
         """Runs of rows whose features or variances are small enough to work out at once."""
@@ -94,28 +118,28 @@ class Posterior:
     ) -> tuple[Floats, Floats]:
         """That the first side wins, and that the second does, for differences of features whose
         mean is `margins`, with some `extra` variance."""
-        if not isinstance(self.prior.blocks[0], Drawn):
-            variances = self.variance(leads) + extra
-            first, second = (
-                win_probability(side - threshold, variances) for side in (margins, -margins)
-            )
-            return first, second
-        # Draws differ in scale, so their margins are far from normal.
-        drawn, variances = leads + self.advantage, extra[:, None]
-        each = [
-            win_probability(side - threshold, variances).mean(axis=1) for side in (drawn, -drawn)
-        ]
-        # In a close call the two averages can differ in sign. The mean margin names the favourite.
-        middle, edge = (each[0] + each[1]) / 2, np.sign(margins) * np.abs(each[0] - each[1]) / 2
-        return middle + edge, middle - edge
+        variances = self.variance(leads) + extra
+        first, second = (
+            win_probability(side - threshold, variances) for side in (margins, -margins)
+        )
+        return first, second
 
-    def draws(self, features: Matrix, count: int, rng: np.random.Generator) -> Floats:
-        """Plausible utilities: a row for each thing, and a column for each draw."""
-        root, noise = self.root, rng.standard_normal((len(self.weights), count))
-        offsets = root[:, None] * noise if root.ndim == 1 else root @ noise
-        expressed = features @ (self.weights[:, None] + offsets)[: self.width]
-        rest = np.sqrt(self.unexpressed(features))[:, None]
-        return expressed + rest * rng.standard_normal(expressed.shape)
+    def lead(self, row: Floats, extra: float, level: float) -> Lead:
+        """For one combination of features, with some `extra` variance."""
+        from scipy.special import ndtr
+
+        mean, std = float(self.mean(row)), float(np.sqrt(self.variance(row[None])[0] + extra))
+        ends = interval_columns(np.array(mean), np.array(std), level)
+        chance = ndtr(mean / std) if std else (np.sign(mean) + 1) / 2
+        return Lead(mean, std, ends["low"], ends["high"], chance)
+
+    @cached_property
+    def weight_draws(self) -> Floats:
+        """Plausible weights, a column each, and the same ones every time."""
+        root, size = self.root, self.root.shape[-1]
+        count = int(np.clip(_DRAWN_CELLS // max(1, len(self.weights)), _FEWEST_DRAWS, _N_DRAWS))
+        noise = balanced_noise(size, count, 0)
+        return self.weights[:, None] + (root[:, None] * noise if root.ndim == 1 else root @ noise)
 
     def state(self) -> State:
         root = self.root
@@ -127,6 +151,7 @@ class Posterior:
             "weights": self.weights,
             "variances": self.variances,
             "root": root,
+            "none_features": self.none_features,
         }
 
     @classmethod
@@ -137,7 +162,39 @@ class Posterior:
         if isinstance(root, list):
             root = sparse.csr_array(tuple(root), shape=(len(weights), len(weights)))
             root.check_format(full_check=True)
-        return cls(prior, weights, state["variances"], root)
+        kind = Sampled if isinstance(prior.blocks[0], Drawn) else Posterior
+        return kind(prior, weights, state["variances"], root, state.get("none_features"))
+
+
+class Sampled(Posterior):
+    """Its features are draws of utility. They differ in scale, so a margin is far from normal."""
+
+    @property
+    def drawn(self) -> Drawn:
+        return cast(Drawn, self.prior.blocks[0])
+
+    def chances(
+        self, leads: Matrix, margins: Floats, extra: Floats, threshold: float
+    ) -> tuple[Floats, Floats]:
+        drawn, variances = leads + self.advantage, extra[:, None]
+        each = [
+            win_probability(side - threshold, variances).mean(axis=1) for side in (drawn, -drawn)
+        ]
+        # In a close call the two averages can differ in sign. The mean margin names the favourite.
+        middle, edge = (each[0] + each[1]) / 2, np.sign(margins) * np.abs(each[0] - each[1]) / 2
+        return middle + edge, middle - edge
+
+    def lead(self, row: Floats, extra: float, level: float) -> Lead:
+        """It is surer of its sign than its spread says."""
+        mean, std, *_ = super().lead(row, extra, level)
+        chance = (len(row) + 1 + np.sign(row.round(9)).sum()) / (2 * len(row) + 2)
+        low, high = np.quantile(row, [(1 - level) / 2, (1 + level) / 2])
+        return Lead(mean, std, min(low, mean), max(high, mean), chance)
+
+    @cached_property
+    def weight_draws(self) -> Floats:
+        bonuses = [self.drawn.advantages] * (len(self.weights) - self.width)
+        return np.vstack([np.eye(self.width), *bonuses])
 
 
 def interval_columns(means: Floats, deviations: Floats, level: float) -> dict[str, Any]:
@@ -150,3 +207,10 @@ def win_probability(margin: Floats, variance: Floats) -> Floats:
     from scipy.special import expit
 
     return expit(margin / np.sqrt(1 + np.pi / 8 * variance))
+
+
+def balanced_noise(n_rows: int, count: int, seed: int) -> Floats:
+    """Normal numbers that come with their negatives, so that each row's mean is exact."""
+    half = np.random.default_rng(seed).standard_normal((n_rows, (count + 1) // 2))
+    half /= np.sqrt((half**2).mean(axis=1, keepdims=True))
+    return np.hstack([half, -half])[:, :count]

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from .. import _core
 from .._base.types import Floats, Matrix
 from .likelihoods import Likelihood
-from .matrices import check_cells, dense, inverse_root
+from .matrices import check_cells, dense, dense_if_filled, inverse_root
 from .priors import Prior
+from .split import split_step
 
 MAX_DENSE = 2500
 """The most weights for which the covariance is held in full. Beyond, it is a diagonal."""
@@ -22,8 +23,6 @@ MAX_DENSE_CELLS = 60_000_000
 _ADVANTAGE_VARIANCE = 4.0
 # Up to this width a sparse matrix costs more in overhead than it saves.
 _NARROW = 64
-# Past this share of filled cells, BLAS on a dense matrix beats a sparse product.
-_FILLED = 0.1
 # Enough pairs to know the typical size of a block's features within a few per cent.
 _SAMPLED_PAIRS = 2000
 # Added to the Hessian's diagonal in proportion, where very many answers would swamp the prior
@@ -38,6 +37,13 @@ class Belief(NamedTuple):
     spread: float = 2.0
     known_scale: float | None = None
     """In place of both, the standard deviation of every weight."""
+
+
+class Direction(NamedTuple):
+    weights: Floats
+    margins: Floats
+    root: Matrix
+    decrement: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +68,7 @@ class Problem:
         advantage: bool,
         belief: Belief,
         max_sparse_factor: int,
-    ) -> Problem:
+    ) -> Self:
         n_rows = max(len(likelihood), inputs.shape[0])
         if not prior.is_sparse:
             check_cells(n_rows, prior.width)
@@ -72,9 +78,30 @@ class Problem:
         most = MAX_DENSE if isinstance(features, np.ndarray) else max_sparse_factor
         return cls(prior, features, likelihood, advantage, prior.width <= most, belief)
 
+    @classmethod
+    def like(cls, other: Problem, likelihood: Likelihood, **more: Any) -> Self:
+        """With another problem's prior and features."""
+        parts = other.advantage, other.factor, other.belief
+        return cls(other.prior, other.features, likelihood, *parts, **more)
+
     @property
     def n_weights(self) -> int:
-        return self.prior.width + self.advantage
+        return self.prior.width + len(self._extra_variances)
+
+    @property
+    def _extra_variances(self) -> list[float]:
+        """Of the weights that follow the prior's."""
+        return [_ADVANTAGE_VARIANCE] * self.advantage
+
+    @property
+    def none_features(self) -> Floats | None:
+        """Those of "none of these", besides its own weight, if it was on offer."""
+        return None
+
+    @property
+    def has_drift(self) -> bool:
+        """Whether `rows` can say how the evidence moves with the mode."""
+        return self.factor
 
     @cached_property
     def rows(self) -> Matrix:
@@ -85,8 +112,7 @@ class Problem:
         ones = np.ones((len(self.likelihood), int(self.advantage)))
         if isinstance(rows, np.ndarray):
             return np.hstack([rows, ones])
-        rows = sparse.hstack([rows, sparse.csr_array(ones)], format="csr")
-        return rows.toarray() if rows.nnz > _FILLED * rows.shape[0] * rows.shape[1] else rows
+        return dense_if_filled(sparse.hstack([rows, sparse.csr_array(ones)], format="csr"))
 
     @cached_property
     def native(self) -> _core.SparseRows:
@@ -109,12 +135,37 @@ class Problem:
         leads = utilities[self.likelihood.first] - utilities[self.likelihood.second]
         return leads + weights[self.prior.width :].sum()
 
+    def direction(
+        self, slopes: Floats, curvatures: Any, pull: Floats, precisions: Floats
+    ) -> Direction:
+        """Newton's step, given the gradient (`pull`) and precisions of the prior."""
+        if self.factor:
+            root = self.covariance_root(curvatures, precisions)
+            descent = -(self.gathered(slopes) + pull)
+            step = root @ (root.T @ descent)
+            return Direction(step, self.margins(step), root, float(descent @ step))
+        return self._wide_direction(slopes, curvatures, pull, precisions)
+
+    def _wide_direction(
+        self, slopes: Floats, curvatures: Any, pull: Floats, precisions: Floats
+    ) -> Direction:
+        if self.prior.blocks[-1].is_smooth:
+            step, decrement, root = split_step(self, slopes, curvatures, pull, precisions)
+            return Direction(step, self.margins(step), root, decrement)
+        step, changes, diagonal, decrement = self.native.newton_step(
+            slopes, curvatures, pull, precisions
+        )
+        return Direction(step, changes, diagonal**-0.5, decrement)
+
+    def gathered(self, slopes: Floats) -> Floats:
+        """From slopes in the margins to slopes in the weights."""
+        return self.rows.T @ slopes
+
     def by_block(self, values: Floats) -> Floats:
         return np.array([values[span].sum() for span in self.prior.spans])
 
     def precisions(self, variances: Floats) -> Floats:
-        counts = [*self.prior.widths, int(self.advantage)]
-        return 1 / np.repeat([*variances, _ADVANTAGE_VARIANCE], counts)
+        return 1 / np.r_[np.repeat(variances, self.prior.widths), self._extra_variances]
 
     def typical_variances(self) -> Floats:
         """For each block, the variance of weights that gives utilities the believed variance."""
@@ -126,9 +177,13 @@ class Problem:
         units = [block.unit(size) for block, size in zip(self.prior.blocks, sizes, strict=True)]
         return self.belief.variance / np.array(units)
 
-    def covariance_root(self, curvatures: Floats, precisions: Floats) -> Floats:
-        """An upper triangle R with R R' the inverse of the Hessian."""
+    def hessian(self, curvatures: Any) -> Floats:
+        """Of the loss alone."""
         scaled = self.rows * np.sqrt(curvatures)[:, None]
-        hessian = dense(scaled.T @ scaled)
+        return dense(scaled.T @ scaled)
+
+    def covariance_root(self, curvatures: Any, precisions: Floats) -> Floats:
+        """An upper triangle R with R R' the inverse of the Hessian."""
+        hessian = self.hessian(curvatures)
         hessian.flat[:: len(hessian) + 1] += precisions + _JITTER * hessian.diagonal()
         return inverse_root(hessian)

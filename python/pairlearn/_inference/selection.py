@@ -10,6 +10,7 @@ from .laplace import PRECISE, ROUGH, Solution, solve
 from .likelihoods import Likelihood
 from .priors import Ladder, Prior, Size
 from .problem import Belief, Problem
+from .task_problem import pose
 
 MAX_RIVAL_WIDTH = 1500
 """The most sparse features that are factored in order to be compared with a rival."""
@@ -55,7 +56,7 @@ def select(
     """The first candidate is solved to `tolerance`, and its rivals roughly."""
     best, evidence = None, dict[str, float]()
     for each in candidates:
-        problem = Problem.of(
+        problem = pose(
             each.prior,
             inputs,
             likelihood,
@@ -74,7 +75,7 @@ def select(
 
 def _solved_like(plain: Problem, prior: Prior, inputs: Matrix) -> Solution:
     """Under another prior, but by the same method, so that the evidence of the two compares."""
-    problem = Problem.of(
+    problem = pose(
         prior,
         inputs,
         plain.likelihood,
@@ -115,7 +116,7 @@ def with_ladder(selection: Selection, inputs: Matrix, flags: Ints) -> Selection:
     plain = selection.solution.problem
     likelihood = plain.likelihood
     are_matched = bool(selection.solution.variances[-1] < _MATCHED_VARIANCE)
-    ladder = Ladder.of(likelihood.choices, flags, inputs.shape[1], suspected=are_matched)
+    ladder = Ladder.of(likelihood.tally, flags, inputs.shape[1], suspected=are_matched)
     if ladder is None:
         return selection
     solution = _solved_like(plain, plain.prior + Prior.of(ladder), inputs)

@@ -4,11 +4,18 @@ The smooth weights take the directions in which conjugate gradients would crawl.
 diagonal for the first, and its full block for the second, both precondition it and stand in for it.
 """
 
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from .._base.types import Floats, Matrix
 from .matrices import inverse_root
-from .problem import Problem
+
+if TYPE_CHECKING:
+    from .problem import Problem
 
 # As in the native solver: Newton's method mends what a rough step leaves.
 _SHRINKAGE, _MAX_ITERATIONS = 1e-3, 500
@@ -19,7 +26,6 @@ def split_step(
 ) -> tuple[Floats, float, Matrix]:
     """The step, its decrement, and a sparse root of the covariance."""
     from scipy import sparse
-    from scipy.sparse.linalg import LinearOperator, cg
 
     (head, tail), likelihood = problem.split_features, problem.likelihood
     n_head, width, n_things = head.shape[1], problem.prior.width, head.shape[0]
@@ -42,11 +48,20 @@ def split_step(
     parts: list[Matrix] = [sparse.diags_array(diagonal**-0.5), inverse_root(block)]
     parts += [np.array([(curvatures.sum() + precisions[-1:]) ** -0.5])] * problem.advantage
     root = sparse.csr_array(sparse.block_diag(parts))
+    descent = -(gathered(slopes) + pull)
+    step = preconditioned(times_hessian, root, descent)
+    return step, float(descent @ step), root
+
+
+def preconditioned(
+    times_hessian: Callable[[Floats], Floats], root: Matrix, descent: Floats
+) -> Floats:
+    """Newton's step by conjugate gradients, given a rough root of the covariance."""
+    from scipy.sparse.linalg import LinearOperator, cg
 
     # In the coordinates of the root, the residual's length is what matters to the evidence.
-    descent, size = -(gathered(slopes) + pull), problem.n_weights
+    size = len(descent)
     system = LinearOperator(
         (size, size), lambda vector: root.T @ times_hessian(root @ vector), dtype=np.float64
     )
-    step = root @ cg(system, root.T @ descent, rtol=_SHRINKAGE, maxiter=_MAX_ITERATIONS)[0]
-    return step, float(descent @ step), root
+    return root @ cg(system, root.T @ descent, rtol=_SHRINKAGE, maxiter=_MAX_ITERATIONS)[0]

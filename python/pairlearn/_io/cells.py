@@ -15,7 +15,7 @@ from .._base.validation import warn
 from .._data.sets import Sets
 from .._data.things import Ids
 from ..errors import InputError
-from .sheet import Sheet, cell_at, matches, tidy
+from .sheet import Sheet, blanks, cell_at, matches, tidy
 
 NEVER_CALCULATED = "#UNCALCULATED!"
 """In place of a workbook's formula that has no value."""
@@ -271,3 +271,26 @@ def column_list(sheet: Sheet, given: Any, option: str) -> list[int]:
     if not isinstance(given, Collection):
         raise InputError(f"{option} must be a list of column names, not {given!r}")
     return [sheet.require(name, option) for name in ([given] if isinstance(given, str) else given)]
+
+
+def attribute_with_blanks(
+    sheet: Sheet, index: int, rows: Bools, is_categorical: bool
+) -> Ids | Floats:
+    """One attribute in those rows. A blank is NaN or the level None, as is NA among numbers."""
+    column = sheet.columns[index]
+    is_blank = blanks(column)
+    no_number = matches(column, lambda cell: str(cell).casefold() in _NO_NUMBER - {"#n/a"})
+    if not is_categorical and (stated := rows & ~no_number & ~is_blank).any():
+        part = column[stated]
+        is_numeric = _share_numeric(part.compact() if isinstance(part, Ids) else part) > 0.5
+        is_blank = is_blank | (no_number & is_numeric)
+    if not (is_given := rows & ~is_blank).any():
+        return np.full(rows.sum(), np.nan)
+    (found,) = attributes(sheet.only(is_given, [index]), [index], [index] * is_categorical)
+    if (is_given := is_given[rows]).all():
+        return found
+    places = np.cumsum(is_given) - 1
+    if isinstance(found, Ids):
+        codes = np.where(is_given, found.codes[places], len(found.labels))
+        return Ids(codes, (*found.labels, None))
+    return np.where(is_given, found[places], np.nan)

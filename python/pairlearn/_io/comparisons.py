@@ -1,7 +1,8 @@
 """`read_comparisons`."""
 
+import copy
 import os
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -20,8 +21,8 @@ from .matrix import build_matrix, labelled
 from .opening import Dialect, open_sheet
 from .options import COLUMN_ROLES, Options
 from .pairs import Built, build_pairs
-from .roles import decide
-from .rows import keep_where
+from .roles import decide, note_roles
+from .rows import parts
 from .sheet import Sheet, key
 
 # Roles whose cells are names, however much they look like numbers.
@@ -92,35 +93,61 @@ def read_comparisons(
     given = locals()
     options = Options(**{field.name: given[field.name] for field in fields(Options)})
     dialect = Dialect(separator, decimal, encoding, header_line, sheet)
-    ties, content = None if ties is None else flag(ties, "ties"), None
+    ties = None if ties is None else flag(ties, "ties")
+    opened = open_source(source, options, dialect, ties)
+    return (
+        opened if isinstance(opened, Comparisons) else comparisons_in(opened, options, ties)[None]
+    )
+
+
+def open_source(
+    source: Any,
+    options: Options,
+    dialect: Dialect,
+    ties: bool | None,
+    is_other_header: Callable[[list[str]], bool] = lambda _: False,
+) -> Comparisons | Sheet:
+    """A format with a fixed layout is read at once."""
+    content = None
     if isinstance(source, str | os.PathLike):
         path = as_path(source)
         if path.suffix.lower() in preflib.SUFFIXES:
             _check_fixed_layout(path, "a PrefLib file", options, dialect, "encoding")
-            return _with_ties(preflib.read_preflib(path, encoding), ties)
+            return _with_ties(preflib.read_preflib(path, dialect.encoding), ties)
         if logs.OPENING.match(content := sources.read_bytes(path)):
             _check_fixed_layout(path, "a log", options, dialect)
             return _with_ties(logs.read_log(content, path), ties)
-    table = _open(source, options, dialect, content)
-    built, roles, respondents = _build(table, options, need_outcome=True)
-    if isinstance(built.first, Table) and isinstance(built.second, Table):
-        warn_of_leaks(table.name, built.first, built.second, built.first_wins)
-    data = Comparisons(
-        built.first,
-        built.second,
-        built.first_wins,
-        weights=built.weights,
-        respondents=respondents,
-        ties=built.ties if ties is None else ties,
-    )
-    data._reading = Reading(table.n_rows, roles, table.skipped)
-    return data
+    return _open(source, options, dialect, content, is_other_header)
 
 
-def read_pairs(source: Any, options: Options, dialect: Dialect) -> tuple[Things, Things]:
-    """The two sides of a file that need not say who won."""
-    built = _build(_open(source, options, dialect, None), options, need_outcome=False)[0]
-    return built.first, built.second
+def comparisons_in(
+    sheet: Sheet, options: Options, ties: bool | None
+) -> dict[Hashable, Comparisons]:
+    """By the name of each part: see `rows.parts`."""
+    found, all_roles = {}, dict[str, str]()
+    for name, built, roles, respondents in _build(sheet, options, need_outcome=True):
+        if isinstance(built.first, Table) and isinstance(built.second, Table):
+            warn_of_leaks(sheet.name, built.first, built.second, built.first_wins)
+        found[name] = data = Comparisons(
+            built.first,
+            built.second,
+            built.first_wins,
+            weights=built.weights,
+            respondents=respondents,
+            ties=built.ties if ties is None else ties,
+        )
+        data._origin, data._reading = built.origin, Reading(sheet.n_rows, all_roles, sheet.skipped)
+        note_roles(all_roles, roles)
+    return found
+
+
+def read_pairs(
+    source: Any, options: Options, dialect: Dialect
+) -> tuple[Things, Things, Ids | None]:
+    """The two sides of a file that need not say who won, and who is to answer."""
+    sheet = _open(source, options, dialect, None, lambda _: False)
+    _, built, _, respondents = next(_build(sheet, options, need_outcome=False))
+    return built.first, built.second, respondents
 
 
 def _check_fixed_layout(
@@ -135,13 +162,21 @@ def _with_ties(data: Comparisons, ties: bool | None) -> Comparisons:
     return data
 
 
-def _open(source: Any, options: Options, dialect: Dialect, content: bytes | None) -> Sheet:
+def _open(
+    source: Any,
+    options: Options,
+    dialect: Dialect,
+    content: bytes | None,
+    is_other_header: Callable[[list[str]], bool],
+) -> Sheet:
     named = {key(getattr(options, option)) for option in options.given & COLUMN_ROLES.keys()}
     has_layout = bool(options.given & {*COLUMN_ROLES} - {"weight", "respondent"})
 
     def is_header(row: list[str]) -> bool:
         return not options.matrix and (
-            named <= set(map(key, row)) if has_layout else spellings.is_header(row)
+            named <= set(map(key, row))
+            if has_layout
+            else spellings.is_header(row) or is_other_header(row)
         )
 
     source = labelled(source) if options.matrix else source
@@ -150,24 +185,25 @@ def _open(source: Any, options: Options, dialect: Dialect, content: bytes | None
 
 def _build(
     sheet: Sheet, options: Options, *, need_outcome: bool
-) -> tuple[Built, dict[str, str], Ids | None]:
-    """Also each column's role, and who answered."""
+) -> Iterator[tuple[Hashable, Built, dict[str, str], Ids | None]]:
+    """For each part its name, its pairs, each column's role, and who answered."""
     if options.matrix:
         options.uses_only(
             ("matrix", "bundle_separator"), sheet.name, "a matrix", strict=options.given
         )
-        return *build_matrix(sheet, options), None
-    roles = decide(sheet, options, need_outcome=need_outcome)
-    texts = [index for option, index in roles.columns.items() if option in _TEXT]
-    sheet.load([*texts, *roles.tasks, *roles.categorical, *roles.filters])
-    drop_wrong_guesses(sheet, roles, skips_invalid=options.skip_invalid)
-    keep_where(sheet, options.where or {})
-    if roles.layout == "long":
-        built = build_long(sheet, roles, options)
-    else:
-        built = build_pairs(sheet, roles, options, need_outcome=need_outcome)
-    respondents = None
-    if (index := roles.columns.get("respondent")) is not None:
-        respondents = cells.names(sheet, index, allow_blank=True)
-        respondents = respondents if built.rows is None else respondents[built.rows]
-    return built, roles.by_column(sheet), respondents
+        yield None, *build_matrix(sheet, options), None
+        return
+    decided = decide(sheet, options, need_outcome=need_outcome)
+    texts = [index for option, index in decided.columns.items() if option in _TEXT]
+    sheet.load([*texts, *decided.tasks, *decided.categorical, *decided.filters])
+    drop_wrong_guesses(sheet, decided, skips_invalid=options.skip_invalid)
+    for name, part in parts(sheet, options.where or {}):
+        roles, respondents = copy.deepcopy(decided), None
+        if roles.layout == "long":
+            built = build_long(part, roles, options)
+        else:
+            built = build_pairs(part, roles, options, need_outcome=need_outcome)
+        if (index := roles.columns.get("respondent")) is not None:
+            respondents = cells.names(part, index, allow_blank=True)
+            respondents = respondents if built.rows is None else respondents[built.rows]
+        yield name, built, roles.by_column(part), respondents

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._base.validation import is_frame, warn
-from .._data.things import Ids
+from .._data.things import Ids, Table
 from ..errors import InputError
 from . import cells
 from .delimited import Expected
@@ -129,3 +129,27 @@ def _usual_id_column(table: Sheet) -> int:
     if words[-1] in ("", "index", *_USUAL_HEADERS):
         return 0
     return table.find("id", "name") or 0
+
+
+def read_products(source: Any, dialect: Dialect, attributes: dict[Hashable, Any]) -> Table:
+    """Rows with the attributes that a model has, each None for numbers or else its levels."""
+    wanted = set(map(key, attributes))
+    sheet = open_sheet(source, dialect, Expected(lambda row: wanted <= set(map(key, row))))
+    columns = {label: sheet.require(label, "attributes") for label in attributes}
+    spare = [at for at in range(len(sheet.header)) if at not in columns.values()]
+    named = [at for at in spare if sheet.keys[at] in _USUAL_HEADERS] or spare
+    sheet.load(
+        [*named[:1], *(at for label, at in columns.items() if attributes[label] is not None)]
+    )
+    rows, found = np.ones(len(sheet), dtype=bool), {}
+    for label, at in columns.items():
+        column = cells.attribute_with_blanks(sheet, at, rows, attributes[label] is not None)
+        spelled = {cells.as_text(level): level for level in attributes[label] or ()}
+        found[label] = respelled(column, spelled) if isinstance(column, Ids) else column
+    names = cells.names(sheet, named[0]) if named else Ids.read(np.arange(len(sheet)) + 1, "rows")
+    return Table(found, names, named=True)
+
+
+def respelled(names: Ids, spelled: dict[str, Any]) -> Ids:
+    """A file holds text, but a model made in Python may have labels such as numbers."""
+    return names.relabelled(lambda each: spelled.get(each, each))

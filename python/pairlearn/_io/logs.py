@@ -16,7 +16,7 @@ from .._store.archive import check_format
 from .._study import log
 from .._study.records import event_from_record
 from .._study.region import Region
-from .._study.study import Status
+from .._study.status import Status
 from ..errors import FileFormatError, InputError
 
 OPENING = re.compile(rb'(\xef\xbb\xbf)?\{"format": "pairlearn-(answer|oracle)-log"')
@@ -34,7 +34,16 @@ def read_log(content: bytes, path: Path) -> Comparisons:
         if header["format"] == log.FORMAT:
             is_old = header["version"] == 1
             standing = _standing_in_v1(records) if is_old else _standing(records, status)
-        kept = standing.values()
+        aside = [
+            line
+            for line, each in standing.items()
+            if status.person(from_json(each.get("respondent"))).is_excluded
+        ]
+        kept = (
+            [standing[line] for line in sorted(standing.keys() - set(aside))]
+            if aside
+            else list(standing.values())
+        )
         sides = [[from_json(each[side]) for each in kept] for side in ("first", "second")]
         shares = [(SIGN[Outcome(each["outcome"])] + 1) / 2 for each in kept]
         by = [from_json(each.get("respondent", "")) for each in kept]
@@ -42,11 +51,12 @@ def read_log(content: bytes, path: Path) -> Comparisons:
         raise
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise FileFormatError(f"{path} is damaged ({error!r})") from error
-    if not standing:
-        raise InputError(f"{path} holds no answers yet")
+    if not kept:
+        raise InputError(f"{path} holds no answers{' that are not excluded' if aside else ' yet'}")
     first, second = (_things(side, status) for side in sides)
     data = Comparisons(first, second, shares, respondents=by if set(by) != {""} else None)
     skipped = {"undone or repeated": sorted(answers.keys() - standing.keys()), "cut short": torn}
+    skipped["by excluded respondents"] = aside
     data._reading = Reading(
         len(answers) + len(torn), {}, {why: at for why, at in skipped.items() if at}
     )
@@ -76,7 +86,7 @@ def _standing(records: _Lines, status: Status) -> _Lines:
     }
     for record in events.values():
         status.apply(event_from_record(record))
-    ids = set(status.answer_ids)
+    ids = {event.id for event in status.answered}
     return {line: each for line, each in events.items() if "outcome" in each and each["id"] in ids}
 
 

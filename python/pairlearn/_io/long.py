@@ -6,6 +6,8 @@ import numpy as np
 
 from .._base.types import Floats, Ints
 from .._base.validation import warn
+from .._data.levels import places_of
+from .._data.origin import Origin
 from .._data.things import Ids
 from ..errors import InputError
 from . import cells, outcomes
@@ -46,7 +48,8 @@ def build_long(sheet: Sheet, roles: Roles, options: Options) -> Built:
     }
     table, weight = table_of(columns, len(sheet)), roles.columns.get("weight")
     weights = None if weight is None else counts(sheet, weight)[first]
-    return Built(table[first], table[second], chosen[first], weights, first)
+    origin = Origin.of(np.array([first, second]), groups, 0 - (chosen == 1), places_of(groups))
+    return Built(table[first], table[second], chosen[first], weights, first, origin=origin)
 
 
 def _groups(sheet: Sheet, keys: list[int]) -> Ints:

@@ -12,6 +12,7 @@ import numpy as np
 from .._base.labels import listed
 from .._base.types import Floats, Ints
 from .._base.validation import warn
+from .._data.origin import Origin
 from .._data.things import Ids, Table, Things
 from . import cells, outcomes, spellings
 from .options import Options
@@ -32,6 +33,7 @@ class Built:
     rows: Ints | None = None
     """The row of the sheet that gave each comparison, if not one each."""
     ties: bool | None = None
+    origin: Origin | None = None
 
 
 def table_of(columns: dict[Hashable, Ids | Floats], n_rows: int) -> Table:
@@ -67,7 +69,9 @@ def build_pairs(sheet: Sheet, roles: Roles, options: Options, *, need_outcome: b
         _note_gaps(faults, roles)
         if "outcome" in at:
             shares = _outcomes(sheet, roles, options, both, faults)
-        if both is not None and (options.skip_invalid or not _are_bundles(both, options)):
+        if both is not None and (
+            options.skip_invalid or not _are_bundles(both, options.bundle_separator)
+        ):
             a, b = np.split(both.codes, 2)
             faults.add(
                 a == b,
@@ -99,15 +103,13 @@ def _names(sheet: Sheet, sides: list[int]) -> Ids:
     return Ids.joined(*(cells.names(sheet, index, allow_blank=True) for index in sides))
 
 
-def _are_bundles(both: Ids, options: Options) -> bool:
-    return options.bundle_separator is not None or any(
-        isinstance(each, frozenset) for each in both.labels
-    )
+def _are_bundles(both: Ids, separator: str | None) -> bool:
+    return separator is not None or any(isinstance(each, frozenset) for each in both.labels)
 
 
-def things_of(sheet: Sheet, both: Ids, options: Options) -> Things:
-    if _are_bundles(both, options):
-        return cells.bundles(sheet, both, options.bundle_separator or "+")
+def things_of(sheet: Sheet, both: Ids, separator: str | None) -> Things:
+    if _are_bundles(both, separator):
+        return cells.bundles(sheet, both, separator or "+")
     cells.warn_of_lookalikes(sheet, both.labels)
     cells.hint_at_bundles(sheet, both.labels)
     return both
@@ -117,7 +119,9 @@ def _things(
     sheet: Sheet, roles: Roles, options: Options, both: Ids | None
 ) -> tuple[Things, Things]:
     if sides := roles.sides:
-        things = things_of(sheet, _names(sheet, sides) if both is None else both, options)
+        things = things_of(
+            sheet, _names(sheet, sides) if both is None else both, options.bundle_separator
+        )
         return things[: len(sheet)], things[len(sheet) :]
     read = {
         stem: cells.attributes(sheet, list(pair), roles.categorical)

@@ -16,6 +16,7 @@ from .._base.labels import listed
 from ..errors import InputError
 from . import cells, spellings
 from .options import COLUMN_ROLES, Options
+from .rows import filters
 from .sheet import Sheet, key
 from .spellings import NAMED, SCORES, WINS, Twins
 
@@ -61,13 +62,21 @@ class Roles:
         roles = dict.fromkeys(self.filters, "filter") | dict.fromkeys(self.tasks, "task")
         roles |= {index: "attribute" for each in self.attributes.values() for index in each}
         roles |= {index: _ROLES[option] for option, index in self.columns.items()}
-        uses = Counter(map(str, sheet.header))
-        return {
-            name if name and uses[name] == 1 else f"{name}(column {index + 1})": roles.get(
-                index, "unused"
-            )
-            for index, name in enumerate(map(str, sheet.header))
-        }
+        return named_roles(sheet, roles)
+
+
+def named_roles(sheet: Sheet, roles: dict[int, str]) -> dict[str, str]:
+    """As `Reading` has them."""
+    uses = Counter(map(str, sheet.header))
+    return {
+        name if name and uses[name] == 1 else f"{name}(column {at + 1})": roles.get(at, "unused")
+        for at, name in enumerate(map(str, sheet.header))
+    }
+
+
+def note_roles(whole: dict[str, str], of_part: dict[str, str]) -> None:
+    """A column is unused only if no part of the file uses it."""
+    whole |= {name: role for name, role in of_part.items() if whole.get(name, "unused") == "unused"}
 
 
 def decide(sheet: Sheet, options: Options, *, need_outcome: bool) -> Roles:
@@ -84,7 +93,7 @@ class _Casting:
         }
         self._taken: dict[str, int] = {}
         self._used, self._guessed = {"where"}, set[str]()
-        self._filters = [sheet.require(name, "where") for name in options.where or {}]
+        self._filters = filters(sheet, options.where)
 
     def roles(self) -> Roles:
         finders = [

@@ -1,6 +1,6 @@
 """Which rows are used: those that `where` keeps, less any that are invalid."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,9 +15,47 @@ from . import cells
 from .outcomes import FLAGS
 from .sheet import Sheet, cell_at, key, matches
 
+_MAX_PARTS = 1000
 
-def keep_where(sheet: Sheet, where: Mapping[Any, Any]) -> None:
+
+@dataclass(frozen=True)
+class Each:
+    """As a value in `where`: each value of the column in turn, or each of some."""
+
+    among: list[Any] | None
+
+
+def parts(sheet: Sheet, where: Mapping[Any, Any]) -> Iterator[tuple[Hashable, Sheet]]:
+    """The rows that `where` keeps, as one part named None unless it asks for `Each`."""
+    _keep_where(sheet, where)
+    name = next((name for name, wanted in where.items() if isinstance(wanted, Each)), None)
+    if name is None:
+        yield None, sheet
+        return
+    column = cells.names(sheet, sheet.require(name, "by"))
+    if len(column.labels) > _MAX_PARTS:
+        raise InputError(
+            f"{sheet.name}: {name!r} has {len(column.labels):,} values, and the limit for separate "
+            f"fits is {_MAX_PARTS:,}"
+        )
+    rows = np.split(
+        np.argsort(column.codes, kind="stable"), np.bincount(column.codes).cumsum()[:-1]
+    )
+    for code in np.argsort([each[0] for each in rows]):
+        yield column.labels[code], sheet.only(rows[code])
+
+
+def filters(sheet: Sheet, where: Mapping[Any, Any] | None) -> list[int]:
+    pairs = (where or {}).items()
+    return [
+        sheet.require(name, "by" if isinstance(each, Each) else "where") for name, each in pairs
+    ]
+
+
+def _keep_where(sheet: Sheet, where: Mapping[Any, Any]) -> None:
     for name, wanted in where.items():
+        if isinstance(wanted, Each) and (wanted := wanted.among) is None:
+            continue
         index = sheet.require(name, "where")
         is_many = isinstance(wanted, Collection) and not isinstance(wanted, str)
         forms = set(map(_form, wanted if is_many else [wanted]))
@@ -79,9 +117,9 @@ class Faults:
         sheet, invalid = self._sheet, self.rows
         if not self._faults:
             return slice(None)
-        row, count = int(invalid.argmax()), int(invalid.sum())
+        row, count = int(invalid.argmax()), sheet.count(invalid)
         problem = next(each for each in self._faults if each.rows[row]).describe(row)
-        tally = f"{count:,} of {len(sheet):,} rows {'is' if count == 1 else 'are'} invalid"
+        tally = f"{count:,} of {sheet.count():,} rows {'is' if count == 1 else 'are'} invalid"
         if invalid.all():
             raise sheet.error(row, problem)
         if not self._skip:
@@ -92,6 +130,6 @@ class Faults:
         for fault in self._faults:
             sheet.skip(fault.rows[kept], fault.reason)
             kept &= ~fault.rows
-        warn(f"{tally} and left out (at {listed(lines, 10)}). {place}: {problem}")
+        warn(f"{tally} and left out (at {listed(dict.fromkeys(lines), 10)}). {place}: {problem}")
         self._faults = []
         return kept

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 import operator
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -115,9 +116,34 @@ class Sheet:
                 for column in self.columns
             ]
 
-    def skip(self, rows: Bools, reason: str) -> None:
+    def only(self, rows: Any, indices: Collection[int] | None = None) -> Sheet:
+        """Some rows, which keep their lines and their account. With `indices`, only those columns
+        are fit for use."""
+        part = copy.copy(self)
+        part._rows, part.columns = self._rows[rows], list(self.columns)
+        for index in range(len(self.columns)) if indices is None else indices:
+            column = self.columns[index]
+            part.columns[index] = (
+                column[rows].compact() if isinstance(column, Ids) else column[rows]
+            )
+        return part
+
+    def reshaped(self, columns: dict[Hashable, Ids | Floats], rows: Ints) -> Sheet:
+        """Other columns, whose cells came from those rows."""
+        other = replace(self, header=list(columns))
+        other.columns, other._rows = list(columns.values()), self._rows[rows]
+        other.n_rows, other._lines = self.n_rows, self._lines
+        return other
+
+    def count(self, rows: Any = slice(None)) -> int:
+        """Rows of the file. After `reshaped`, several of the sheet's come from one."""
+        return len(np.unique(self._rows[rows]))
+
+    def skip(self, rows: Bools, reason: str | None) -> None:
+        """With no reason, they were no rows of the file."""
         if rows.any():
-            self.skipped.setdefault(reason, []).extend(self.lines(np.flatnonzero(rows)))
+            if reason is not None:
+                self.skipped.setdefault(reason, []).extend(dict.fromkeys(self.lines(rows)))
             self._keep(~rows)
 
     def __len__(self) -> int:

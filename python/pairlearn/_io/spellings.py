@@ -20,11 +20,20 @@ RARER_SHARES = ("result1", "result_1")
 CHOSEN = re.compile("chosen|selected|choice$")
 TIES = ("ties", "draws", "tie", "draw", "is_tie", "is_draw", "winner_tie", "n_ties", "n_draws")
 COUNTS = ("weights", "count", "counts", "n", "freq", "frequency", "votes")
-RESPONDENTS = tuple(
-    name + end
-    for name in ("respondent", "worker", "rater", "judge", "annotator", "participant", "voter")
-    for end in ("", "_id", "id")
-)
+_PEOPLE = ("respondent", "worker", "rater", "judge", "annotator", "participant", "voter", "person")
+RESPONDENTS = (*(name + end for name in _PEOPLE for end in ("", "_id", "id")), "resp_id", "respid")
+CHOICE_ROLES = {
+    "task": ("task", "task_id", "taskid", "choice_set", "choice_id", "choiceid", "chid", "trial"),
+    "respondent": RESPONDENTS,
+    "chosen": ("chosen", "choice", "selected", "best", "most"),
+    "worst": ("worst", "least"),
+    "rank": ("rank", "ranking"),
+    "none": ("none", "none_of_these", "no_choice", "opt_out"),
+    "item": ("item",),
+    "weight": (),  # an attribute may well be called that
+}
+POSITIONS = ("position", "alt", "alt_id", "alternative", "concept", "profile", "option")
+NONE_WORDS = ("none", "none_of_these", "none_of_them", "neither", "no_choice", "opt_out", "nothing")
 ENDINGS = [("1", "2"), *SIDES[:3]]
 """Of the two columns of an attribute."""
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from .._base.labels import listed
 from .._base.types import Ints
-from .._data.choices import Choices
+from .._data.answers import Answers
+from .._data.tally import Tally
 from .._data.things import Table, Things
 from .._inference.agreement import beat_graph, circles
 
@@ -56,17 +57,17 @@ class Diagnostics:
         return "\n".join(lines) or "no separate groups, one-sided records or cycles"
 
 
-def _graph(tails: Ints, heads: Ints, weights: Any, size: int) -> Any:
+def components(answers: Answers) -> Ints:
+    """A number for each thing, shared by those that met, if only through "none of these"."""
     from scipy import sparse
-
-    return sparse.csr_array((weights, (tails, heads)), shape=(size, size))
-
-
-def components(choices: Choices, n_things: int) -> Ints:
     from scipy.sparse.csgraph import connected_components
 
-    graph = _graph(choices.shown[0], choices.shown[1], np.ones(len(choices)), n_things)
-    return connected_components(graph, directed=False)[1].astype(np.int64)
+    (first, second), tasks, count = answers.tally.shown, answers.tasks, len(answers.things)
+    if tasks is not None and tasks.has_none:
+        first, second = tasks.things, tasks.things[tasks.starts[tasks.owners]]
+    graph = sparse.csr_array((np.ones(len(first)), (first, second)), shape=(count + 1, count + 1))
+    parts = connected_components(graph, directed=False)[1][:count]
+    return np.unique(parts, return_inverse=True)[1].astype(np.int64)
 
 
 def names_of(things: Things) -> list[Any]:
@@ -78,9 +79,9 @@ def names_of(things: Things) -> list[Any]:
     return list(zip(*cells, strict=True))
 
 
-def diagnose(things: Things, choices: Choices, n_overruled: int) -> Diagnostics:
+def diagnose(things: Things, tally: Tally, parts: Ints, n_overruled: int) -> Diagnostics:
     names = names_of(things)
-    beat, circle = beat_graph(choices, len(names)), circles(choices, len(names))
+    beat, circle = beat_graph(tally, len(names)), circles(tally, len(names))
     winners, losers = (circle[side] for side in beat.nonzero())
     won, lost = (np.isin(circle, side[winners != losers]) for side in (winners, losers))
     is_alone = np.bincount(circle)[circle] == 1
@@ -91,7 +92,6 @@ def diagnose(things: Things, choices: Choices, n_overruled: int) -> Diagnostics:
             groups.setdefault(numbers[row], []).append(names[row])
         return sorted(groups.values(), key=len, reverse=True)
 
-    parts = components(choices, len(names))
     return Diagnostics(
         groups=grouped(parts, np.full(len(names), parts.any())),
         never_won=[names[row] for row in np.flatnonzero(beat.sum(axis=1) == 0)],

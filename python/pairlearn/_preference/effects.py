@@ -6,12 +6,14 @@ and its interval follows from the covariance of the weights.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._base.types import Floats
+from .._base.types import Floats, Matrix
+from .._inference.matrices import dense
 from .._inference.posterior import interval_columns
 from .._inference.priors import Size
 from .fitted import Fitted
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
 
 # Interactions are listed among the columns with the largest effects.
 _MAX_KERNEL_COLUMNS, _MAX_PRODUCT_COLUMNS = 20, 100
-_BACKGROUND_SIZE = 128
+_BACKGROUND_SIZE, _ROWS_AT_ONCE = 128, 512
 
 
 def effects_table(fitted: Fitted, level: float) -> pd.DataFrame:
@@ -32,7 +34,7 @@ def effects_table(fitted: Fitted, level: float) -> pd.DataFrame:
     if posterior.prior.is_sparse:
         means, variances = _additive_effects(fitted)
     else:
-        contrasts = _Contrasts(fitted)
+        contrasts = Contrasts(fitted)
         means, variances = contrasts.effects(terms)
         pairs = contrasts.pairs(np.argsort(-np.abs(means), kind="stable"))
         means, variances = np.hstack([[means, variances], contrasts.effects(pairs)])
@@ -45,12 +47,12 @@ def effects_table(fitted: Fitted, level: float) -> pd.DataFrame:
         "interaction" if len(term) > 1 else "attribute" if encoding.numeric[term[0]] else plain
         for term in terms
     ]
-    if len(posterior.weights) > posterior.width:
-        parts, kinds = [*parts, ["first side"]], [*kinds, "advantage"]
-        means, deviations = (
-            np.r_[means, posterior.advantage],
-            np.r_[deviations, posterior.advantage_spread],
-        )
+    for weight in range(posterior.width, len(posterior.weights)):
+        is_none = weight < posterior.advantage_span.start
+        parts.append(["none of these" if is_none else "first side"])
+        kinds.append("none" if is_none else "advantage")
+        means = np.r_[means, posterior.weights[weight]]
+        deviations = np.r_[deviations, posterior.spread_of(weight)]
     columns = {
         "term": [" & ".join(names) for names in parts],
         "kind": kinds,
@@ -85,7 +87,7 @@ def _additive_effects(fitted: Fitted) -> tuple[Floats, Floats]:
     return means, variances
 
 
-class _Contrasts:
+class Contrasts:
     """Differences of features, averaged over a background of the things compared."""
 
     def __init__(self, fitted: Fitted) -> None:
@@ -105,19 +107,39 @@ class _Contrasts:
 
     def effects(self, terms: list[tuple[int, ...]]) -> Floats:
         """The means and the variances."""
-        from scipy import sparse
+        posterior = self._posterior
+        parts = ([posterior.mean(each), posterior.variance(each)] for each in self._parts(terms))
+        return np.hstack([np.empty((2, 0)), *parts])
 
-        if not terms:
-            return np.empty((2, 0))
-        results, size = [], max(1, 512 // len(self._background))
+    def features(self, terms: list[tuple[int, ...]]) -> Floats:
+        """A row for each term, whose product with the weights is its effect."""
+        return np.vstack(list(self._parts(terms)))
+
+    def _parts(self, terms: list[tuple[int, ...]]) -> Iterator[Floats]:
+        size = max(1, _ROWS_AT_ONCE // len(self._background))
         for start in range(0, len(terms), size):
             corners = [self._corners(term) for term in terms[start : start + size]]
             signs = np.repeat([sign for sign, _ in corners[0]], len(self._background))
-            inputs = sparse.csr_array(np.vstack([rows for each in corners for _, rows in each]))
-            features = self._posterior.features(inputs).reshape(len(corners), len(signs), -1)
-            contrasts = signs @ features / len(self._background)
-            results.append([self._posterior.mean(contrasts), self._posterior.variance(contrasts)])
-        return np.hstack(results)
+            features = self._of([rows for each in corners for _, rows in each])
+            yield signs @ features.reshape(len(corners), len(signs), -1) / len(self._background)
+
+    def _of(self, inputs: list[Floats]) -> Floats:
+        from scipy import sparse
+
+        return dense(self._posterior.features(sparse.csr_array(np.vstack(inputs))))
+
+    def at(self, settings: list[tuple[int, float]]) -> tuple[Floats, Matrix]:
+        """With a column set to a value: the mean features, and the inputs if all else were 0."""
+        from scipy import sparse
+
+        features = []
+        for column, value in settings:
+            moved = self._moved(self._background, column, 1)
+            moved[:, column] = value
+            features.append(self._of([moved]).mean(axis=0))
+        (columns, values), shape = zip(*settings, strict=True), (len(settings), moved.shape[1])
+        places = np.arange(len(settings)), np.array(columns)
+        return np.array(features), sparse.csr_array((np.array(values, float), places), shape=shape)
 
     def _corners(self, term: tuple[int, ...]) -> list[tuple[int, Floats]]:
         corners = [(1, self._background)]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
@@ -11,13 +11,17 @@ import numpy as np
 from .._base.labels import listed
 from .._base.types import Bools, Floats, Ints, Matrix, State
 from .._base.validation import warn
-from .._data.choices import Choices
-from .._data.things import Table, Things, distinct, things_from_state, things_state
+from .._data.answers import Answers
+from .._data.reading import Reading
+from .._data.tally import Tally
+from .._data.things import Table, Things, distinct
 from .._design.describer import Describer
 from .._design.encoding import Encoded
 from .._design.inputs import Inputs
 from .._inference import agreement
 from .._inference.matrices import thinned
+from .._inference.people import Crowd
+from .._inference.people.tastes import Tastes
 from .._inference.posterior import Posterior
 from .._inference.priors import Ladder, Size
 from .diagnostics import Diagnostics, components, diagnose
@@ -41,14 +45,32 @@ class Batch:
 
 @dataclass(eq=False)
 class Fitted:
-    things: Things
-    """The distinct things that were compared."""
-    choices: Choices
+    answers: Answers
     describer: Describer
     posterior: Posterior
     name: str
     evidence: dict[str, float]
     tie_threshold: float
+    crowd: Crowd | None = None
+    reading: Reading | None = None
+
+    @property
+    def things(self) -> Things:
+        """The distinct things that were compared."""
+        return self.answers.things
+
+    @property
+    def listed(self) -> Things:
+        """The items, or else the things compared."""
+        return self.things if self.items is None else self.items.index
+
+    @property
+    def tally(self) -> Tally:
+        return self.answers.tally
+
+    @property
+    def tastes(self) -> Tastes | None:
+        return None if self.crowd is None else self.crowd.tastes
 
     @property
     def inputs(self) -> Inputs:
@@ -58,8 +80,15 @@ class Fitted:
     def items(self) -> Table | None:
         return self.describer.items
 
+    @cached_property
+    def _saw_blanks(self) -> bool:
+        return isinstance(self.things, Table) and self.things.has_blanks
+
+    def read(self, given: Any, name: str) -> Things:
+        return self.describer.read(given, name, blanks=self._saw_blanks)
+
     def batch(self, given: Any, name: str) -> Batch:
-        things = self.describer.read(given, name)
+        things = self.read(given, name)
         unique, rows = distinct(things)
         encoded = self.describer.encode(unique, name)
         present = encoded.matrix.sum(axis=0)[: self.inputs.width] > 0
@@ -78,6 +107,26 @@ class Fitted:
             # A thing that met no other could stand anywhere on the ladder.
             unknown += ~ladder.places(encoded.matrix) * self._utilities.var()
         return Batch(things, self._counting_unknown(encoded), rows, unknown)
+
+    def means(self, batch: Batch) -> Floats:
+        return self.posterior.utilities(batch.inputs)[batch.rows]
+
+    def deviations(self, batch: Batch) -> Floats:
+        """Of each thing's lead over the average."""
+        posterior, variances = self.posterior, []
+        for rows in posterior.chunks(batch.inputs.shape[0]):
+            features = posterior.features(batch.inputs[rows])
+            variances.append(
+                posterior.variance(features, self.average_features)
+                + posterior.unexpressed(features)
+            )
+        return np.sqrt(np.concatenate(variances) + batch.unknown)[batch.rows]
+
+    def margins(self, pairs: Batch) -> Floats:
+        """For a batch of first sides and then second sides."""
+        first, second = np.split(self.means(pairs), 2)
+        # Things that the answers cannot tell apart differ by rounding alone.
+        return np.where(np.abs(first - second) > 1e-9, first - second, 0) + self.posterior.advantage
 
     def _counting_unknown(self, encoded: Encoded) -> Matrix:
         """An element with no weight still adds to a set's size."""
@@ -114,11 +163,15 @@ class Fitted:
 
     @cached_property
     def n_overruled(self) -> int:
-        return int(agreement.overruled(self.choices, self._utilities).sum())
+        return int(agreement.overruled(self.tally, self._utilities).sum())
+
+    @cached_property
+    def _groups(self) -> Ints:
+        return components(self.answers)
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
-        return diagnose(self.things, self.choices, self.n_overruled)
+        return diagnose(self.things, self.tally, self._groups, self.n_overruled)
 
     @cached_property
     def strangers(self) -> Strangers:
@@ -128,7 +181,7 @@ class Fitted:
             attributes = inputs * (np.arange(inputs.shape[1]) < self.inputs.width)
             explained = self.posterior.utilities(attributes.tocsr())
             is_bridged = bool(explained.var() >= (self._utilities - explained).var())
-        return Strangers(self.things, self.choices, self.describer, inputs, is_bridged=is_bridged)
+        return Strangers(self.answers, self._groups, self.describer, inputs, is_bridged=is_bridged)
 
     def never_met(self, pairs: Batch) -> Bools:
         """For a batch of first sides and then second sides, the pairs whose order is a guess."""
@@ -140,30 +193,33 @@ class Fitted:
 
     def state(self) -> State:
         return {
-            "things": things_state(self.things),
-            "choices": self.choices.state(),
+            **self.answers.state(),
             **self.describer.state(),
             "posterior": self.posterior.state(),
             "name": self.name,
             "evidence": self.evidence,
             "tie_threshold": self.tie_threshold,
+            "crowd": None if self.crowd is None else self.crowd.state(),
+            "reading": None if self.reading is None else asdict(self.reading),
         }
 
     @classmethod
     def from_state(cls, state: State) -> Fitted:
+        crowd, reading = state.get("crowd"), state.get("reading")
         fitted = cls(
-            things_from_state(state["things"]),
-            Choices.from_state(state["choices"]),
+            Answers.from_state(state),
             Describer.from_state(state),
             Posterior.from_state(state["posterior"]),
             state["name"],
             state["evidence"],
-            state.get("tie_threshold", 0.0),  # not in version 1
+            state.get("tie_threshold", 0.0),  # version 1 has none of these three
+            None if crowd is None else Crowd.from_state(crowd),
+            None if reading is None else Reading(**reading),
         )
         # Parts that do not fit together fail here, and not in the middle of later work.
         features = fitted.posterior.features(fitted.training_inputs[:1])
         fitted.posterior.mean(features) + fitted.posterior.variance(features)
-        components(fitted.choices, len(fitted.things))
+        components(fitted.answers)
         return fitted
 
     def __getstate__(self) -> State:
@@ -171,7 +227,10 @@ class Fitted:
         return self.__dict__
 
     def summary(self) -> str:
-        return (
-            f"{self.name} model of {len(self.things):,} things, "
-            f"from {self.choices.n_answers:,.10g} comparisons"
-        )
+        answers = self.answers
+        text = f"{self.name} model of {len(self.things):,} things, from {answers.count:,.10g} "
+        text += "comparisons" if answers.are_pairs else "tasks"
+        if answers.respondents:
+            how = "pooled" if self.crowd is None else f"with their {self.crowd.name}"
+            text += f" by {len(answers.respondents):,} respondents, {how}"
+        return text

@@ -7,21 +7,23 @@ import numpy as np
 
 from .._base.types import Ints, Matrix
 from .._base.validation import warn
+from .._data.answers import Answers
 from .._data.choices import Choices
 from .._data.comparisons import Comparisons
 from .._data.sets import Sets
-from .._data.things import Things, distinct
+from .._data.tally import Tally
+from .._data.things import Things
 from .._design.describer import Describer, attributes_of, read_items
 from .._design.design import Design
 from .._design.encoding import Encoding
 from .._design.inputs import Inputs
 from .._design.maps import Map
-from .._inference import agreement, shapes
-from .._inference.laplace import with_hinge
-from .._inference.likelihoods import Logistic, Tied
+from .._inference import agreement, people, shapes
+from .._inference.laplace import Solution, solve, with_hinge
+from .._inference.likelihoods import Likelihood, Logistic, Picks, Tied
 from .._inference.posterior import Posterior
-from .._inference.problem import Belief
-from .._inference.selection import select, with_ladder, with_size
+from .._inference.problem import Belief, Problem
+from .._inference.selection import Selection, select, with_ladder, with_size
 from ..errors import InputError
 from .fitted import Fitted
 
@@ -40,85 +42,189 @@ class Options:
     advantage: bool
     shape: str | None
     prior_scale: float | None
+    respondents: str
     n_jobs: int
 
 
-def fit(data: Comparisons, items: Any, options: Options, rng: np.random.Generator) -> Fitted:
-    things, choices = _count(data, keep_sides=options.advantage)
-    describer = _describe(things, items, options.features, choices)
-    if options.shape is None:
-        fitted = _by_choice(things, choices, describer, options, rng)
-    else:
-        additive = options.features.is_additive_for_shapes(things)
-        if options.hinge or options.prior_scale is not None:
-            raise InputError(
-                "shape has a prior and a loss of its own: leave out prior_scale and loss"
-            )
-        if choices.n_answers > _MAX_SAMPLED_ANSWERS or len(choices) > _MAX_SAMPLED_PAIRS:
-            raise InputError(
-                f"shape takes at most {_MAX_SAMPLED_PAIRS:,} distinct pairs, whose weights sum to "
-                f"at most {_MAX_SAMPLED_ANSWERS:,}"
-            )
-        task = _task(things, choices, options)
-        sample = shapes.fit_shape(
-            task, options.shape, additive=additive, rng=rng, n_jobs=options.n_jobs
-        )
-        sample.warn_if_disputed()
-        fitted = of_sample(sample, things, describer.inputs.encoding, options.shape)
+def fit(
+    data: Comparisons | Choices, items: Any, options: Options, rng: np.random.Generator
+) -> Fitted:
+    answers = Answers.of(data, keep_sides=options.advantage)
+    _check(answers, options)
+    describer = _describe(answers.things, items, options.features, answers.tally)
+    fitted = _Fitting(answers, describer, options, rng).fitted()
+    fitted.reading = data.reading
     _warn_if_overruling(fitted)
     return fitted
 
 
-def _by_choice(
-    things: Things,
-    choices: Choices,
-    describer: Describer,
-    options: Options,
-    rng: np.random.Generator,
-) -> Fitted:
-    features, matrix = options.features, describer.encode(things, "data").matrix
-    design = Design(
-        things if describer.items is None else describer.items, describer.inputs, matrix
-    )
-    likelihood = Logistic(choices) if choices.ties is None else Tied(choices)
-    candidates = features.menu(design).candidates(likelihood, rng)
-    belief, is_learned = Belief(known_scale=options.prior_scale), options.prior_scale is None
-    selection = select(candidates, matrix, likelihood, belief=belief, advantage=options.advantage)
-    may_have_shape = isinstance(things, Sets) and features.is_open and is_learned
-    if may_have_shape:
-        selection = with_size(selection, design.additive, matrix)
-    if is_learned and (flags := _flags(describer, matrix, features)) is not None:
-        selection = with_ladder(selection, matrix, flags)
-
-    solution = selection.solution
-    evidence = {name: value for name, value in selection.evidence.items() if np.isfinite(value)}
-    # Lone elements have no shape to find.
-    if may_have_shape and not options.hinge and matrix.nnz > len(things):
-        sample = shapes.rival_of(solution, _task(things, choices, options), rng, options.n_jobs)
-        if sample is not None:
-            sample.warn_if_disputed()
-            return replace(
-                of_sample(sample, things, describer.inputs.encoding, None), evidence=evidence
+def _check(answers: Answers, options: Options) -> None:
+    tally, tasks = answers.tally, answers.tasks
+    if options.respondents in ("reliability", "tastes") and not answers.respondents:
+        raise InputError(
+            f"the model of respondents is {options.respondents!r}, but the data do not say who "
+            "answered"
+        )
+    if options.hinge or options.shape is not None:
+        option = "the hinge loss" if options.hinge else "shape"
+        if options.respondents == "tastes":
+            raise InputError(f"{option} fits one utility for all, and cannot go with tastes")
+        if tasks is not None and tasks.has_none:
+            raise InputError(f'{option} works on pairs of things, and cannot take "none of these"')
+    if options.shape is not None:
+        options.features.is_additive_for_shapes(answers.things)
+        if options.hinge or options.prior_scale is not None:
+            raise InputError(
+                "shape has a prior and a loss of its own: leave out prior_scale and loss"
             )
-    posterior = Posterior.of(with_hinge(solution) if options.hinge else solution)
-    threshold = solution.problem.likelihood.tie_threshold
-    return Fitted(things, choices, describer, posterior, selection.name, evidence, threshold)
+        if tally.n_answers > _MAX_SAMPLED_ANSWERS or len(tally) > _MAX_SAMPLED_PAIRS:
+            raise InputError(
+                f"shape takes at most {_MAX_SAMPLED_PAIRS:,} distinct pairs, whose weights sum to "
+                f"at most {_MAX_SAMPLED_ANSWERS:,}"
+            )
 
 
-def _task(things: Things, choices: Choices, options: Options) -> shapes.Task:
-    assert isinstance(things, Sets)
-    typical = things._words[:: 1 + len(things) // _TYPICAL_SETS]
-    return shapes.Task(things._words, len(things.elements), choices, typical, options.advantage)
+def _of_pairs(tally: Tally) -> Likelihood:
+    return Logistic(tally) if tally.ties is None else Tied(tally)
+
+
+class _Fitting:
+    def __init__(
+        self, answers: Answers, describer: Describer, options: Options, rng: np.random.Generator
+    ) -> None:
+        self._answers, self._describer, self._options, self._rng = answers, describer, options, rng
+        self._matrix = describer.encode(answers.things, "data").matrix
+        is_open = options.features.is_open and options.prior_scale is None
+        self._may_have_shape = is_open and isinstance(answers.things, Sets)
+
+    def fitted(self) -> Fitted:
+        answers, options = self._answers, self._options
+        if options.shape is not None and not answers.respondents:
+            return self._with_shape(answers.tally, None)
+        selection = self._selection()
+        solution, judged = selection.solution, self._judged(selection.solution)
+        crowd, posterior = judged.crowd, judged.posterior
+        evidence = {name: value for name, value in selection.evidence.items() if np.isfinite(value)}
+        if options.shape is not None:
+            return self._with_shape(self._discounted(judged), crowd)
+        if options.hinge:
+            posterior = Posterior.of(with_hinge(self._for_pairs(solution, judged)))
+        elif (sample := self._shaped_rival(solution, judged)) is not None:
+            return replace(self._of_sample(sample, crowd), evidence=evidence)
+        threshold = solution.problem.likelihood.tie_threshold
+        return Fitted(
+            answers, self._describer, posterior, selection.name, evidence, threshold, crowd
+        )
+
+    def _selection(self) -> Selection:
+        """The features are chosen with everyone pooled."""
+        answers, describer, options, matrix = (
+            self._answers,
+            self._describer,
+            self._options,
+            self._matrix,
+        )
+        described = answers.things if describer.items is None else describer.items
+        design, pairs = Design(described, describer.inputs, matrix), _of_pairs(answers.tally)
+        likelihood = pairs
+        if answers.tasks is not None and not answers.are_pairs:
+            likelihood = Picks(answers.tally, answers.tasks)
+        candidates = options.features.menu(design).candidates(pairs, self._rng)
+        belief = Belief(known_scale=options.prior_scale)
+        selection = select(
+            candidates, matrix, likelihood, belief=belief, advantage=options.advantage
+        )
+        if self._may_have_shape:
+            selection = with_size(selection, design.additive, matrix)
+        flags = _flags(describer, matrix, options.features)
+        if options.prior_scale is None and flags is not None:
+            selection = with_ladder(selection, matrix, flags)
+        return selection
+
+    def _judged(self, solution: Solution) -> people.Judgement:
+        tasks, options, encoding = (
+            self._answers.tasks,
+            self._options,
+            self._describer.inputs.encoding,
+        )
+        if tasks is None or not self._answers.respondents:
+            return people.Judgement(Posterior.of(solution), None, 1.0)
+        n_own, is_sets = self._matrix.shape[1] - len(encoding.owners), encoding.kind == "sets"
+        groups = encoding.owners * (not is_sets)
+        columns = people.Columns(
+            self._matrix,
+            np.r_[groups, np.full(n_own, groups.max(initial=-1) + 1)],
+            np.r_[encoding.numeric, np.zeros(n_own, dtype=bool)],
+            are_levels=not is_sets,
+        )
+        is_one_taste = options.respondents == "auto" and (options.hinge or options.shape)
+        model = "alike" if is_one_taste else options.respondents
+        return people.judge(solution, tasks, columns, model, self._rng, options.n_jobs)
+
+    def _discounted(self, judged: people.Judgement) -> Tally:
+        """For a model that knows only pairs: each person's answers, as far as they count."""
+        tasks, crowd = self._answers.tasks, judged.crowd
+        if tasks is None or (crowd is None and judged.design_effect == 1):
+            return self._answers.tally
+        if crowd is not None:
+            forward, reverse = crowd.attentive[tasks.people], crowd.reversing[tasks.people]
+            tasks = tasks.weighted(np.maximum(forward, reverse)).turned(reverse > forward)
+        tasks = tasks.weighted(np.full(len(tasks), 1 / judged.design_effect))
+        return tasks.tally(keep_sides=self._options.advantage)
+
+    def _for_pairs(self, solution: Solution, judged: people.Judgement) -> Solution:
+        tally = self._discounted(judged)
+        if tally is self._answers.tally and self._answers.are_pairs:
+            return solution
+        return solve(Problem.like(solution.problem, _of_pairs(tally)), start=solution)
+
+    def _shaped_rival(self, solution: Solution, judged: people.Judgement) -> shapes.Sample | None:
+        # Lone elements have no shape to find.
+        if (
+            not self._may_have_shape
+            or self._matrix.nnz <= len(self._answers.things)
+            or judged.posterior.none_features is not None
+            or (judged.crowd is not None and judged.crowd.tastes is not None)
+        ):
+            return None
+        solution = self._for_pairs(solution, judged)
+        task = self._task(solution.problem.likelihood.tally)
+        return shapes.rival_of(solution, task, self._rng, self._options.n_jobs)
+
+    def _with_shape(self, tally: Tally, crowd: people.Crowd | None) -> Fitted:
+        options = self._options
+        assert options.shape is not None
+        additive = options.features.is_additive_for_shapes(self._answers.things)
+        sample = shapes.fit_shape(
+            self._task(tally),
+            options.shape,
+            additive=additive,
+            rng=self._rng,
+            n_jobs=options.n_jobs,
+        )
+        return self._of_sample(sample, crowd)
+
+    def _task(self, tally: Tally) -> shapes.Task:
+        things = self._answers.things
+        assert isinstance(things, Sets)
+        typical = things._words[:: 1 + len(things) // _TYPICAL_SETS]
+        return shapes.Task(
+            things._words, len(things.elements), tally, typical, self._options.advantage
+        )
+
+    def _of_sample(self, sample: shapes.Sample, crowd: people.Crowd | None) -> Fitted:
+        sample.warn_if_disputed()
+        encoding, shape = self._describer.inputs.encoding, self._options.shape
+        return replace(of_sample(sample, self._answers, encoding, shape), crowd=crowd)
 
 
 def of_sample(
-    sample: shapes.Sample, things: Things, encoding: Encoding, shape: str | None
+    sample: shapes.Sample, answers: Answers, encoding: Encoding, shape: str | None
 ) -> Fitted:
     width = len(encoding.names)
     inputs = Inputs(encoding, np.zeros(width), np.ones(width), np.zeros(width, dtype=bool))
-    choices, describer = sample.task.choices, Describer(inputs, None, None)
-    posterior, name = sample.posterior(), shape or "shaped"
-    return Fitted(things, choices, describer, posterior, name, {}, sample.tie_threshold)
+    describer, name = Describer(inputs, None, None), shape or "shaped"
+    return Fitted(answers, describer, sample.posterior(), name, {}, sample.tie_threshold)
 
 
 def _flags(describer: Describer, matrix: Matrix, features: Map) -> Ints | None:
@@ -136,34 +242,18 @@ def _flags(describer: Describer, matrix: Matrix, features: Map) -> Ints | None:
 
 
 def _warn_if_overruling(fitted: Fitted) -> None:
-    choices = fitted.choices
+    tally = fitted.tally
     # Plain ids can take any order, so nothing forces their model to.
-    if fitted.inputs.encoding.kind == "ids" or not agreement.is_telling(choices):
+    if fitted.inputs.encoding.kind == "ids" or not agreement.is_telling(tally):
         return
-    if agreement.is_many(count := fitted.n_overruled, choices):
+    if fitted.crowd is None and agreement.is_many(count := fitted.n_overruled, tally):
         warn(
-            f"the ranking goes against {count:,} of {len(choices):,} pairs whose answers nothing "
+            f"the ranking goes against {count:,} of {len(tally):,} pairs whose answers nothing "
             "contradicts: the features may not express this taste"
         )
 
 
-def _count(data: Comparisons, *, keep_sides: bool) -> tuple[Things, Choices]:
-    """The distinct things, and the answers about them."""
-    if not data.weights.any():
-        raise InputError("there are no comparisons: every weight is 0")
-    data = data if data.weights.all() else data[data.weights > 0]
-    things, rows = distinct(data._sides)
-    first, second = np.split(rows, 2)
-    if (same := np.flatnonzero(first == second)).size and not keep_sides:
-        more = f", as do {len(same) - 1:,} more" if len(same) > 1 else ""
-        warn(f"row {same[0]} has the same thing on both sides{more}, which says nothing")
-    ties = bool((data.first_wins == 0.5).any()) and data._halves_are_ties
-    return things, Choices.of_pairs(
-        first, second, data.first_wins, data.weights, len(things), keep_sides=keep_sides, ties=ties
-    )
-
-
-def _describe(things: Things, items: Any, features: Map, choices: Choices) -> Describer:
+def _describe(things: Things, items: Any, features: Map, tally: Tally) -> Describer:
     table = None if items is None else read_items(items, things)
     if features.takes_similarities and table is None:
         raise InputError("features.Precomputed needs the similarity matrix as items")
@@ -173,6 +263,6 @@ def _describe(things: Things, items: Any, features: Map, choices: Choices) -> De
     has_own = (
         table is not None
         and features.gives_own_weights
-        and (len(things) <= _FEW_ITEMS or choices.n_answers >= _OFTEN * len(things))
+        and (len(things) <= _FEW_ITEMS or tally.n_answers >= _OFTEN * len(things))
     )
     return Describer(inputs, table, things if has_own else None)

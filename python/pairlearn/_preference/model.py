@@ -7,31 +7,38 @@ from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 import numpy as np
 
+from .._base.files import as_path, replacing
 from .._base.labels import listed
-from .._base.types import Floats, RandomState, Signs, State
+from .._base.types import Floats, PathLike, RandomState, Signs, State
 from .._base.validation import flag, generator, number, one_of, same_length, thread_count, warn
+from .._data.answers import Answers
+from .._data.choices import Choices
 from .._data.comparisons import Comparisons
-from .._data.things import Things, joined
+from .._data.things import Ids, Things, joined
 from .._design.maps import interpret
-from .._inference.posterior import interval_columns
+from .._inference.people import MODELS
 from .._inference.shapes import SHAPES
+from .._report import page
 from .._search.best import SECONDS, BestBundle, Search
 from .._search.explanation import Explanation, explain, find_best
 from .._search.spaces import Bundles
 from .._store.learner import Learner
 from ..errors import InputError
 from ..features import FeatureMap, _check_auto
-from . import fitting
+from . import chances, fitting, market, standings, summary
 from .diagnostics import Diagnostics, names_of
 from .effects import effects_table
 from .fitted import Batch, Fitted
+from .standings import SCALES
+from .validation import HeldOut, cross_validate
+from .valuer import STRANGER, people_of
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 class PreferenceModel(Learner[Fitted]):
-    """Learn utilities from recorded comparisons that may contradict each other.
+    """Learn utilities from recorded comparisons or choices, which may contradict each other.
 
     The chance that a thing wins is the logistic of its lead in utility. Regularisation and noise
     level are set from the training data.
@@ -44,8 +51,10 @@ class PreferenceModel(Learner[Fitted]):
             `win_probability` then depend on the order of their arguments.
         shape: For bundles, "monotone", "submodular" or "xos", which is then true of the utility.
         prior_scale: The prior standard deviation of a weight, in logits. None learns it.
-        n_jobs: Threads for the sampler's chains, or -1 for every core.
-        random_state: Seeds the samples that the kernel and shaped models take.
+        respondents: Where the data say who answered: "pooled", "reliability", "tastes", or "auto"
+            to choose among them. `respondent_model_` says which.
+        n_jobs: Threads for the samplers, or -1 for every core.
+        random_state: Seeds the samples that the kernel, shapes and tastes take.
 
     >>> data = Comparisons(["tea", "tea", "cocoa"], ["coffee", "cocoa", "coffee"], [1, 1, 1])
     >>> PreferenceModel().fit(data).rank(["coffee", "cocoa", "tea"])
@@ -62,6 +71,7 @@ class PreferenceModel(Learner[Fitted]):
         first_advantage: bool = False,
         shape: str | None = None,
         prior_scale: float | None = None,
+        respondents: str = "auto",
         n_jobs: int = 1,
         random_state: RandomState = None,
     ) -> None:
@@ -70,15 +80,21 @@ class PreferenceModel(Learner[Fitted]):
         self.first_advantage = first_advantage
         self.shape = shape
         self.prior_scale = prior_scale
+        self.respondents = respondents
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, data: Comparisons, *, items: Any = None) -> Self:
-        """Learn from `data`. For comparisons between ids, `items` may give attributes by id."""
-        if not isinstance(data, Comparisons):
+    def fit(self, data: Comparisons | Choices, *, items: Any = None) -> Self:
+        """Learn from `data`. For answers about ids, `items` may give attributes by id."""
+        if not isinstance(data, Comparisons | Choices):
             raise InputError(
-                f"data must be Comparisons, not {type(data).__name__}: see read_comparisons"
+                f"data must be Comparisons or Choices, not {type(data).__name__}: see "
+                "read_comparisons and read_choices"
             )
+        self._fit = self._fitted_to(data, items, self.respondents)
+        return self
+
+    def _fitted_to(self, data: Comparisons | Choices, items: Any, respondents: str) -> Fitted:
         _check_auto(self.features)
         scale = self.prior_scale
         options = fitting.Options(
@@ -87,12 +103,12 @@ class PreferenceModel(Learner[Fitted]):
             advantage=flag(self.first_advantage, "first_advantage"),
             prior_scale=None if scale is None else number(scale, "prior_scale", "[1e-6, 1e6]"),
             shape=None if self.shape is None else one_of(self.shape, "shape", SHAPES),
+            respondents=one_of(respondents, "respondents", MODELS),
             n_jobs=thread_count(self.n_jobs),
         )
         # Sampling only approximates, so an unseeded fit need not vary.
         rng = generator(0 if self.random_state is None else self.random_state)
-        self._fit = fitting.fit(data, items, options, rng)
-        return self
+        return fitting.fit(data, items, options, rng)
 
     @property
     def chosen_(self) -> str:
@@ -116,69 +132,84 @@ class PreferenceModel(Learner[Fitted]):
     def diagnostics_(self) -> Diagnostics:
         return self._fitted.diagnostics
 
+    @property
+    def respondent_model_(self) -> str:
+        """How respondents are treated: "pooled", "reliability" or "tastes"."""
+        crowd = self._fitted.crowd
+        return "pooled" if crowd is None else crowd.name
+
+    @property
+    def respondents_(self) -> pd.DataFrame:
+        """A row for each respondent.
+
+        Columns:
+            answers: How many they gave.
+            reliability: How strongly they follow the utilities: 1 is typical, 0 not at all, and
+                -1 in reverse. A pooled model takes it to be 1.
+            flagged, reason: Whether they are probably careless, and how: "random", "reverse" or
+                "one side".
+        """
+        return standings.respondents_table(self._fitted)
+
     @overload
-    def utility(self, things: Any, *, return_std: Literal[False] = False) -> Floats: ...
+    def utility(
+        self, things: Any, *, return_std: Literal[False] = False, respondent: Hashable = None
+    ) -> Floats: ...
     @overload
-    def utility(self, things: Any, *, return_std: Literal[True]) -> tuple[Floats, Floats]: ...
-    def utility(self, things: Any, *, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
+    def utility(
+        self, things: Any, *, return_std: Literal[True], respondent: Hashable = None
+    ) -> tuple[Floats, Floats]: ...
+    def utility(
+        self, things: Any, *, return_std: bool = False, respondent: Hashable = None
+    ) -> Floats | tuple[Floats, Floats]:
         """Utilities in logits: a lead of 1 wins 73% of the time.
 
-        Only differences have a meaning, so the standard deviation is that of a thing's lead over
-        the average of the things compared.
+        They are a known `respondent`'s own, or else the population's mean. Only differences have
+        a meaning, so the standard deviation is that of a thing's lead over the average of the
+        things compared.
         """
-        batch = self._fitted.batch(things, "things")
-        return (self._means(batch), self._deviations(batch)) if return_std else self._means(batch)
-
-    def _means(self, batch: Batch) -> Floats:
-        return self._fitted.posterior.utilities(batch.inputs)[batch.rows]
-
-    def _deviations(self, batch: Batch) -> Floats:
-        posterior, variances = self._fitted.posterior, []
-        for rows in posterior.chunks(batch.inputs.shape[0]):
-            features = posterior.features(batch.inputs[rows])
-            variances.append(
-                posterior.variance(features, self._fitted.average_features)
-                + posterior.unexpressed(features)
-            )
-        return np.sqrt(np.concatenate(variances) + batch.unknown)[batch.rows]
+        fitted = self._fitted
+        if not isinstance(respondent, Hashable):
+            raise InputError(f"respondent must be one label, not {type(respondent).__name__}")
+        batch, one = fitted.batch(things, "things"), Ids(np.zeros(1, np.int64), (respondent,))
+        (person,) = people_of(fitted, None if respondent is None else one, 1)
+        if person != STRANGER and len(batch.rows):
+            found = chances.own_utilities(fitted, batch, person)
+            return found if return_std else found[0]
+        return (
+            (fitted.means(batch), fitted.deviations(batch)) if return_std else fitted.means(batch)
+        )
 
     def compare(self, first: Any, second: Any) -> Signs:
-        """+1 where the first thing is expected to win, -1 where the second is, else 0."""
-        batch = self._pairs(first, second)
-        return np.sign(self._margins(batch)).astype(np.int8)
+        """+1 where the first thing has the higher utility, -1 where the second has, else 0."""
+        return np.sign(self._fitted.margins(self._pairs(first, second))).astype(np.int8)
 
-    def win_probability(self, first: Any, second: Any) -> Floats:
-        """The chance that the first thing wins, allowing for what is uncertain. A tie is half."""
-        first_wins, tie, _ = self.outcome_probability(first, second).T
+    def win_probability(self, first: Any, second: Any, *, respondents: Any = None) -> Floats:
+        """The chance that the first thing wins, allowing for what is uncertain. A tie is half.
+
+        `respondents` says who answers each pair, or all. Anyone else is of the population.
+        """
+        first_wins, tie, _ = self.outcome_probability(first, second, respondents=respondents).T
         return first_wins + tie / 2
 
-    def outcome_probability(self, first: Any, second: Any) -> Floats:
+    def outcome_probability(self, first: Any, second: Any, *, respondents: Any = None) -> Floats:
         """A row for each pair: the chances that the first wins, of a tie, and that the second wins.
 
-        A model that saw no tie predicts none.
+        A model that saw no tie between two things shown alone predicts none.
         """
-        batch, posterior = self._pairs(first, second), self._fitted.posterior
-        a, b = np.split(batch.rows, 2)
-        unknown, margins = (batch.unknown[a] + batch.unknown[b]) * (a != b), self._margins(batch)
-        (wins, losses), threshold = np.empty((2, len(a))), self._fitted.tie_threshold
-        for rows in posterior.chunks(len(a)):
-            used, sides = np.unique([a[rows], b[rows]], return_inverse=True)
-            features, (left, right) = posterior.features(batch.inputs[used]), sides.reshape(2, -1)
-            missed = posterior.unexpressed(features)
-            extra = unknown[rows] + (missed[left] + missed[right]) * (left != right)
-            leads = features[left] - features[right]
-            wins[rows], losses[rows] = posterior.chances(leads, margins[rows], extra, threshold)
-        return np.column_stack([wins, np.maximum(1 - wins - losses, 0) * (threshold > 0), losses])
+        pairs = self._pairs(first, second)
+        people = people_of(self._fitted, respondents, len(pairs.rows) // 2)
+        return chances.outcome_chances(self._fitted, pairs, people)
 
-    def _margins(self, batch: Batch) -> Floats:
-        first, second = np.split(self._means(batch), 2)
-        # Things that the answers cannot tell apart differ by rounding alone.
-        lead = np.where(np.abs(first - second) > 1e-9, first - second, 0)
-        return lead + self._fitted.posterior.advantage
+    def choice_probability(self, choices: Choices) -> Floats:
+        """For each row, the chance that its respondent picks it as the best of its task."""
+        if not isinstance(choices, Choices):
+            raise InputError(f"choices must be Choices, not {type(choices).__name__}")
+        return chances.pick_chances(self._fitted, choices)
 
     def _pairs(self, first: Any, second: Any) -> Batch:
         fitted = self._fitted
-        a, b = fitted.describer.read(first, "first"), fitted.describer.read(second, "second")
+        a, b = fitted.read(first, "first"), fitted.read(second, "second")
         same_length(first=a, second=b)
         if type(a) is not type(b):
             raise InputError("first and second must both be ids, or both be tables")
@@ -200,40 +231,72 @@ class PreferenceModel(Learner[Fitted]):
             if (groups >= 0).sum() > 1:
                 _warn_never_met(batch.things[rows[-2:]])
                 break
-        return batch, np.argsort(-self._means(batch).round(9), kind="stable")
+        return batch, np.argsort(-self._fitted.means(batch).round(9), kind="stable")
 
     def to_frame(self, things: Any = None, *, level: float = 0.95) -> pd.DataFrame:
         """The ranking, with columns `rank`, `thing`, `utility`, `std`, `low` and `high`.
 
         By default it covers the items, or else all things that were compared.
         """
-        import pandas as pd
+        batch, order = self._ordered(self._fitted.listed if things is None else things)
+        return standings.ranking_table(self._fitted, batch, order, _level(level))
 
-        fitted, level = self._fitted, number(level, "level", "(0, 1)")
-        if things is None:
-            things = fitted.things if fitted.items is None else fitted.items.index
-        batch, order = self._ordered(things)
-        means, deviations = self._means(batch)[order], self._deviations(batch)[order]
-        head = {
-            "rank": np.arange(len(order)) + 1,
-            "thing": pd.Series(list(batch.things[order]), dtype=object),
-            "utility": means,
-        }
-        return pd.DataFrame(head | interval_columns(means, deviations, level))
+    def leaderboard(self, *, scale: str = "elo", level: float = 0.95) -> pd.DataFrame:
+        """`to_frame`, with each thing's `votes` and an interval from `rank_low` to `rank_high`.
+
+        On the "elo" scale the average thing has 1,000 points, and a lead of 400 gives odds of 10
+        to 1. The other scale is "logit".
+        """
+        (batch, order), scale = self._ordered(self._fitted.listed), one_of(scale, "scale", SCALES)
+        return standings.leaderboard_table(self._fitted, batch, order, scale, _level(level))
 
     def effects(self, *, level: float = 0.95) -> pd.DataFrame:
         """What each element, attribute, level and pair of them does to utility, on average.
 
         Columns:
             term: A readable name, such as "tent", "district=north" or "tent & stove".
-            kind: "element", "attribute", "level", "item", "interaction" or "advantage".
+            kind: "element", "attribute", "level", "item", "interaction", "advantage" or "none".
             first, second: The term's own name and None, or an interaction's two parts.
             effect: For an element, with it less without. For a numeric attribute, per unit. For
-                a level or an item, its lead over the average. For an interaction, how much one
-                part's effect grows with the other.
+                a level, an item or "none of these", its lead over the average. For an interaction,
+                how much one part's effect grows with the other.
             std, low, high: Its standard deviation, and an interval of the given `level`.
         """
-        return effects_table(self._fitted, number(level, "level", "(0, 1)"))
+        return effects_table(self._fitted, _level(level))
+
+    def shares(self, things: Any, *, none: bool = False, level: float = 0.95) -> pd.DataFrame:
+        """The share of attentive people who would pick each thing, if these were on offer.
+
+        Columns are `thing`, `share`, `std`, `low` and `high`, in the order given. With `none`, a
+        last row "(none)" is for those who would pick nothing.
+        """
+        batch = self._fitted.batch(things, "things")
+        return market.shares_table(self._fitted, batch, flag(none, "none"), _level(level))
+
+    def willingness_to_pay(self, price: Hashable, *, level: float = 0.95) -> pd.DataFrame:
+        """Each other attribute's or level's effect, in units of the attribute `price`.
+
+        Columns are `term`, `willingness_to_pay`, `low` and `high`. Unless the price's effect is
+        clearly negative, there is a warning, and the values are NaN with no bounds.
+        """
+        return market.willingness_table(self._fitted, price, _level(level))
+
+    def importance(self, *, level: float = 0.95) -> pd.DataFrame:
+        """Each attribute's range of utility, as a share of all ranges, averaged over people.
+
+        Columns are `attribute`, `importance`, `std`, `low` and `high`, the largest first.
+        """
+        return market.importance_table(self._fitted, _level(level))
+
+    def report(self, path: PathLike) -> None:
+        """Write one self-contained HTML page. Its held-out accuracy takes a few more fits."""
+        with replacing(as_path(path)) as file:
+            sections = summary.sections(self, self._held_out(self._fitted.answers))
+            file.write(page("Preferences", sections).encode())
+
+    def _held_out(self, data: Comparisons | Answers) -> HeldOut | None:
+        items, respondents = self._fitted.items, self.respondent_model_
+        return cross_validate(data, lambda part: self._fitted_to(part, items, respondents))
 
     def best(
         self,
@@ -292,6 +355,10 @@ class PreferenceModel(Learner[Fitted]):
     @staticmethod
     def _fit_from_state(state: State) -> Fitted:
         return Fitted.from_state(state)
+
+
+def _level(level: float) -> float:
+    return number(level, "level", "(0, 1)")
 
 
 def _warn_never_met(pair: Things) -> None:

@@ -3,11 +3,10 @@
 import numpy as np
 
 from .._base.types import Floats, Ints, Matrix
-from .._data.choices import Choices
+from .._data.answers import Answers
 from .._data.things import Ids, Things, distinct, joined
 from .._design.describer import Describer
 from .._inference.matrices import dense
-from .diagnostics import components
 
 # Where most things were compared once, they form a group a pair, which says nothing. Groups of
 # bundles or rows count when they have this many things on average, or this many answers a thing.
@@ -34,14 +33,15 @@ def _linked_by_columns(groups: Ints, inputs: Matrix) -> Ints:
 class Strangers:
     def __init__(
         self,
-        things: Things,
-        choices: Choices,
+        answers: Answers,
+        groups: Ints,
         describer: Describer,
         inputs: Matrix,
         *,
         is_bridged: bool,
     ) -> None:
-        self._things, self._groups = things, components(choices, len(things))
+        things, tally = answers.things, answers.tally
+        self._things, self._groups = things, groups
         encoding = describer.inputs.encoding
         self._columns = np.empty(0, np.int64)
         self._untried: Floats = np.empty((0, 0))
@@ -51,9 +51,12 @@ class Strangers:
         width = describer.inputs.width
         flags = inputs[:, :width]
         columns = np.flatnonzero(~encoding.numeric & (flags.sum(axis=0) > 0))
-        if 0 < len(columns) <= min(_MAX_COLUMNS, choices.n_answers / _ANSWERS_A_COLUMN):
+        has_none = answers.tasks is not None and answers.tasks.has_none
+        if not has_none and 0 < len(columns) <= min(
+            _MAX_COLUMNS, answers.count / _ANSWERS_A_COLUMN
+        ):
             flags = flags[:, columns]
-            differences = flags[choices.shown[0]] - flags[choices.shown[1]]
+            differences = flags[tally.shown[0]] - flags[tally.shown[1]]
             sizes, axes = np.linalg.eigh(dense(differences.T @ differences))
             untried = axes[:, sizes <= _FLAT * sizes.max()]
             # Only a difference between groups of the things compared counts, not a new size.
@@ -61,7 +64,7 @@ class Strangers:
             spreads, turn = np.linalg.eigh((places - places[0]).T @ (places - places[0]))
             self._columns, self._untried = columns, untried @ turn[:, spreads > np.sqrt(_FLAT)]
         are_many = len(things) >= _THINGS_A_GROUP * (self._groups.max() + 1)
-        recur = choices.n_answers >= _ANSWERS_A_THING * len(things)
+        recur = tally.n_answers >= _ANSWERS_A_THING * len(things)
         is_one_design = not (are_many and recur) and self._groups.max() > 1
         if is_bridged:
             self._groups = np.zeros_like(self._groups)

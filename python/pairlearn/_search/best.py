@@ -9,7 +9,7 @@ from .._base.types import Bools, Floats, Words
 from .._base.validation import number
 from .._data.sets import pack, unpack
 from .._inference.posterior import Posterior
-from .._inference.priors import Drawn, Size
+from .._inference.priors import Size
 from .bounds import Units, prove
 from .programs import Extension, first_bundle, maximise
 from .roaming import Roamer, flipped, swaps
@@ -71,8 +71,8 @@ class Search:
         if is_sparse:
             found, proved = self._by_program()
             return (first, False) if found is None else (found, proved)
-        bundle, block = self._by_climbing(first), self.posterior.prior.blocks[0]
-        if isinstance(block, Drawn) and (units := block.concave_units()):
+        bundle, drawn = self._by_climbing(first), self.posterior.drawn
+        if drawn is not None and (units := drawn.concave_units()):
             return prove(Units(*units), bundle, self.rules, self._deadline)
         return bundle, False
 
@@ -116,10 +116,10 @@ class Search:
         return maximise(values, self.rules, self._deadline, more)[:2]
 
     def _by_climbing(self, first: Bools) -> Bools:
-        roamer, block = Roamer(self.rules, self._deadline), self.posterior.prior.blocks[0]
+        roamer, block = Roamer(self.rules, self._deadline), self.posterior.drawn
         drawn = roamer.random(_N_STARTS, np.random.default_rng(0))
         starts = self._top(np.vstack([first, unpack(drawn, self._n_elements)]), _N_STARTS)
-        if isinstance(block, Drawn):
+        if block is not None:
             some = block[:: 1 + block.width // (2 * _N_STARTS)]
             # Half the draws climb from the leader, and the rest from anywhere, to find other hills.
             origins = np.resize(pack(starts), (some.width, pack(starts).shape[1]))

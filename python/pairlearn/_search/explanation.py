@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from itertools import compress
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._base.text import name_of, printable
 from .._base.types import Bools, Floats
-from .._inference.posterior import Posterior, interval_columns
-from .._inference.priors import Drawn
+from .._inference.posterior import Lead, Posterior
 from .best import BestBundle, Search
 from .roaming import flipped, swaps
 from .spaces import Bundles, Space
@@ -93,35 +92,13 @@ def explain(search: Search, space: Space) -> Explanation:
     return Explanation(best, elements, substitutes, _runners_up(search, space, bundle, gains))
 
 
-class _Lead(NamedTuple):
-    mean: float
-    std: float
-    low: float
-    high: float
-    chance: float
-    """Of being above 0."""
-
-
-def _lead(posterior: Posterior, ahead: Bools, behind: Bools) -> _Lead:
+def _lead(posterior: Posterior, ahead: Bools, behind: Bools) -> Lead:
     """The utilities of some bundles, less those of others that are given as much weight in all."""
     from scipy import sparse
-    from scipy.special import ndtr
 
     features = posterior.features(sparse.csr_array(np.vstack([ahead, behind])).astype(np.float64))
     signs = np.r_[np.ones(len(ahead)), np.full(len(behind), -len(ahead) / len(behind))]
-    row = signs @ features
-    mean = float(posterior.mean(row))
-    std = float(
-        np.sqrt(posterior.variance(row[None])[0] + signs**2 @ posterior.unexpressed(features))
-    )
-    if isinstance(posterior.prior.blocks[0], Drawn):
-        # Draws differ in scale, so a lead is skewed, and surer of its sign than its spread says.
-        chance = (len(row) + 1 + np.sign(row.round(9)).sum()) / (2 * len(row) + 2)
-        low, high = np.quantile(row, [(1 - _LEVEL) / 2, (1 + _LEVEL) / 2])
-        return _Lead(mean, std, min(low, mean), max(high, mean), chance)
-    ends = interval_columns(np.array(mean), np.array(std), _LEVEL)
-    chance = ndtr(mean / std) if std else (np.sign(mean) + 1) / 2
-    return _Lead(mean, std, ends["low"], ends["high"], chance)
+    return posterior.lead(signs @ features, signs**2 @ posterior.unexpressed(features), _LEVEL)
 
 
 def _without(bundle: Bools, member: int, search: Search, is_bundles: bool) -> Bools:

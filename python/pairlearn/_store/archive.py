@@ -17,7 +17,7 @@ from . import v1
 
 FORMAT = "pairlearn-model"
 VERSION = 2
-_DTYPES = ("<f8", "<i8", "<u8", "|b1")
+_DTYPES = ("<f8", "<f4", "<i8", "<i4", "<u8", "|b1")
 # Files are written uncompressed, so only one that was zipped again comes near this.
 _UNPACKED_ALLOWANCE = 128 << 20
 

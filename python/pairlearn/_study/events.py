@@ -52,22 +52,76 @@ class Retired:
 class Asked:
     id: int
     question: Question
+    respondent: Hashable = None
+    time: float | None = None
+    """In seconds since 1970, if known."""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Answered:
     id: int
     answer: Answer
     time: float | None
-    """In seconds since 1970, if known."""
     respondent: Hashable = None
+
+
+@dataclass(slots=True, eq=False)
+class Skipped:
+    id: int
+    question: Question
+    respondent: Hashable
 
 
 @dataclass(slots=True)
 class Undone:
     id: int
     answer: int
-    """The id of the event that is taken back."""
+    """The id of the answer or the skip that is taken back."""
 
 
-Event: TypeAlias = Listed | Added | Retired | Asked | Answered | Undone
+@dataclass(slots=True)
+class Excluded:
+    id: int
+    respondent: Hashable
+
+
+@dataclass(slots=True)
+class Included:
+    id: int
+    respondent: Hashable
+
+
+@dataclass(slots=True)
+class Served:
+    """The study was first put on the web, behind these keys."""
+
+    id: int
+    key: str
+    owner_key: str
+
+
+@dataclass(slots=True)
+class Joined:
+    id: int
+    respondent: Hashable
+    digest: str
+    """Of their token, which is not kept."""
+
+
+@dataclass(slots=True)
+class Closed:
+    id: int
+
+
+@dataclass(slots=True)
+class Reopened:
+    id: int
+
+
+Reply: TypeAlias = Answered | Skipped
+Event: TypeAlias = (
+    (Listed | Added | Retired)
+    | (Asked | Reply | Undone)
+    | (Excluded | Included)
+    | (Served | Joined | Closed | Reopened)
+)

@@ -1,5 +1,6 @@
 """Opening the file that keeps a study."""
 
+from .._base.files import accessing, as_path
 from .._base.labels import from_json, listed
 from .._base.types import PathLike, State
 from .._data.things import Ids, Table, Things, as_things, fingerprint
@@ -11,7 +12,8 @@ from .events import Event, Listed
 from .pool import Pool
 from .records import event_from_record, event_record
 from .region import Region
-from .study import Status, Study
+from .status import Status
+from .study import Study
 
 FORMAT, VERSION = "pairlearn-answer-log", 2
 
@@ -37,7 +39,7 @@ def open_log(
             ) from None
 
     journal.open(reader.read, finish)
-    study, before = Study(reader.events, journal), reader.status.pool
+    study, before = Study(reader.events, journal, reader.status), reader.status.pool
     listing = Listed(reader.status.last_id + 1, things)
     if isinstance(things, Space) or isinstance(before, Region):
         if event_record(listing).get("space") != _space_record(before):
@@ -47,6 +49,23 @@ def open_log(
     elif tuple(things) != before.listed:
         study.events.append(listing)  # a new order alone is not worth a line
     return study, int(reader.header["seed"])
+
+
+def reopen_log(path: PathLike) -> Study:
+    """A log of this version, with the things that it has."""
+    with accessing(as_path(path), "open"):
+        as_path(path).stat()
+    journal, reader = (
+        Journal(path, FORMAT, VERSION, is_harmless=_is_question),
+        _Reader({}, Pool().things, 1),
+    )
+
+    def finish() -> None:
+        if reader.header.get("version") != VERSION:
+            raise FileFormatError(f"{path} is not a log with respondents")
+
+    journal.open(reader.read, finish)
+    return Study(reader.events, journal, reader.status)
 
 
 def _space_record(ground: Pool | Region) -> State | None:

@@ -12,7 +12,24 @@ from .._data.outcome import Outcome
 from .._data.sets import Sets
 from .._data.things import Ids, Table, Things
 from .._search.spaces import Space, space_from_record
-from .events import Added, Answer, Answered, Asked, Event, Listed, Question, Retired, Undone
+from .events import (
+    Added,
+    Answer,
+    Answered,
+    Asked,
+    Closed,
+    Event,
+    Excluded,
+    Included,
+    Joined,
+    Listed,
+    Question,
+    Reopened,
+    Retired,
+    Served,
+    Skipped,
+    Undone,
+)
 
 
 def things_record(things: Things) -> State:
@@ -53,12 +70,21 @@ def things_from_record(record: State) -> Things:
 def event_record(event: Event, write_things: Callable[[Things], State] = things_record) -> State:
     head = {"id": event.id, "event": type(event).__name__.lower()}
     match event:
-        case Asked(question=question):
-            return head | _sides(question)
+        case Asked(question=question, time=time):
+            return head | _sides(question) | ({"time": _text(time)} if time else {}) | _by(event)
         case Answered(answer=answer, time=time):
-            when = time and datetime.fromtimestamp(time, UTC).isoformat(timespec="milliseconds")
-            by = {} if event.respondent is None else {"respondent": to_json(event.respondent)}
-            return head | _sides(answer) | {"outcome": answer.outcome.value, "time": when} | by
+            said = {"outcome": answer.outcome.value, "time": time and _text(time)}
+            return head | _sides(answer) | said | _by(event)
+        case Skipped(question=question):
+            return head | _sides(question) | _by(event)
+        case Excluded() | Included():
+            return head | _by(event)
+        case Joined(digest=digest):
+            return head | _by(event) | {"digest": digest}
+        case Served(key=key, owner_key=owner_key):
+            return head | {"key": key, "owner_key": owner_key}
+        case Closed() | Reopened():
+            return head
         case Undone(answer=undone):
             return head | {"answer": undone}
         case Retired(things=labels):
@@ -70,6 +96,18 @@ def event_record(event: Event, write_things: Callable[[Things], State] = things_
             return head | {"things": write_things(things)}
 
 
+def _text(time: float) -> str:
+    return datetime.fromtimestamp(time, UTC).isoformat(timespec="milliseconds")
+
+
+def _seconds(text: str | None) -> float | None:
+    return datetime.fromisoformat(text).timestamp() if text else None
+
+
+def _by(event: Any) -> State:
+    return {} if event.respondent is None else {"respondent": to_json(event.respondent)}
+
+
 def _sides(each: Question | Answer) -> State:
     return {"number": each.number, "first": to_json(each.first), "second": to_json(each.second)}
 
@@ -77,14 +115,27 @@ def _sides(each: Question | Answer) -> State:
 def event_from_record(
     record: State, read_things: Callable[[State], Things] = things_from_record
 ) -> Event:
-    serial = int(record["id"])
+    serial, by = int(record["id"]), from_json(record.get("respondent"))
     match record["event"]:
         case "asked":
-            return Asked(serial, Question(*_sides_from(record)))
+            return Asked(serial, Question(*_sides_from(record)), by, _seconds(record.get("time")))
         case "answered":
-            time = record["time"] and datetime.fromisoformat(record["time"]).timestamp()
             answer = Answer(*_sides_from(record), Outcome(record["outcome"]))
-            return Answered(serial, answer, time, from_json(record.get("respondent")))
+            return Answered(serial, answer, _seconds(record["time"]), by)
+        case "skipped":
+            return Skipped(serial, Question(*_sides_from(record)), by)
+        case "excluded":
+            return Excluded(serial, by)
+        case "included":
+            return Included(serial, by)
+        case "joined":
+            return Joined(serial, by, str(record["digest"]))
+        case "served":
+            return Served(serial, str(record["key"]), str(record["owner_key"]))
+        case "closed":
+            return Closed(serial)
+        case "reopened":
+            return Reopened(serial)
         case "undone":
             return Undone(serial, int(record["answer"]))
         case "retired":

@@ -125,3 +125,43 @@ impl Ranker {
         self.ranker.weights().map(|weights| weights.into_pyarray(py))
     }
 }
+
+/// Its work is over in microseconds, so it keeps the GIL.
+#[pyclass(module = "pairlearn._core")]
+pub struct Slate(active::Slate);
+
+#[pymethods]
+impl Slate {
+    #[new]
+    fn new(means: PyReadonlyArray1<f64>, covariance: PyReadonlyArray2<f64>) -> PyResult<Self> {
+        let means = owned(&means);
+        require(covariance.as_array().dim() == (means.len(), means.len()), "the sizes differ")?;
+        Ok(Self(active::Slate::new(means, &owned(&covariance))))
+    }
+
+    fn copy(&self) -> Self {
+        Self(self.0.clone())
+    }
+
+    fn means<'py>(&self, py: Python<'py>) -> Vector<'py, f64> {
+        self.0.means().to_vec().into_pyarray(py)
+    }
+
+    fn expect(&mut self, pair: Pair) -> PyResult<()> {
+        guarded(|| {
+            self.0.expect(pair);
+            Ok(())
+        })
+    }
+
+    fn tell(&mut self, pair: Pair, share: f64, was_expected: bool) -> PyResult<()> {
+        guarded(|| {
+            self.0.tell(pair, share, was_expected);
+            Ok(())
+        })
+    }
+
+    fn best_pairs(&self, count: usize, seed: u64) -> PyResult<Vec<Pair>> {
+        guarded(|| Ok(self.0.best_pairs(count, seed)))
+    }
+}

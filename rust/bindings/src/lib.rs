@@ -8,13 +8,14 @@ mod calls;
 mod features;
 mod functions;
 mod landmarks;
+mod people;
 mod preference;
 mod shapes;
 
 #[pyo3::pymodule]
 mod _core {
     #[pymodule_export]
-    use crate::active::Ranker;
+    use crate::active::{Ranker, Slate};
     #[pymodule_export]
     use crate::bits::{distinct_rows, members, move_columns, pack};
     #[pymodule_export]
@@ -25,6 +26,8 @@ mod _core {
     use crate::functions::SetFunction;
     #[pymodule_export]
     use crate::landmarks::{Separators, fit_separators, place_by_oracle, place_by_values};
+    #[pymodule_export]
+    use crate::people::{Tasks, TasteChains};
     #[pymodule_export]
     use crate::preference::{SparseRows, pair_derivatives, pair_loss, tally};
     #[pymodule_export]

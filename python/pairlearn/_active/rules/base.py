@@ -1,8 +1,10 @@
 """What a question rule is given, and what it gives. Things are known here by their row."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import ClassVar
 
 import numpy as np
@@ -98,9 +100,9 @@ class Rule(ABC):
         first, second = np.triu_indices(len(utilities), 1)
         return float(np.abs(np.sign(utilities[first] - utilities[second]).mean(axis=1)).mean())
 
-    def batch(self, pairs: list[Pair], count: int, waiting: list[Pair]) -> list[Pair]:
+    def batch(self, pairs: Iterable[Pair], count: int, waiting: list[Pair]) -> list[Pair]:
         """Which of the new candidates to ask together."""
-        return pairs[:count]
+        return list(islice(pairs, count))
 
     def settled(self, outlook: Outlook, rng: np.random.Generator) -> float:
         from scipy.special import erf
@@ -115,6 +117,10 @@ def random_pairs(n_things: int, count: int, rng: np.random.Generator) -> tuple[I
     drawn = rng.choice(n_pairs, min(count, n_pairs), replace=False)
     later = ((1 + np.sqrt(1 + 8 * drawn)) / 2).astype(np.int64)
     return drawn - later * (later - 1) // 2, later
+
+
+def as_pairs(first: Ints, second: Ints) -> Iterator[Pair]:
+    return zip(first.tolist(), second.tolist(), strict=True)
 
 
 def by_worth(first: Ints, second: Ints, worth: Floats) -> tuple[Ints, Ints]:

@@ -1,5 +1,7 @@
 """Ask the pair that is both close and uncertain."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from ..._base.types import Ints, Words
@@ -41,17 +43,18 @@ class InformativeRule(Rule):
             first, second, expit(utilities[first] - utilities[second]).var(axis=1)
         )
 
-    def batch(self, pairs: list[Pair], count: int, waiting: list[Pair]) -> list[Pair]:
+    def batch(self, pairs: Iterable[Pair], count: int, waiting: list[Pair]) -> list[Pair]:
         """The first pairs that share no thing, as such answers overlap least; then the next."""
-        used = {thing for pair in waiting for thing in pair}
-        chosen: dict[Pair, None] = {}
+        used, chosen, passed = {thing for pair in waiting for thing in pair}, [], list[Pair]()
         for pair in pairs:
-            if len(chosen) == count:
-                break
             if used.isdisjoint(pair):
                 used.update(pair)
-                chosen[pair] = None
-        return [*chosen, *(pair for pair in pairs[:count] if pair not in chosen)][:count]
+                chosen.append(pair)
+            else:
+                passed.append(pair)
+            if len(chosen) == count or len(passed) >= count + N_CANDIDATES:
+                break
+        return [*chosen, *passed][:count]
 
 
 def _close_pairs(order: Ints, rng: np.random.Generator) -> tuple[Ints, Ints]:

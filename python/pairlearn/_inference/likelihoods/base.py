@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from ..._base.types import Floats, Ints
-from ..._data.choices import Choices
+from ..._data.tally import Tally
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,23 +14,24 @@ class Likelihood(ABC):
 
     A margin is one thing's utility less another's, and there is one for each pair of things that
     were shown together. The loss's gradient and Hessian in the utilities are sums over those pairs.
+    `Picks` has margins and curvatures of its own, which `TaskProblem` knows.
     """
 
-    choices: Choices
+    tally: Tally
 
     @property
     def first(self) -> Ints:
-        return self.choices.shown[0]
+        return self.tally.shown[0]
 
     @property
     def second(self) -> Ints:
-        return self.choices.shown[1]
+        return self.tally.shown[1]
 
     def __len__(self) -> int:
         return len(self.first)
 
-    def __getitem__(self, tasks: Any) -> Self:
-        return replace(self, choices=self.choices[tasks])
+    def __getitem__(self, pairs: Any) -> Self:
+        return replace(self, tally=self.tally[pairs])
 
     @property
     def tie_threshold(self) -> float:
@@ -45,7 +46,7 @@ class Likelihood(ABC):
     def loss(self, margins: Floats) -> float: ...
 
     @abstractmethod
-    def derivatives(self, margins: Floats) -> tuple[Floats, Floats]:
+    def derivatives(self, margins: Floats) -> tuple[Floats, Any]:
         """The slope and the curvature of the loss in each margin."""
 
     @abstractmethod

@@ -9,10 +9,10 @@ from .base import Likelihood
 
 class Hinge(Likelihood):
     def loss(self, margins: Floats) -> float:
-        return _core.pair_loss("hinge", margins, self.choices.wins)
+        return _core.pair_loss("hinge", margins, self.tally.wins)
 
     def derivatives(self, margins: Floats) -> tuple[Floats, Floats]:
-        return _core.pair_derivatives("hinge", margins, self.choices.wins)
+        return _core.pair_derivatives("hinge", margins, self.tally.wins)
 
     def flattening(self, margins: Floats) -> Floats:
         return np.zeros(len(margins))

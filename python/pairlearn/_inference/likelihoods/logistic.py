@@ -9,10 +9,10 @@ from .base import Likelihood
 
 class Logistic(Likelihood):
     def loss(self, margins: Floats) -> float:
-        return _core.pair_loss("logistic", margins, self.choices.wins)
+        return _core.pair_loss("logistic", margins, self.tally.wins)
 
     def derivatives(self, margins: Floats) -> tuple[Floats, Floats]:
-        return _core.pair_derivatives("logistic", margins, self.choices.wins)
+        return _core.pair_derivatives("logistic", margins, self.tally.wins)
 
     def flattening(self, margins: Floats) -> Floats:
         return np.tanh(margins / 2)

@@ -26,7 +26,7 @@ class Tied(Likelihood):
 
     @cached_property
     def _counts(self) -> tuple[Floats, Floats, Floats, float]:
-        (wins, losses), ties = self.choices.wins, self.choices.ties
+        (wins, losses), ties = self.tally.wins, self.tally.ties
         ties = np.zeros(len(self)) if ties is None else ties
         return wins + ties / 2, losses + ties / 2, np.zeros(len(self)), float(ties.sum())
 

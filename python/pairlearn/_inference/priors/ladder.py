@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from ..._base.types import Bools, Floats, Ints, Matrix, State
-from ..._data.choices import Choices
+from ..._data.tally import Tally
 from ..modes import smoothest_modes
 from .base import Block
 
@@ -29,10 +29,10 @@ class Ladder(Block):
     modes: Floats
 
     @classmethod
-    def of(cls, choices: Choices, flags: Ints, width: int, *, suspected: bool) -> Self | None:
+    def of(cls, tally: Tally, flags: Ints, width: int, *, suspected: bool) -> Self | None:
         """None unless the pairs look like a ladder. A `suspected` one is sought harder.
         `flags` says which of the `width` inputs flags each thing."""
-        found = smoothest_modes(choices, len(flags), thorough=suspected)
+        found = smoothest_modes(tally, len(flags), thorough=suspected)
         if found is None:
             return None
         costs, modes, groups = found

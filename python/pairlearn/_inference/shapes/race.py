@@ -8,7 +8,7 @@ import numpy as np
 
 from ... import _core
 from ..._base.types import Floats
-from ..._data.choices import Choices
+from ..._data.tally import Tally
 from ..laplace import Solution, resolve
 from ..posterior import Posterior
 from ..priors import Drawn
@@ -44,29 +44,29 @@ class _Score(NamedTuple):
     """A draw's typical log loss on an answer that it was fitted to."""
 
 
-def _losses(chances: Floats, choices: Choices) -> Floats:
+def _losses(chances: Floats, tally: Tally) -> Floats:
     """The chances are the first side's, with a row for each pair."""
     logs = np.log(np.maximum([chances.T, 1 - chances.T], np.finfo(float).eps))
-    return -(logs[0] * choices.wins[0] + logs[1] * choices.wins[1])
+    return -(logs[0] * tally.wins[0] + logs[1] * tally.wins[1])
 
 
 class _Race:
     def __init__(
         self, task: Task, entrants: list[Family], rng: np.random.Generator, n_jobs: int
     ) -> None:
-        rows = rng.permutation(len(task.choices))[:_RACED_PAIRS]
+        rows = rng.permutation(len(task.tally))[:_RACED_PAIRS]
         held, self._trained = np.split(rows, [len(rows) // _HELD_OUT])
         self.held, self._task = (
-            task.choices[held],
-            replace(task, choices=task.choices[self._trained]),
+            task.tally[held],
+            replace(task, tally=task.tally[self._trained]),
         )
         self._chains = _core.Chains(entrants, task.n_elements, int(rng.integers(2**63)))
         self._entrants, self._rng, self._n_jobs = entrants, rng, n_jobs
 
-    def _score(self, margins_of: Callable[[Choices], Floats]) -> _Score:
+    def _score(self, margins_of: Callable[[Tally], Floats]) -> _Score:
         from scipy.special import expit
 
-        trained = self._task.choices
+        trained = self._task.tally
         training = _losses(expit(margins_of(trained)), trained).sum(axis=1) / trained.n_answers
         held_out = _losses(expit(margins_of(self.held)).mean(axis=1), self.held)
         return _Score(held_out, float(np.median(training)))
@@ -76,12 +76,12 @@ class _Race:
         refit = resolve(replace(problem, likelihood=problem.likelihood[self._trained]), solution)
         posterior = Posterior.of(refit, exact=False)
 
-        def margins_of(choices: Choices) -> Floats:
+        def margins_of(tally: Tally) -> Floats:
             # Normal draws would wrong an additive model that gets every training answer right.
-            is_exact = choices is not self.held and problem.prior.is_sparse
-            rows = problem.features[choices.shown[0]] - problem.features[choices.shown[1]]
+            is_exact = tally is not self.held and problem.prior.is_sparse
+            rows = problem.features[tally.shown[0]] - problem.features[tally.shown[1]]
             spreads = np.sqrt(posterior.variance(rows))[:, None] * (not is_exact)
-            noise = self._rng.standard_normal((len(choices), _N_NORMAL_DRAWS))
+            noise = self._rng.standard_normal((len(tally), _N_NORMAL_DRAWS))
             return posterior.mean(rows)[:, None] + posterior.advantage + spreads * noise
 
         return self._score(margins_of)
@@ -109,7 +109,7 @@ def fit_shape(
     task: Task, shape: str, *, additive: bool, rng: np.random.Generator, n_jobs: int
 ) -> Sample:
     entrants, family = families(shape, additive=additive), widest(shape, additive=additive)
-    if len(entrants) > 1 and len(task.choices) >= _FEWEST_PAIRS:
+    if len(entrants) > 1 and len(task.tally) >= _FEWEST_PAIRS:
         race = _Race(task, entrants, rng, n_jobs)
         race.leg(*_FIRST_LEG)
         family = race.leg(*_SECOND_LEG)[0]
@@ -120,7 +120,7 @@ def rival_of(
     solution: Solution, task: Task, rng: np.random.Generator, n_jobs: int
 ) -> Sample | None:
     """A shaped model, if one predicts held-out pairs better than the solution's model does."""
-    if not _FEWEST_PAIRS <= len(task.choices) <= _MOST_PAIRS or task.n_elements > MAX_ELEMENTS:
+    if not _FEWEST_PAIRS <= len(task.tally) <= _MOST_PAIRS or task.n_elements > MAX_ELEMENTS:
         return None
     race = _Race(task, families(None, additive=False), rng, n_jobs)
     to_beat, n_held = race.score_of(solution), race.held.n_answers

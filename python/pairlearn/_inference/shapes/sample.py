@@ -12,8 +12,8 @@ import numpy as np
 from ... import _core
 from ..._base.types import Floats, Words
 from ..._base.validation import warn
-from ..._data.choices import Choices
-from ..posterior import Posterior
+from ..._data.tally import Tally
+from ..posterior import Posterior, Sampled
 from ..priors import Drawn, Prior
 
 # A chain is sure of an order when the lead is this many of its own standard deviations.
@@ -40,15 +40,15 @@ class Schedule(NamedTuple):
 class Task:
     sets: Words
     n_elements: int
-    choices: Choices
+    tally: Tally
     typical: Words
     """Sets that stand for all, so that the prior's scale is that of a random question."""
     advantage: bool = False
 
     @cached_property
     def _native(self) -> _core.ShapedAnswers:
-        (wins, losses), ties = self.choices.wins, self.choices.ties
-        used, rows = np.unique(np.concatenate(self.choices.shown), return_inverse=True)
+        (wins, losses), ties = self.tally.wins, self.tally.ties
+        used, rows = np.unique(np.concatenate(self.tally.shown), return_inverse=True)
         rows, halves = rows + len(self.typical), 0 if ties is None else ties / 2
         weights = np.r_[wins + halves, losses + halves]
         sides = np.repeat([1.0, -1.0], len(wins)) * self.advantage
@@ -78,7 +78,7 @@ class Sample:
 
     @property
     def tie_threshold(self) -> float:
-        return 0.0 if self.task.choices.ties is None else self.drawn.tie_threshold
+        return 0.0 if self.task.tally.ties is None else self.drawn.tie_threshold
 
     def posterior(self) -> Posterior:
         """Equal weights on the draws, with a covariance that gives the spread among them."""
@@ -90,17 +90,17 @@ class Sample:
         # An element that was never seen is taken to vary as much as a known one does.
         typical = self.task.typical
         variance = drawn.utilities(typical).var(axis=0).mean() / max(1, _mean_size(typical))
-        return Posterior(Prior.of(drawn), weights, np.array([variance]), root)
+        return Sampled(Prior.of(drawn), weights, np.array([variance]), root)
 
-    def margins(self, choices: Choices) -> Floats:
+    def margins(self, tally: Tally) -> Floats:
         """For some pairs of the task's sets, with a column for each draw."""
-        first, second = (self.drawn.utilities(self.task.sets[side]) for side in choices.shown)
+        first, second = (self.drawn.utilities(self.task.sets[side]) for side in tally.shown)
         return first - second + self.task.advantage * self.drawn.advantages
 
     def disputed(self) -> float:
         """The share of pairs of compared sets that two chains order in opposite ways, both sure.
         It is the median over pairs of chains, so that one stray chain among many does not count."""
-        used = np.unique(np.concatenate(self.task.choices.shown))
+        used = np.unique(np.concatenate(self.task.tally.shown))
         if len(used) < 2:
             return 0.0
         utilities = self.drawn.utilities(self.task.sets[used[:: 1 + len(used) // _SAMPLED_THINGS]])

@@ -6,7 +6,7 @@ import numpy as np
 
 from ... import _core
 from ..._base.types import Words
-from ..._data.choices import Choices
+from ..._data.tally import Tally
 from .families import widest
 from .sample import Sample, Schedule, Task
 
@@ -41,8 +41,8 @@ class Tracker:
         sides = [rows.setdefault(row, len(rows)) for answer in answers for row in answer[:2]]
         first, second = np.array(sides, np.int64).reshape(-1, 2).T
         shares = np.array([(sign + 1) / 2 for *_, sign in answers])
-        choices = Choices.of_pairs(first, second, shares, np.ones(len(first)), len(rows), ties=True)
-        return Task(sets[list(rows)], self._n_elements, choices, self._typical)
+        tally = Tally.of_pairs(first, second, shares, np.ones(len(first)), len(rows), ties=True)
+        return Task(sets[list(rows)], self._n_elements, tally, self._typical)
 
     def _caught_up(self, sets: Words, answers: Answers) -> tuple[_core.Chains, Sample]:
         while self._snapshots and (told := self._snapshots[-1][0]) != answers[: len(told)]:

@@ -1,0 +1,103 @@
+"""The flags that say how to read a file."""
+
+import argparse
+import csv
+from collections.abc import Collection
+from typing import Any
+
+
+def names(text: str) -> list[str]:
+    """A name that holds a comma goes in double quotes."""
+    names = next(csv.reader([text.replace("\n", " ")], skipinitialspace=True), [])
+    return [name.strip() for name in names if name.strip()]
+
+
+def _outcome_means(text: str) -> str | list[list[str]]:
+    return [words.split("|") for words in names(text)] if "," in text else text
+
+
+class _Where(argparse.Action):
+    def __call__(self, parser: Any, namespace: Any, text: Any, option_string: Any = None) -> None:
+        column, sign, value = text.partition("=")
+        if not sign:
+            parser.error(f"--where needs COLUMN=VALUE, not {text!r}")
+        namespace.where = namespace.where or {}
+        namespace.where.setdefault(column, []).append(value)
+
+
+_COLUMNS = {
+    "id": "the items' ids",
+    "winner": "the winners",
+    "loser": "the losers",
+    "first": "the first sides",
+    "second": "the second sides",
+    "outcome": "the winning side or id",
+    "first-wins": "the first side's share, from 0 to 1",
+    "first-score": "the first side's score in a game",
+    "second-score": "the second side's score",
+    "first-count": "how often the first side won",
+    "second-count": "how often the second side won",
+    "respondent": "who answered",
+    "weight": "how many answers a row stands for",
+    "chosen": "which alternative was picked",
+    "worst": "which was picked as the worst",
+    "rank": "each alternative's rank, from 1",
+    "none": "flags for 'none of these'",
+    "item": "the alternatives' names",
+}
+_LISTS = {
+    "task": "what, with the respondent, identifies a task",
+    "group": "what identifies one choice among profiles, to be read as pairs",
+    "attributes": "the attributes to use",
+    "categorical": "attributes that only look like numbers",
+}
+_FLAGS: dict[str, dict[str, Any]] = {
+    **{name: {"metavar": "COLUMN", "help": meaning} for name, meaning in _COLUMNS.items()},
+    **{
+        name: {"type": names, "metavar": "A,B", "help": meaning} for name, meaning in _LISTS.items()
+    },
+    "outcome-means": {
+        "type": _outcome_means,
+        "metavar": "HOW",
+        "help": "id, side, or values for first, second and tie, such as H,A,D or 1,2,tie|both",
+    },
+    "matrix": {"action": "store_true", "help": "each cell is how often its row beat its column"},
+    "where": {
+        "action": _Where,
+        "metavar": "COLUMN=VALUE",
+        "help": "keep only such rows; may be repeated",
+    },
+    "skip-invalid": {
+        "action": "store_true",
+        "help": "leave out and report unplayed games and the like",
+    },
+    "bundles": {
+        "dest": "bundle_separator",
+        "metavar": "SEP",
+        "help": "split names into bundles at this, such as +",
+    },
+    "separator": {
+        "type": lambda text: text.replace("\\t", "\t"),
+        "metavar": "CHAR",
+        "help": "between cells",
+    },
+    "decimal": {"metavar": "MARK", "help": ". or ,"},
+    "encoding": {"metavar": "NAME", "help": "such as cp1250"},
+    "header-line": {"type": int, "metavar": "N", "help": "the header's line, or 0 for none"},
+    "sheet": {"metavar": "NAME", "help": "of a workbook"},
+}
+
+DIALECT = {"separator", "decimal", "encoding", "header-line", "sheet"}
+ITEMS = DIALECT | {"id", "attributes", "categorical"}
+_ONLY_CHOICES = {"task", "worst", "rank", "none", "item"}
+CHOICES = DIALECT | _ONLY_CHOICES | {"respondent", "chosen", "where", "skip-invalid", "bundles"}
+PAIRS = _FLAGS.keys() - _ONLY_CHOICES - {"id"}
+
+
+def add_file_flags(parser: argparse.ArgumentParser, wanted: Collection[str]) -> None:
+    group = parser.add_argument_group(
+        "reading the file (needed only for other column names, or when an error says so)"
+    )
+    for name, options in _FLAGS.items():
+        if name in wanted:
+            group.add_argument(f"--{name}", **options)

@@ -1,0 +1,180 @@
+"""`fit`: one model of a file, or one for each value of a column."""
+
+import re
+from argparse import Namespace
+from collections.abc import Hashable, Mapping
+from dataclasses import asdict
+from typing import Any
+
+from .. import _report, features
+from .._base.files import as_path, replacing
+from .._base.labels import listed
+from .._base.text import name_of, printable
+from .._data.choices import Choices
+from .._data.comparisons import Comparisons
+from .._io import read_items
+from .._io.answers import read_answers
+from .._io.opening import Dialect
+from .._io.rows import Each
+from .._preference import Diagnostics, PreferenceModel, summary
+from ..errors import InputError
+from .output import options_for, refuse_to_replace, say, show, show_json
+
+FEATURES: dict[str, Any] = {
+    "auto": "auto",
+    "linear": features.Linear(),
+    "interactions": features.Interactions(2),
+    "rbf": features.RBF(standardize=True),
+}
+_LEADERBOARD_COLUMNS = ["votes", "rank_low", "rank_high"]
+# Of a group's name, in the name of its model's file.
+_LONGEST_NAME = 40
+
+
+class _Result:
+    def __init__(self, data: Comparisons | Choices, items: Any, arguments: Namespace) -> None:
+        self._data, self._arguments = data, arguments
+        self.model = PreferenceModel(
+            features=FEATURES[arguments.features],
+            first_advantage=arguments.first_advantage,
+            shape=arguments.shape,
+            prior_scale=arguments.prior_scale,
+            respondents=arguments.respondent_model,
+            n_jobs=arguments.jobs,
+        ).fit(data, items=items)
+        self._answers = self.model._fitted.answers
+        self.name = "ranking" if summary.is_ranking(self.model) else "effects"
+        if arguments.scale == "elo" and self.name != "ranking":
+            raise InputError("--scale elo is for a ranking of ids, and these answers give effects")
+
+    def validate(self) -> None:
+        is_plain = isinstance(self._data, Comparisons) and self._answers.tasks is None
+        data: Any = self._data if is_plain else self._answers
+        self.held_out = None if self._arguments.no_cv else self.model._held_out(data)
+
+    def table(self) -> Any:
+        arguments = self._arguments
+        if self.name == "effects":
+            return self.model.effects().drop(columns=["first", "second"])
+        table = self.model.leaderboard(scale=arguments.scale or "logit")
+        # What programs read gains columns only when asked.
+        is_plain = arguments.format is not None and arguments.scale is None and arguments.by is None
+        return table.drop(columns=_LEADERBOARD_COLUMNS) if is_plain else table
+
+    @property
+    def _count(self) -> int:
+        return self._data.n_tasks if isinstance(self._data, Choices) else len(self._data)
+
+    def notes(self) -> list[str]:
+        model, noun = self.model, "tasks" if isinstance(self._data, Choices) else "comparisons"
+        notes = [f"{self._count:,} {noun}, {model.chosen_} model"]
+        if len(people := model.respondents_):
+            flagged = people.index[people["flagged"]]
+            notes.append(f"{len(people):,} respondents, model: {model.respondent_model_}")
+            notes += [f"flagged as careless: {listed(flagged, 10)}"] * bool(len(flagged))
+        if self.held_out is not None:
+            notes.append(f"cross-validated accuracy: {self.held_out.accuracy:.1%}")
+        if self._arguments.first_advantage:
+            notes.append(f"first side's advantage: {model.first_advantage_:.3f}")
+        if (ties := self._answers.tally.ties) is not None:
+            notes.append(
+                f"ties: {ties.sum():,.10g} (if 0.5 is an even share of wins, use --no-ties)"
+            )
+        spots = summary.weak_spots(model)
+        return notes + ([] if spots is None else repr(spots).split("\n"))
+
+    def record(self) -> dict[str, Any]:
+        model = self.model
+        return {
+            "comparisons": self._count,
+            "model": model.chosen_,
+            "respondent_model": model.respondent_model_,
+            "first_advantage": model.first_advantage_,
+            "cross_validated_accuracy": self.held_out and self.held_out.accuracy,
+            "diagnostics": asdict(summary.weak_spots(model) or Diagnostics([], [], [], [])),
+            "respondents": model.respondents_.reset_index().to_dict("records"),
+            self.name: self.table().to_dict("records"),
+        }
+
+    def sections(self) -> list[_report.Html]:
+        return summary.sections(self.model, self.held_out, self._arguments.scale or "logit")
+
+
+def fit(arguments: Namespace) -> None:
+    for output in (arguments.output, arguments.report):
+        refuse_to_replace(output, arguments.file, arguments.items)
+    if arguments.report is not None and arguments.report == arguments.output:
+        raise InputError("the model and the report need a file each")
+    parts, items = _read(arguments), None
+    if arguments.items is not None:
+        items = read_items(arguments.items, decimal=arguments.decimal, encoding=arguments.encoding)
+    results: dict[Hashable, _Result] = {}
+    for number, (name, data) in enumerate(parts.items(), 1):
+        try:
+            results[name] = result = _Result(data, items, arguments)
+        except InputError as error:
+            raise error if name is None else InputError(f"for {name!r}: {error}") from None
+        if arguments.output is not None:
+            _save(result.model, arguments, number, name)
+        result.validate()
+    if arguments.report is not None:
+        _write_report(results, arguments)
+    assert data.reading is not None
+    if arguments.format == "json":
+        reading = {"reading": asdict(data.reading) | {"n_used": data.reading.n_used}}
+        groups = [{"group": name} | result.record() for name, result in results.items()]
+        show_json(
+            reading | ({"by": arguments.by, "groups": groups} if arguments.by else result.record())
+        )
+    else:
+        _show(results, repr(data.reading).split("\n"), arguments)
+
+
+def _read(arguments: Namespace) -> Mapping[Hashable, Comparisons | Choices]:
+    given = vars(arguments)
+    if arguments.by is not None:
+        where = arguments.where or {}
+        given = given | {"where": where | {arguments.by: Each(where.get(arguments.by))}}
+    dialect = Dialect(**options_for(Dialect, arguments))
+    return read_answers(arguments.file, given, dialect, arguments.ties)
+
+
+def _save(model: PreferenceModel, arguments: Namespace, number: int, name: Hashable) -> None:
+    path = as_path(arguments.output)
+    if name is not None:
+        word = re.sub(r"[\W_]+", "-", name_of(name), flags=re.ASCII).strip("-")[:_LONGEST_NAME]
+        path = path.with_name(f"{path.stem}-{number}-{word}".rstrip("-") + path.suffix)
+        refuse_to_replace(str(path), arguments.file, arguments.items)
+        say(f"The model for {name!r} is {path}.")
+    model.save(path)
+
+
+def _write_report(results: dict[Hashable, _Result], arguments: Namespace) -> None:
+    parts = [
+        part
+        for name, result in results.items()
+        for part in (
+            result.sections()
+            if name is None
+            else [_report.section(f"{arguments.by}: {name_of(name)}", *result.sections())]
+        )
+    ]
+    with replacing(as_path(arguments.report)) as file:
+        file.write(_report.page(as_path(arguments.file).name, parts).encode())
+
+
+def _show(results: dict[Hashable, _Result], notes: list[str], arguments: Namespace) -> None:
+    import pandas as pd
+
+    tables = []
+    for name, result in results.items():
+        tables.append(table := result.table())
+        if name is not None:
+            table.insert(0, arguments.by, name, allow_duplicates=True)
+        notes += [note if name is None else f"{name_of(name)}: {note}" for note in result.notes()]
+    show(pd.concat(tables), arguments.format, result.name)
+    if arguments.format is None:
+        print("", *map(printable, notes), sep="\n")
+    else:
+        for note in notes:
+            say(note)

@@ -1,0 +1,131 @@
+"""What each person's answers do to a fit: whether people differ, and intervals that allow it."""
+
+from functools import cached_property
+from typing import cast
+
+import numpy as np
+
+from ..._base.types import Floats, Ints, Matrix
+from ..laplace import Solution
+from ..matrices import square_sums, thinned
+from ..task_problem import TaskProblem
+
+# People or things times weights, up to which the covariance is used in full.
+_MAX_CELLS = 30_000_000
+# People differ if their pulls agree by this many standard deviations more than chance would have
+# it. Among people who are alike that happens in one or two studies in a hundred.
+_SIGNIFICANT = 2.5
+# Less is enough to try a model of how they differ, which must then prove itself.
+_SUGGESTIVE = 1.2
+# Chance is measured by giving answers random signs so many times, among at most so many slots.
+_N_FLIPS, _TESTED_SLOTS = 24, 100_000
+# However much each of them answered, this many people are tested.
+_TESTED_PEOPLE = 50
+# Intervals that would grow by less than 1% are left alone. Lone answers have no spread to test.
+_LEAST_EXCESS, _ROUNDING = 0.02, 1e-9
+# With this many people, their own scatter and a multiple of the usual covariance count equally.
+_HALF_TRUST = 8
+# Student's t at 95% squared is about 1 + this / its degrees of freedom, relative to the normal's.
+_STUDENT = 2.5
+
+
+class Influence:
+    """A pull is the slope of some answers' loss, in units of the weights' uncertainty."""
+
+    def __init__(self, solution: Solution) -> None:
+        from scipy import sparse
+
+        problem = cast(TaskProblem, solution.problem)
+        self._solution, self._problem, self._tasks = solution, problem, problem.tasks
+        self._precisions, tasks = problem.precisions(solution.variances), problem.tasks
+        self.root = root = solution.full_root()
+        cells = max(tasks.n_people, problem.sources.shape[0]) * problem.n_weights
+        self._is_full = isinstance(root, np.ndarray) and root.ndim == 2 and cells <= _MAX_CELLS
+        if not self._is_full:
+            diagonal = problem.diagonal(solution.curvatures) + self._precisions
+            root = sparse.diags_array(diagonal**-0.5)
+        self._units: Matrix = problem.sources @ root
+        slopes = problem.likelihood.each(problem.margins(solution.weights))[1]
+        by_task = sparse.csr_array((slopes, np.arange(len(slopes)), tasks.starts))
+        self._slopes = by_task @ problem.slots
+        counts = tasks.by_person(np.ones(len(tasks)))
+        self._shares = counts / counts.sum()
+        self._n_people = float(1 / (self._shares @ self._shares))
+
+    def _by_person(self, weights: Floats) -> Matrix:
+        """Slopes in the sources, summed over each person's tasks with these weights."""
+        from scipy import sparse
+
+        tasks, used = self._tasks, np.flatnonzero(weights)
+        entries = weights[used], (tasks.people[used], used)
+        return sparse.csr_array(entries, shape=(tasks.n_people, len(tasks))) @ self._slopes
+
+    @cached_property
+    def pulls(self) -> Matrix:
+        return self._by_person(self._tasks.weights) @ self._units
+
+    @cached_property
+    def _scatter(self) -> tuple[float, float]:
+        """That of people's pulls over what chance would give, and the excess in standard errors."""
+        tasks, rng = self._tasks, np.random.default_rng(0)
+        if tasks.n_people < 2:
+            return 1.0, 0.0
+        tested = np.arange(tasks.n_people)[:: 1 + len(tasks.things) // _TESTED_SLOTS]
+        if len(tested) < _TESTED_PEOPLE:
+            tested = thinned(np.arange(tasks.n_people), _TESTED_PEOPLE)
+        roots = np.sqrt(tasks.weights) * np.isin(tasks.people, tested)
+        flipped = np.array(
+            [
+                square_sums(
+                    self._by_person(roots * rng.choice([-1, 1], len(roots)))[tested] @ self._units
+                )
+                for _ in range(_N_FLIPS)
+            ]
+        )
+        # The fit leans towards each person, which hides their share of the scatter.
+        seen = square_sums(self.pulls[tested]).sum() / max(1 - 1 / self._n_people, 1 / 2)
+        expected = flipped.mean(axis=0).sum()
+        spread = np.sqrt(flipped.var(axis=0, ddof=1).sum() * (1 + 1 / _N_FLIPS))
+        if seen <= (1 + _LEAST_EXCESS) * expected or spread <= _ROUNDING * expected:
+            return 1.0, 0.0
+        return float(seen / expected), float((seen - expected) / spread)
+
+    @property
+    def may_differ(self) -> bool:
+        return self._scatter[1] > _SUGGESTIVE
+
+    @property
+    def design_effect(self) -> float:
+        """How many times too small the usual variances are, if people clearly differ. Else 1."""
+        return self._scatter[0] if self._scatter[1] > _SIGNIFICANT else 1.0
+
+    def clustered_root(self) -> Matrix:
+        """The root of a sandwich covariance, clustered by person."""
+        root, effect = self.root, self.design_effect
+        if effect == 1:
+            return root
+        caution = 1 + _STUDENT / (self._n_people + _HALF_TRUST / 2)
+        if not self._is_full:
+            return root * np.sqrt(effect * caution)
+        prior = (root.T * self._precisions) @ root
+        pulls = self.pulls - self._shares[:, None] * self.pulls.sum(axis=0)
+        scatter = pulls.T @ pulls / max(1 - 1 / self._n_people, 1 / 2)
+        trust = self._n_people / (self._n_people + _HALF_TRUST)
+        meat = trust * scatter + (1 - trust) * effect * (np.eye(len(root)) - prior)
+        sizes, axes = np.linalg.eigh(prior + caution * meat)
+        return root @ (axes * np.sqrt(np.maximum(sizes, 0)))
+
+    def shifts(self, people: Ints, sources: Ints) -> Floats:
+        """How the utility of each source would move, were that person's answers left out."""
+        tasks, units = self._tasks, self._units
+        if self._is_full:
+            parts = np.array_split(
+                np.arange(len(people)), 1 + len(people) * units.shape[1] // 2**21
+            )
+            pulls = self.pulls
+            moves = np.concatenate(
+                [np.einsum("ij,ij->i", units[sources[at]], pulls[people[at]]) for at in parts]
+            )
+        else:
+            moves = square_sums(units)[sources] * self._by_person(tasks.weights)[people, sources]
+        return moves / np.maximum(1 - self._shares, 1 / 2)[people]

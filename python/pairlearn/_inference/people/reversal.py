@@ -1,0 +1,71 @@
+"""Telling people who answer in reverse from people whose taste is far from the majority's.
+
+Reversed answers mirror the others: the gains fall into two heaps, and once turned round, the
+answers look like anyone's. A taste trails off from the rest, or differs in a way of its own.
+"""
+
+from itertools import product
+
+import numpy as np
+
+from ..._base.types import Bools, Floats
+from ..matrices import square_sums
+from .reliability import Reliability
+
+_GAINS = np.linspace(-3, 3, 21)
+# The heaps that are tried: their means and spreads, and the shares of the mirrored and the random.
+_MEANS, _SPREADS = np.linspace(0, 1.5, 11), (0.15, 0.25, 0.35, 0.5, 0.7, 1.0, 1.4)
+_MIRRORED, _RANDOM = (0.02, 0.05, 0.1, 0.2, 0.3, 0.4), (0, 0.05, 0.15, 0.3)
+# Two heaps must gain this many nats over the number of weights, within these bounds. Among few
+# weights, a taste of its own has little room to differ from a mirror image.
+_CHARGE_BY_WEIGHT, _CHARGES = 20.0, (0.5, 5.0)
+# The turned group differs if it pulls together more than so many random groups do, by so many
+# standard deviations. It was picked for its answers, which alone is worth up to 4.
+_N_GROUPS, _TOGETHER = 200, 4.5
+# Enough people to choose the heaps by.
+_SAMPLED_PEOPLE = 5000
+
+
+def _heaps() -> Floats:
+    """Normal ones, and ones that lean away from 0, as gains do where few people are very keen."""
+    means, spreads = (each.reshape(-1, 1) for each in np.meshgrid(_MEANS, _SPREADS))
+    normal = np.exp(-(((_GAINS - means) / spreads) ** 2) / 2)
+    logs = np.log(np.maximum(_GAINS, 1e-9) / np.maximum(means, _MEANS[1]))
+    heaps = np.vstack([normal, np.exp(-((logs / spreads) ** 2) / 2 - logs) * (_GAINS > 0)])
+    return heaps / heaps.sum(axis=1, keepdims=True)
+
+
+def _best_fit(likelihoods: Floats, mirrored: tuple[float, ...]) -> tuple[float, Floats]:
+    """The log likelihood, and the shares by gain of those who answer forward and in reverse."""
+    shapes = np.array(
+        [[(1 - share) * heap, share * heap[::-1]] for heap, share in product(_heaps(), mirrored)]
+    )
+    at_random = np.outer([1, 0], np.arange(len(_GAINS)) == len(_GAINS) // 2)
+    shapes = np.vstack([(1 - share) * shapes + share * at_random for share in _RANDOM])
+    scores = np.log(shapes.sum(axis=1) @ likelihoods + 1e-300).sum(axis=1)
+    return float(scores.max()), shapes[scores.argmax()]
+
+
+def reversed_people(judged: Reliability, rng: np.random.Generator) -> Bools:
+    nobody = np.zeros(len(judged.crowd.chances) - 1, dtype=bool)
+    if not (judged.crowd.reversing[:-1] > 1 / 2).any():
+        return nobody
+    losses = np.array([judged.losses_at(gain) for gain in _GAINS])
+    likelihoods = np.exp(losses.min(axis=0) - losses)
+    some = likelihoods[:, :: 1 + len(nobody) // _SAMPLED_PEOPLE]
+    (one, _), (two, shapes) = _best_fit(some, (0,)), _best_fit(some, _MIRRORED)
+    forward, reverse = shapes @ likelihoods
+    found = reverse > forward
+    charge = np.clip(_CHARGE_BY_WEIGHT / len(judged.solution.weights), *_CHARGES)
+    if two - one < charge or _pull_together(judged, found, rng):
+        return nobody
+    return found
+
+
+def _pull_together(judged: Reliability, group: Bools, rng: np.random.Generator) -> bool:
+    pulls = judged.influence.pulls
+    groups = np.array([group, *(rng.permutation(group) for _ in range(_N_GROUPS))])
+    # Each person counts the same, and the group is measured from the average.
+    shares = (groups - group.mean()) / np.sqrt(square_sums(pulls) + 1e-12)
+    strengths = square_sums(np.asarray(shares @ pulls))
+    return bool(strengths[0] > strengths[1:].mean() + _TOGETHER * strengths[1:].std())

@@ -1,0 +1,164 @@
+"""What analysts deliver: shares of a market, willingness to pay, and importance."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._base.labels import listed
+from .._base.types import Floats, Ints
+from .._base.validation import warn
+from .._inference.matrices import check_cells
+from ..errors import InputError
+from .effects import Contrasts
+from .fitted import Batch, Fitted
+from .valuer import NONE, Valuer
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+NONE_LABEL = "(none)"
+# Views of a thing by a person that are averaged. Past it some people stand for all, at least the
+# second number, which widens the intervals a little.
+_MAX_VIEWS, _FEWEST_PEOPLE = 100_000, 100
+_CHUNK_CELLS = 1_000_000
+# A numeric attribute is tried at so many of its quantiles, in case its effect is not a line.
+_N_SETTINGS = 7
+
+
+def _summary(name: str, draws: Floats, level: float) -> dict[str, Floats]:
+    low, high = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=1)
+    return {name: draws.mean(axis=1), "std": draws.std(axis=1), "low": low, "high": high}
+
+
+def _over_people(
+    fitted: Fitted,
+    shared: Floats,
+    view: Callable[[Ints], Floats],
+    measure: Callable[[Floats], Floats],
+) -> Floats:
+    """The mean of a measure over attentive people, for each draw. Both functions' arrays are by
+    person, row and draw."""
+    crowd, tastes = fitted.crowd, fitted.tastes
+    if crowd is None:
+        return measure(shared[None])[0]
+    if tastes is None:
+        kinds = np.flatnonzero(crowd.gains > 0)
+        shares = crowd.chances[-1, kinds] / crowd.chances[-1, kinds].sum()
+        return np.tensordot(shares, measure(crowd.gains[kinds, None, None] * shared), 1)
+    rng = np.random.default_rng(0)
+    people = rng.permutation(tastes.n_people)[: max(_FEWEST_PEOPLE, _MAX_VIEWS // len(shared))]
+    # The respondents are a sample too, so each draw weighs them anew (the Bayesian bootstrap).
+    weights = tastes.attentive[people, None] * rng.exponential(size=(len(people), shared.shape[1]))
+    weights /= weights.sum(axis=0)
+    parts = np.array_split(
+        np.arange(len(people)), min(len(people), 1 + len(people) * shared.size // _CHUNK_CELLS)
+    )
+    return np.sum([(measure(view(people[at])) * weights[at, None]).sum(axis=0) for at in parts], 0)
+
+
+def shares_table(fitted: Fitted, batch: Batch, none: bool, level: float) -> pd.DataFrame:
+    import pandas as pd
+    from scipy.special import softmax
+
+    valuer, rows = Valuer(fitted, batch), np.r_[batch.rows, [NONE] * none].astype(np.int64)
+    if not len(rows):
+        raise InputError("things is empty: a market needs something to choose")
+    check_cells(len(rows), valuer.n_draws)
+    shared = valuer.shared(rows)
+    draws = _over_people(
+        fitted,
+        shared,
+        lambda people: valuer.personal(shared, np.tile(rows, (len(people), 1)), people),
+        lambda utilities: softmax(utilities, axis=1),
+    )
+    things = pd.Series([*batch.things, *[NONE_LABEL] * none], dtype=object)
+    return pd.DataFrame({"thing": things} | _summary("share", draws, level))
+
+
+def willingness_table(fitted: Fitted, price: Hashable, level: float) -> pd.DataFrame:
+    import pandas as pd
+
+    encoding, posterior = fitted.inputs.encoding, fitted.posterior
+    column = _price_column(fitted, price)
+    contrasts = Contrasts(fitted).features([(each,) for each in range(fitted.inputs.width)])
+    contrasts /= fitted.inputs.spread[:, None]
+    effects, draws = (
+        posterior.mean(contrasts),
+        contrasts @ posterior.weight_draws[: posterior.width],
+    )
+    slope = posterior.lead(contrasts[column], 0, level)
+    others = np.flatnonzero(np.arange(len(effects)) != column)
+    columns = {"willingness_to_pay": np.nan, "low": -np.inf, "high": np.inf}
+    table = pd.DataFrame({"term": [encoding.names[each] for each in others]} | columns)
+    if not slope.high < 0:
+        warn(
+            f"the effect of {price!r} is not clearly negative ({slope.mean:.3g} logits a unit, "
+            f"from {slope.low:.3g} to {slope.high:.3g}), so these answers do not bound the "
+            "willingness to pay"
+        )
+        return table
+    ends = _summary("mean", -draws[others] / draws[column], level)
+    return table.assign(
+        willingness_to_pay=-effects[others] / effects[column], low=ends["low"], high=ends["high"]
+    )
+
+
+def _price_column(fitted: Fitted, price: Any) -> int:
+    encoding = fitted.inputs.encoding
+    if encoding.kind != "table":
+        raise InputError("willingness to pay needs things with attributes, one of them a price")
+    labels = list(encoding.attributes)
+    alike = [each for each in labels if str(each).casefold() == str(price).casefold()]
+    if price not in labels and len(alike) != 1:
+        raise InputError(f"there is no attribute {price!r}; there is {listed(labels, 12)}")
+    place = labels.index(price if price in labels else alike[0])
+    if encoding.attributes[labels[place]] is not None:
+        raise InputError(f"the price {price!r} must hold numbers, but it was fitted as categories")
+    return int(np.argmax(encoding.owners == place))
+
+
+def importance_table(fitted: Fitted, level: float) -> pd.DataFrame:
+    import pandas as pd
+
+    encoding = fitted.inputs.encoding
+    if encoding.kind == "ids" or not fitted.inputs.width:
+        raise InputError("importance needs attributes or elements, but there are only ids")
+    settings = [_settings(fitted, owner) for owner in np.unique(encoding.owners)]
+    starts = np.cumsum([0, *map(len, settings)])[:-1]
+    features, inputs = Contrasts(fitted).at([each for some in settings for each in some])
+    rows = np.arange(len(features))
+    valuer = Valuer(fitted, Batch(fitted.things, inputs, rows, np.zeros(len(rows))))
+    shared = features @ valuer.weights[: fitted.posterior.width]
+
+    def measure(utilities: Floats) -> Floats:
+        ranges = np.maximum.reduceat(utilities, starts, 1) - np.minimum.reduceat(
+            utilities, starts, 1
+        )
+        return ranges / np.maximum(ranges.sum(axis=1, keepdims=True), np.finfo(np.float32).tiny)
+
+    draws = _over_people(
+        fitted,
+        shared,
+        lambda people: valuer.personal(shared, np.tile(rows, (len(people), 1)), people),
+        measure,
+    )
+    labels = encoding.labels if encoding.kind == "sets" else tuple(encoding.attributes)
+    names = pd.Series([labels[owner] for owner in np.unique(encoding.owners)], dtype=object)
+    table = pd.DataFrame({"attribute": names} | _summary("importance", draws, level))
+    return table.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
+
+
+def _settings(fitted: Fitted, owner: int) -> list[tuple[int, float]]:
+    """Each as a column of the inputs, and its value."""
+    encoding = fitted.inputs.encoding
+    columns = np.flatnonzero(encoding.owners == owner).tolist()
+    if encoding.kind == "sets":
+        return [(columns[0], 0), (columns[0], 1)]
+    if not encoding.numeric[columns[0]]:
+        return [(column, 1) for column in columns]
+    values = fitted.training_inputs[:, columns].toarray()
+    count = 2 if fitted.posterior.prior.degree == 1 else _N_SETTINGS
+    return [(columns[0], each) for each in np.unique(np.quantile(values, np.linspace(0, 1, count)))]

@@ -1,0 +1,105 @@
+"""A fitted model in words and tables, for the command and the report."""
+
+from __future__ import annotations
+
+import warnings
+from typing import TYPE_CHECKING
+
+from .. import _report as html
+from .._data.things import Ids
+from .diagnostics import Diagnostics
+from .validation import HeldOut
+
+if TYPE_CHECKING:
+    from .model import PreferenceModel
+
+_TREATMENTS = {
+    "pooled": "One utility is fitted for everyone.",
+    "reliability": "One utility is fitted, and each person counts as far as they follow it.",
+    "tastes": "Each person has a taste of their own. The figures are the population's mean.",
+}
+# Importance is left out of a page where it would be a list of so many elements.
+_MAX_IMPORTANT = 100
+# Among several, even a fair thing is seldom picked, so it takes this many tasks a thing to show.
+_OFTEN = 20
+
+
+def is_ranking(model: PreferenceModel) -> bool:
+    return isinstance(model._fitted.things, Ids)
+
+
+def weak_spots(model: PreferenceModel) -> Diagnostics | None:
+    """Where most bundles or profiles are rare, many have one-sided records, which says nothing."""
+    answers, found = model._fitted.answers, model.diagnostics_
+    if is_ranking(model) or answers.count >= len(answers.things) * (
+        1 if answers.are_pairs else _OFTEN
+    ):
+        return found
+    return Diagnostics([], [], [], found.cycles) if found.cycles else None
+
+
+def sections(
+    model: PreferenceModel, held_out: HeldOut | None, scale: str = "logit"
+) -> list[html.Html]:
+    fitted = model._fitted
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        found = results(model, scale)
+    cautions = list(dict.fromkeys(str(each.message) for each in caught or []))
+    spots = weak_spots(model)
+    lines = [*cautions, *repr(spots or Diagnostics([], [], [], [])).split("\n")]
+    reading = (
+        "The answers were not read from a file." if fitted.reading is None else repr(fitted.reading)
+    )
+    return [
+        html.paragraph(f"{fitted.summary().capitalize()}."),
+        *found,
+        html.section("Held-out accuracy", html.paragraph(_accuracy(model, held_out))),
+        html.section("Diagnostics", html.bullets(lines)),
+        _respondents(model),
+        html.section("How the file was read", html.bullets(reading.split("\n"))),
+    ]
+
+
+def results(model: PreferenceModel, scale: str = "logit") -> list[html.Html]:
+    found, encoding = [], model._fitted.inputs.encoding
+    if is_ranking(model):
+        unit = "Elo points" if scale == "elo" else "logits: a lead of 1 wins 73% of the time"
+        note = html.paragraph(f"Utilities are in {unit}. Intervals are at 95%.")
+        table = model.leaderboard(scale=scale).drop(columns="std")
+        found.append(html.section("Ranking", note, html.table(table, "Ranking", plotted="utility")))
+    if encoding.kind != "ids" and encoding.names:
+        effects = model.effects().drop(columns=["first", "second", "std"])
+        is_clear = (effects["low"] > 0) | (effects["high"] < 0)
+        table = effects[(effects["kind"] != "interaction") | is_clear]
+        note = html.paragraph(
+            "In logits, with 95% intervals: a level's lead over the average, a number's effect per "
+            "unit, or what an element adds. Only clear interactions are listed."
+        )
+        found.append(html.section("Effects", note, html.table(table, "Effects", plotted="effect")))
+        if encoding.owners.max() < _MAX_IMPORTANT:
+            note = html.paragraph("Each one's range of utility, as a share of all the ranges.")
+            table = model.importance().drop(columns="std")
+            shown = html.table(table, "Importance", plotted="importance")
+            found.append(html.section("Importance", note, shown))
+    return found
+
+
+def _accuracy(model: PreferenceModel, held_out: HeldOut | None) -> str:
+    if held_out is None:
+        return "It was not measured. That takes 30 or more decisive answers."
+    known = ", knowing each respondent's other answers" * (model._fitted.crowd is not None)
+    return (
+        f"Of {held_out.n_answers:,.0f} answers that were left out of a fit, it predicted "
+        f"{held_out.accuracy:.1%}{known}. Guessing gets {held_out.guessing:.1%}."
+    )
+
+
+def _respondents(model: PreferenceModel) -> html.Html:
+    table = model.respondents_
+    if table.empty:
+        return html.section("Respondents", html.paragraph("The data do not say who answered."))
+    note = f"{_TREATMENTS[model.respondent_model_]} {table['flagged'].sum():,} of {len(table):,} "
+    note += "respondents are flagged as careless. A reliability of 1 is typical, and 0 is guessing."
+    table = table.sort_values(["flagged", "reliability"], ascending=[False, True], kind="stable")
+    shown = html.table(table.reset_index(), "Respondents", plotted="reliability")
+    return html.section("Respondents", html.paragraph(note), shown)

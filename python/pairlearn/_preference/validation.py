@@ -1,0 +1,136 @@
+"""Held-out accuracy."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from .._base.progress import progress_bar
+from .._base.types import Floats
+from .._data.answers import Answers
+from .._data.choices import Choices
+from .._data.comparisons import Comparisons
+from .._data.things import joined
+from ..errors import PairlearnWarning
+from .chances import pick_chances
+from .fitted import Fitted
+
+Refit = Callable[[Comparisons | Choices], Fitted]
+
+_FOLDS, _ENOUGH_TO_FOLD = 5, 30
+# Models of respondents are slow to refit. So many tasks give the accuracy within two points.
+_ENOUGH_TASKS = 800
+# Shares are often saved with three decimals, so a count of wins is whole only to about this.
+_NEARLY_WHOLE = 1e-3
+# Beyond it floats do not count in ones.
+_MAX_COUNT = 2**53
+
+
+class HeldOut(NamedTuple):
+    accuracy: float
+    n_answers: float
+    guessing: float
+    """The accuracy of picking at random."""
+
+
+def cross_validate(data: Comparisons | Answers, refit: Refit) -> HeldOut | None:
+    """The weighted share of decisive answers predicted. None if there are too few."""
+    if isinstance(data, Answers) and data.tasks is None:
+        if not len(data.tally):
+            return None
+        data = cast(Comparisons, data.as_data())
+    folds = _of_tasks(data, refit) if isinstance(data, Answers) else _of_pairs(data, refit)
+    totals = np.zeros(3)
+    with (
+        warnings.catch_warnings(action="ignore", category=PairlearnWarning),
+        progress_bar("cross-validating", _FOLDS) as report,
+    ):
+        for done, sums in enumerate(folds, 1):
+            totals += sums
+            report(done)
+    right, count, guessed = totals.tolist()
+    return HeldOut(right / count, count, guessed / count) if count else None
+
+
+def _of_pairs(data: Comparisons, refit: Refit) -> Iterator[list[float]]:
+    """For each fold the answers right, all of them, and those that a guess would get. A pair that
+    the model cannot order counts as half right."""
+    data = _by_outcome(data)
+    held_out, n_answers = _folds(data.weights)
+    worth = held_out * ((data.first_wins != 0.5) | (not data._halves_are_ties))[:, None]
+    if n_answers[worth.any(axis=1)].sum() < _ENOUGH_TO_FOLD:
+        return
+    first, second, ties = data._sides[: len(data)], data._sides[len(data) :], data._halves_are_ties
+    for held, counted in zip(held_out.T, worth.T, strict=True):
+        if (rows := np.flatnonzero(counted)).size:
+            rest = Comparisons(
+                first, second, data.first_wins, weights=data.weights - held, ties=ties
+            )
+            fitted = refit(rest)
+            pairs = fitted.batch(joined(first[rows], second[rows]), "data")
+            signs = np.sign(fitted.margins(pairs)) * ~fitted.never_met(pairs)
+            right = counted[rows] @ (0.5 + signs * (data.first_wins[rows] - 0.5))
+            yield [right, counted.sum(), counted.sum() / 2]
+
+
+def _of_tasks(answers: Answers, refit: Refit) -> Iterator[list[float]]:
+    """Likewise, for whole tasks. An answer is right if the likeliest thing was picked as best."""
+    tasks = answers.tasks
+    assert tasks is not None
+    held_out, n_answers = _folds(tasks.weights)
+    is_decisive, n_scored = tasks.levels[tasks.starts[:-1]] < 0, 0.0
+    if n_answers[is_decisive].sum() < _ENOUGH_TO_FOLD:
+        return
+    for held in held_out.T:
+        if n_scored >= _ENOUGH_TASKS or not (rows := np.flatnonzero(held * is_decisive)).size:
+            continue
+        fitted = refit(
+            replace(answers, tasks=replace(tasks, weights=tasks.weights - held)).as_data()
+        )
+        test = cast(Choices, replace(answers, tasks=tasks[rows]).as_data())
+        assert test._levels is not None
+        chances, starts = pick_chances(fitted, test).round(9), tasks[rows].starts[:-1]
+        is_likeliest = chances == np.maximum.reduceat(chances, starts)[test._tasks]
+        is_best = test._levels == np.minimum.reduceat(test._levels, starts)[test._tasks]
+        hits, n_likeliest, n_best = (
+            np.bincount(test._tasks, each)
+            for each in (is_likeliest & is_best, is_likeliest, is_best)
+        )
+        weights, n_scored = held[rows], n_scored + len(rows)
+        yield [
+            weights @ (hits / n_likeliest),
+            weights.sum(),
+            weights @ (n_best / tasks.sizes[rows]),
+        ]
+
+
+def _are_counts(weights: Floats) -> bool:
+    return bool(((weights == weights.round()) & (weights < _MAX_COUNT)).all())
+
+
+def _by_outcome(data: Comparisons) -> Comparisons:
+    """A share of a count of answers becomes a row of wins and a row of losses."""
+    wins = data.first_wins * data.weights
+    is_whole = np.abs(wins - wins.round()) <= _NEARLY_WHOLE * data.weights
+    if data._halves_are_ties or not _are_counts(data.weights) or not is_whole.all():
+        return data
+    rows = np.tile(np.arange(len(data)), 2)
+    return Comparisons(
+        data._sides[rows],
+        data._sides[rows + len(data)],
+        np.repeat([1.0, 0.0], len(data)),
+        weights=np.r_[wins.round(), data.weights - wins.round()],
+    )
+
+
+def _folds(weights: Floats) -> tuple[Floats, Floats]:
+    """Each row's weight in each fold, and how many answers it is. Counts are dealt out one by
+    one; other weights belong to a single answer."""
+    rng = np.random.default_rng(0)
+    if _are_counts(weights) and (weights > 1).any():
+        dealt = rng.multinomial(weights.astype(np.int64), [1 / _FOLDS] * _FOLDS)
+        return dealt.astype(np.float64), weights
+    folds = rng.permutation(len(weights)) % _FOLDS
+    return np.eye(_FOLDS)[folds] * weights[:, None], np.ones(len(weights))

@@ -1,0 +1,147 @@
+"""Where a study stands after some events. No event costs more as the study grows."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from . import events
+from .events import Answer, Answered, Asked, Event, Question, Reply
+from .pool import Pool
+from .region import Region
+
+
+@dataclass(eq=False)
+class Person:
+    waiting: dict[int, Asked] = field(default_factory=dict)
+    """Their open questions by number, the next one first."""
+    replies: list[Reply] = field(default_factory=list)
+    seen: Counter[frozenset[Any]] = field(default_factory=Counter)
+    """The pairs that they answered or skipped."""
+    n_answers: int = 0
+    is_excluded: bool = False
+
+
+def question_of(reply: Reply) -> Question:
+    if isinstance(reply, Answered):
+        return Question(reply.answer.number, reply.answer.first, reply.answer.second)
+    return reply.question
+
+
+class Status:
+    def __init__(self) -> None:
+        self.pool: Pool | Region = Pool()
+        self.people: dict[Hashable, Person] = {}
+        """None stands for whoever answers with no name."""
+        self.waiting: dict[int, Asked] = {}
+        """Everyone's open questions by number, the newest last."""
+        self.replies: dict[int, Reply] = {}
+        """By the question's number."""
+        self.answered: dict[Answered, None] = {}
+        """The answers that were not undone, oldest first."""
+        self.joined: dict[str, Hashable] = {}
+        """Respondents, by the digests of their tokens."""
+        self.served: events.Served | None = None
+        self.is_closed = False
+        self.revision = 0
+        """Rises whenever `counted` changes other than at its end."""
+        self.last_number = self.last_id = 0
+        self._by_id: dict[int, Reply] = {}
+        self._counted: list[Answer] | None = []
+
+    @property
+    def counted(self) -> list[Answer]:
+        """The answers of those who are not excluded."""
+        if self._counted is None:
+            self._counted = [event.answer for event in self.counted_events()]
+        return self._counted
+
+    def counted_events(self) -> list[Answered]:
+        return [each for each in self.answered if not self.people[each.respondent].is_excluded]
+
+    def person(self, respondent: Hashable) -> Person:
+        """One who is unknown has done nothing yet."""
+        return self.people.get(respondent) or Person()
+
+    def offered(self, questions: Iterable[Asked]) -> list[Question]:
+        """Those whose things are still in play."""
+        offers, asked = self.pool.offers, (each.question for each in questions)
+        return [each for each in asked if offers(each.first) and offers(each.second)]
+
+    def apply(self, event: Event) -> None:
+        """Raises if the event cannot have happened."""
+        match event:
+            case Asked(question=question):
+                self._note(question)
+                self.waiting[question.number] = event
+                self._known(event.respondent).waiting[question.number] = event
+            case Answered(answer=answer):
+                person = self._reply(event, answer)
+                self.answered[event] = None
+                person.n_answers += 1
+                if self._counted is not None and not person.is_excluded:
+                    self._counted.append(answer)
+            case events.Skipped(question=question):
+                self._reply(event, question)
+            case events.Undone(answer=undone) if undone in self._by_id:
+                self._undo(self._by_id.pop(undone))
+            case events.Excluded() | events.Included():
+                self._known(event.respondent).is_excluded = isinstance(event, events.Excluded)
+                self._counted, self.revision = None, self.revision + 1
+            case events.Joined(respondent=respondent, digest=digest):
+                self._known(respondent)
+                self.joined[digest] = respondent
+            case events.Served():
+                self.served = event
+            case events.Closed() | events.Reopened():
+                self.is_closed = isinstance(event, events.Closed)
+            case events.Listed(things=things):
+                self.pool = self.pool.listing(things)
+            case events.Added(things=things):
+                self.pool = self.pool.adding(things)
+            case events.Retired(things=labels):
+                self.pool = self.pool.retiring(labels)
+        self.last_id = max(self.last_id, event.id)
+
+    def _known(self, respondent: Hashable) -> Person:
+        if respondent not in self.people:
+            self.people[respondent] = Person()
+        return self.people[respondent]
+
+    def _note(self, each: Question | Answer) -> None:
+        if not (self.pool.knows(each.first) and self.pool.knows(each.second)):
+            raise ValueError(f"question {each.number} is about an unknown thing")
+        self.last_number = max(self.last_number, each.number)
+
+    def _reply(self, event: Reply, to: Question | Answer) -> Person:
+        self._note(to)
+        if (asked := self.waiting.pop(to.number, None)) is not None:
+            self.people[asked.respondent].waiting.pop(to.number, None)
+        person = self._known(event.respondent)
+        person.replies.append(event)
+        person.seen[frozenset((to.first, to.second))] += 1
+        self.replies[to.number] = event
+        self._by_id.setdefault(event.id, event)
+        return person
+
+    def _undo(self, reply: Reply) -> None:
+        """The person's questions that were chosen in the light of it are withdrawn."""
+        person, question = self.people[reply.respondent], question_of(reply)
+        person.replies.reverse()  # it is nearly always their last
+        person.replies.remove(reply)
+        person.replies.reverse()
+        person.seen[pair := frozenset((question.first, question.second))] -= 1
+        if not person.seen[pair]:
+            del person.seen[pair]
+        self.replies.pop(question.number, None)
+        for number in [number for number, each in person.waiting.items() if each.id > reply.id]:
+            del person.waiting[number], self.waiting[number]
+        self.waiting[question.number] = asked = Asked(reply.id, question, reply.respondent)
+        person.waiting = {question.number: asked} | person.waiting
+        if isinstance(reply, Answered):
+            del self.answered[reply]
+            person.n_answers -= 1
+            self._counted, self.revision = None, self.revision + 1
+        if len(self.people) == 1 and reply.respondent is None:
+            # A lone person's numbers stay in a row. Among several, one may still be on a screen.
+            self.last_number = max([*self.replies, *self.waiting])

@@ -1,0 +1,172 @@
+//! Eight numbers worked on as one, so that eight chains cost about as much as a single one.
+
+use std::array::from_fn;
+use std::ops::{Add, AddAssign, Div, Mul, Neg, Sub};
+
+use crate::elementary::Elementary;
+
+pub const N_CHAINS: usize = 8;
+
+/// What a likelihood needs of its numbers.
+pub trait Real:
+    Elementary
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
+    + Neg<Output = Self>
+    + AddAssign
+{
+    fn of(value: f64) -> Self;
+    fn larger(self, other: Self) -> Self;
+    /// `exp(x) - 1`, accurate near 0.
+    fn growth(self) -> Self;
+
+    /// `ln(1 + exp(x))`, and its slope.
+    #[inline(always)]
+    fn softplus(self) -> (Self, Self) {
+        let odds = self.quick_exp();
+        let total = odds + Self::of(1.0);
+        (total.quick_ln().larger(self), odds / total)
+    }
+}
+
+impl Real for f64 {
+    fn of(value: f64) -> Self {
+        value
+    }
+
+    fn larger(self, other: Self) -> Self {
+        self.max(other)
+    }
+
+    fn growth(self) -> Self {
+        self.exp_m1()
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+#[repr(align(32))]
+pub struct Pack(pub [f32; N_CHAINS]);
+
+impl Pack {
+    pub const ZERO: Self = Self([0.0; N_CHAINS]);
+
+    #[inline(always)]
+    pub fn splat(value: f32) -> Self {
+        Self([value; N_CHAINS])
+    }
+
+    #[inline(always)]
+    fn each(mut self, work: impl Fn(f32) -> f32) -> Self {
+        for lane in 0..N_CHAINS {
+            self.0[lane] = work(self.0[lane]);
+        }
+        self
+    }
+
+    #[inline(always)]
+    pub fn mean(self) -> f32 {
+        self.0.iter().sum::<f32>() / N_CHAINS as f32
+    }
+
+    pub fn sqrt(self) -> Self {
+        Self(from_fn(|lane| self.0[lane].sqrt()))
+    }
+
+    /// Within `reach` of 0. What is not a number becomes `-reach`.
+    #[inline(always)]
+    pub fn within(self, reach: f32) -> Self {
+        -(-self.larger(Self::splat(-reach))).larger(Self::splat(-reach))
+    }
+}
+
+macro_rules! operator {
+    ($name:ident, $method:ident) => {
+        impl $name for Pack {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(mut self, other: Self) -> Self {
+                for lane in 0..N_CHAINS {
+                    self.0[lane] = self.0[lane].$method(other.0[lane]);
+                }
+                self
+            }
+        }
+
+        impl $name<f32> for Pack {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: f32) -> Self {
+                self.$method(Self::splat(other))
+            }
+        }
+    };
+}
+
+operator!(Add, add);
+operator!(Sub, sub);
+operator!(Mul, mul);
+operator!(Div, div);
+
+impl Neg for Pack {
+    type Output = Self;
+
+    #[inline(always)]
+    fn neg(self) -> Self {
+        self.each(f32::neg)
+    }
+}
+
+impl AddAssign for Pack {
+    #[inline(always)]
+    fn add_assign(&mut self, other: Self) {
+        *self = *self + other;
+    }
+}
+
+impl Elementary for Pack {
+    #[inline(always)]
+    fn quick_exp(mut self) -> Self {
+        for lane in 0..N_CHAINS {
+            self.0[lane] = self.0[lane].quick_exp();
+        }
+        self
+    }
+
+    #[inline(always)]
+    fn quick_ln(mut self) -> Self {
+        for lane in 0..N_CHAINS {
+            self.0[lane] = self.0[lane].quick_ln();
+        }
+        self
+    }
+}
+
+impl Real for Pack {
+    #[inline(always)]
+    fn of(value: f64) -> Self {
+        Self::splat(value as f32)
+    }
+
+    #[inline(always)]
+    fn larger(mut self, other: Self) -> Self {
+        for lane in 0..N_CHAINS {
+            self.0[lane] = if self.0[lane] > other.0[lane] { self.0[lane] } else { other.0[lane] };
+        }
+        self
+    }
+
+    #[inline(always)]
+    fn growth(self) -> Self {
+        let mut result = self.quick_exp() - 1.0;
+        let series = self * (self * (self * (1.0 / 6.0) + 0.5) + 1.0);
+        for lane in 0..N_CHAINS {
+            result.0[lane] =
+                if self.0[lane].abs() < 0.06 { series.0[lane] } else { result.0[lane] };
+        }
+        result
+    }
+}
