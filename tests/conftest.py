@@ -1,5 +1,9 @@
+import contextlib
+
 import pytest
 from hypothesis import HealthCheck, settings
+
+from servers import Server
 
 settings.register_profile(
     "seeded",
@@ -19,3 +23,18 @@ def written(tmp_path):
         return tmp_path / name
 
     return write
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Starts a server on items.csv, with this content."""
+    with contextlib.ExitStack() as servers:
+
+        def start(content, *flags, **options):
+            (tmp_path / "items.csv").write_text(content, "utf-8")
+            log = tmp_path / "log.jsonl"
+            return servers.enter_context(
+                Server(tmp_path / "items.csv", "--log", log, *flags, **options)
+            )
+
+        yield start

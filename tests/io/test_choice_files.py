@@ -2,6 +2,7 @@
 
 import io
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -23,6 +24,11 @@ SAME_AS_LONG = {
     "numbered": """respondent,task,alt,brand,price,none,choice
 ann,1,1,A,4,0,2\nann,1,2,B,5.5,0,2\nann,1,3,C,7,0,2\nann,1,4,,,1,2
 bo,1,1,C,,0,3\nbo,1,2,A,,0,3\nbo,1,3,,,1,3""",
+    "no row for none": """respondent,task,brand,price,chosen
+ann,1,A,4,0\nann,1,B,5.5,1\nann,1,C,7,0\nbo,1,C,,0\nbo,1,A,,0""",
+    "wide, with flags for what was there": """
+respondent,brand1,price1,brand2,price2,brand3,price3,av1,av2,av3,choice
+ann,A,4,B,5.5,C,7,1,1,1,2\nbo,C,,A,,B,0,1,1,0,none""",
     "wide": """respondent,brand1,price1,brand2,price2,brand3,price3,choice,age
 ann,A,4,B,5.5,C,7,2,30\nbo,C,,A,,,,None of these,41""",
     "wide, by letter": """respondent,task,brand_A,brand_B,brand_C,price_A,price_B,price_C,choice
@@ -34,7 +40,8 @@ ann,A,4,B,5.5,C,7,alt2,0\nbo,C,,A,,,,,1""",
 
 
 def table(data):
-    return data.to_frame().drop(columns="task").astype(object).fillna("").to_dict("list")
+    frame = data.to_frame().drop(columns="task").astype(object).fillna("")
+    return frame.iloc[np.argsort(data._tasks, kind="stable")].to_dict("list")
 
 
 def test_a_long_file(written):
@@ -53,7 +60,7 @@ def test_a_long_file(written):
 
 @pytest.mark.parametrize("name", SAME_AS_LONG)
 def test_other_layouts(written, name):
-    data = pl.read_choices(written(SAME_AS_LONG[name]))
+    data = pl.read_choices(written(SAME_AS_LONG[name]), none=0 if "no row" in name else None)
     assert table(data) == table(pl.read_choices(written(LONG)))
     assert data.reading.n_used == data.reading.n_rows
 
@@ -71,12 +78,25 @@ def test_other_layouts(written, name):
         ("item1,item2,item3,best,worst\ntea,cola,milk,2,1", {}),
         ("item1,item2,item3,best,worst\ntea,cola,milk,Cola,tea", {}),
         ("item1,item2,item3,rank1,rank2,rank3\ntea,cola,milk,3,1,", {}),
+        ("rank_tea,rank_cola,rank_milk\n3,1,", {}),
     ],
 )
 def test_best_and_worst(written, content, options):
     data = pl.read_choices(written(content), **options)
     assert data.to_frame()["item"].tolist() == ["tea", "cola", "milk"]
     assert data._levels.clip(-1, 1).tolist() == [1, -1, 0]
+
+
+def test_numbered_items_and_ranks_that_name_items(written):
+    def picks(content, **options):
+        frame = pl.read_choices(written(content), **options).to_frame()
+        return frame["item"][frame.chosen].tolist()
+
+    assert picks("item1,item2,item3,best,worst\n3,1,4,1,4\n2,3,7,2,7") == ["1", "2"]
+    assert picks("item1,item2,item3,best\n2,3,1,1", outcome_means="side") == ["2"]
+    assert picks("item1,item2,item3,best\n2,3,1,1", outcome_means="id") == ["1"]
+    ranked = table(pl.read_choices(written("rank1,rank2,rank3,weight\ntea,cola,milk,2")))
+    assert ranked == {"item": ["tea", "cola", "milk"], "rank": [1, 2, 3], "weight": [2, 2, 2]}
 
 
 def test_named_alternatives_are_an_attribute(written):

@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import expit
 
@@ -203,3 +204,30 @@ def test_bad_options_name_their_cause(tasted):
         pl.PreferenceModel(respondents="tastes", loss="hinge").fit(data)
     with pytest.raises(InputError, match="3 entries, but there are 2 pairs"):
         model.win_probability([0, 1], [2, 3], respondents=[1, 2, 3])
+
+
+def two_segments(share, price_effect, **options):
+    """People like or dislike one brand, and all dislike a price."""
+    rng, by = np.random.default_rng(0), np.arange(3000) // 30
+    things = pd.DataFrame(
+        {"brand": rng.choice(["x", "y"], 3000), "price": rng.integers(1, 4, 3000)}
+    )
+    worth = np.where(by < 100 * share, 2, -2) * (things.brand == "x") + price_effect * things.price
+    felt = (worth + rng.gumbel(size=3000)).to_numpy().reshape(-1, 3)
+    chosen = (felt == felt.max(axis=1, keepdims=True)).ravel()
+    data = pl.Choices(things, np.arange(3000) // 3, chosen=chosen, respondents=by, **options)
+    model = pl.PreferenceModel().fit(data)
+    return model, model.shares(pd.DataFrame({"brand": ["x", "y"], "price": 2})).share[0]
+
+
+@pytest.mark.parametrize(("share", "price_effect"), [(0.7, -0.3), (0.5, 0)])
+def test_a_segment_that_dislikes_a_brand_is_not_reversed(share, price_effect):
+    model, found = two_segments(share, price_effect)
+    assert "reverse" not in set(model.respondents_.reason)
+    assert found == pytest.approx(share * expit(2) + (1 - share) * expit(-2), abs=0.04)
+
+
+def test_sample_weights_reach_the_shares():
+    found = two_segments(0.5, -1, weights=np.repeat([1.8, 0.2], 1500))[1]
+    # Each person is drawn a little towards the unweighted sample, whose share is a half.
+    assert 0.7 < found < 0.9 * expit(2) + 0.1 * expit(-2)

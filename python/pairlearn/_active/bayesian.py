@@ -18,6 +18,7 @@ from .engine import OPEN, Pair, Seen
 from .pool_model import Answers, PoolModel
 from .rules import Outlook, Rule
 from .rules.base import as_pairs, random_pairs
+from .slates import Plan
 
 # Random pairs drawn beyond the need, so that they vary from one question to the next.
 _SPARE_PAIRS = 100
@@ -115,6 +116,14 @@ class BayesianEngine:
         self, turns: range, waiting: list[Pair], rng: np.random.Generator
     ) -> Iterator[Pair]:
         return as_pairs(*self._rule.candidates(self._question_outlook(), turns, rng))
+
+    def plan(self) -> Plan | None:
+        """Its rows are the pool's. None if there is no pair to ask."""
+        if len(self._seated) < 2:
+            return None
+        rng = np.random.default_rng([self._seed, len(self._answers)])
+        plan = Plan.of(Posterior.of(self._solution), self._outlook(self._solution).features, rng)
+        return plan._replace(rows=self._rows[plan.rows])
 
     def overruled(self) -> Ints:
         if not self._answers:

@@ -9,9 +9,11 @@ from .._inference.shapes import SHAPES
 from .._preference.standings import SCALES
 from ..errors import InputError
 from ..experiments import NAMES
-from . import commands, demo, experiment, rank
+from . import commands, demo, experiment, rank, serve
 from . import fit as fit_command
 from .file_flags import CHOICES, DIALECT, ITEMS, PAIRS, add_file_flags, names
+
+_SERVE = "run a study in the browser"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -52,6 +54,49 @@ def _add_rules(parser: Any) -> None:
 
 def _add_shape(parser: Any) -> None:
     parser.add_argument("--shape", choices=SHAPES, help="what is known of the values of bundles")
+
+
+def _add_items(parser: argparse.ArgumentParser) -> None:
+    rules = parser.add_argument_group("rules (any of them makes it a search for the best bundle)")
+    rules.add_argument("--max-cost", type=float, metavar="COST", help="the most that it may cost")
+    _add_rules(rules)
+    rules.add_argument(
+        "--one-per",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="exactly one element for each value in this column",
+    )
+    rules.add_argument("--cost", metavar="COLUMN", help="the costs (default: cost or price)")
+    _add_shape(rules)
+    add_file_flags(parser, ITEMS)
+
+
+def _add_serve(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(run=serve.serve, budget=None)
+    parser.add_argument("file", metavar="ITEMS")
+    parser.add_argument("--questions", type=int, metavar="N", help="for each person (default: 30)")
+    parser.add_argument(
+        "--prompt", default="Which is better?", metavar="TEXT", help="the question's wording"
+    )
+    parser.add_argument("--completion-code", metavar="CODE", help="shown to those who finish")
+    parser.add_argument("--hide-labels", action="store_true", help="show items without their ids")
+    parser.add_argument("--log", metavar="FILE", help="where all is kept (default: beside ITEMS)")
+    parser.add_argument(
+        "--host", default="127.0.0.1", help="default: 127.0.0.1, this machine alone"
+    )
+    parser.add_argument("--port", type=int, default=8000, help="default: 8000; 0 picks a free one")
+    parser.add_argument(
+        "--json", dest="format", action="store_const", const="json", help="print the links as JSON"
+    )
+    parser.add_argument(
+        "--strategy",
+        choices=serve.STRATEGIES,
+        help="default: informative or, for bundles, each person's own best",
+    )
+    parser.add_argument("--repeats", action="store_true", help="let a person get a pair again")
+    parser.add_argument("--seed", type=int, metavar="N", help="seeds the choice of questions")
+    _add_items(parser)
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -172,19 +217,9 @@ def build_parser() -> argparse.ArgumentParser:
         "--respondent", metavar="NAME", help="who answers, if several share the log"
     )
     asking.add_argument("--seed", type=int, metavar="N", help="fixes the choice of questions")
-    rules = asking.add_argument_group("rules (any of them makes it a search for the best bundle)")
-    rules.add_argument("--max-cost", type=float, metavar="COST", help="the most that it may cost")
-    _add_rules(rules)
-    rules.add_argument(
-        "--one-per",
-        action="append",
-        default=[],
-        metavar="COLUMN",
-        help="exactly one element for each value in this column",
-    )
-    rules.add_argument("--cost", metavar="COLUMN", help="the costs (default: cost or price)")
-    _add_shape(rules)
-    add_file_flags(asking, ITEMS)
+    _add_items(asking)
+
+    _add_serve(subparsers.add_parser("serve", help=_SERVE, description=_SERVE))
 
     for name, summary in {
         "exclude": "set respondents' answers in a log aside",

@@ -23,7 +23,7 @@ from .._study.log import reopen_log
 from .._study.region import Region
 from ..errors import InputError
 from .bundles import costs_of
-from .output import options_for, refuse_to_replace, show
+from .output import options_for, refuse_to_replace, say, show
 
 
 def _fitted_model(arguments: Namespace) -> PreferenceModel:
@@ -127,7 +127,9 @@ def shares(arguments: Namespace) -> None:
     (labels, of_sets), things = _known_labels(model), model._fitted.things
     if isinstance(things, Table):
         attributes = model._fitted.inputs.encoding.attributes
-        things = read_products(arguments.file, Dialect(**options), attributes)
+        things = read_products(
+            arguments.file, Dialect(**options), attributes, may_be_blank=things.has_blanks
+        )
     else:
         names = read_items(arguments.file, attributes=[], **options).index
         things = Ids.read(names, "things")
@@ -162,6 +164,8 @@ def set_aside(arguments: Namespace) -> None:
     try:
         spelled = {str(each): each for each in study.status.people}
         for name in arguments.names:
-            study.set_aside(spelled.get(name, name), arguments.excludes)
+            study.set_aside(label := spelled.get(name, name), arguments.excludes)
+            count = study.status.person(label).n_answers
+            say(f"{name!r}: answers {'set aside' if arguments.excludes else 'counted'}: {count:,}")
     finally:
         study.journal.close()

@@ -90,7 +90,11 @@ _FLAGS: dict[str, dict[str, Any]] = {
 DIALECT = {"separator", "decimal", "encoding", "header-line", "sheet"}
 ITEMS = DIALECT | {"id", "attributes", "categorical"}
 _ONLY_CHOICES = {"task", "worst", "rank", "none", "item"}
-CHOICES = DIALECT | _ONLY_CHOICES | {"respondent", "chosen", "where", "skip-invalid", "bundles"}
+CHOICES = (
+    DIALECT
+    | _ONLY_CHOICES
+    | {"respondent", "chosen", "where", "skip-invalid", "bundles", "outcome-means"}
+)
 PAIRS = _FLAGS.keys() - _ONLY_CHOICES - {"id"}
 
 

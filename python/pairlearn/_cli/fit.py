@@ -16,6 +16,7 @@ from .._io import read_items
 from .._io.answers import read_answers
 from .._io.opening import Dialect
 from .._io.rows import Each
+from .._io.sheet import key
 from .._preference import Diagnostics, PreferenceModel, summary
 from ..errors import InputError
 from .output import options_for, refuse_to_replace, say, show, show_json
@@ -26,6 +27,16 @@ FEATURES: dict[str, Any] = {
     "interactions": features.Interactions(2),
     "rbf": features.RBF(standardize=True),
 }
+_PERHAPS_PEOPLE = (
+    "id",
+    "caseid",
+    "case_id",
+    "subject",
+    "user",
+    "user_id",
+    "individual",
+    "observer",
+)
 _LEADERBOARD_COLUMNS = ["votes", "rank_low", "rank_high"]
 # Of a group's name, in the name of its model's file.
 _LONGEST_NAME = 40
@@ -70,8 +81,12 @@ class _Result:
         notes = [f"{self._count:,} {noun}, {model.chosen_} model"]
         if len(people := model.respondents_):
             flagged = people.index[people["flagged"]]
-            notes.append(f"{len(people):,} respondents, model: {model.respondent_model_}")
+            notes.append(f"respondents: {len(people):,}, model: {model.respondent_model_}")
             notes += [f"flagged as careless: {listed(flagged, 10)}"] * bool(len(flagged))
+        elif self._data.reading is not None:
+            unused = [name for name, role in self._data.reading.roles.items() if role == "unused"]
+            hints = [name for name in unused if key(name) in _PERHAPS_PEOPLE][:1]
+            notes += [f"if {name!r} says who answered, use --respondent {name}" for name in hints]
         if self.held_out is not None:
             notes.append(f"cross-validated accuracy: {self.held_out.accuracy:.1%}")
         if self._arguments.first_advantage:

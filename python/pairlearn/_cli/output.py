@@ -8,6 +8,7 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable
+from itertools import zip_longest
 from typing import Any
 
 import wcwidth
@@ -66,6 +67,26 @@ def aligned(rows: list[list[str]], right: list[bool]) -> list[str]:
         return space + cell if to_right else cell + space
 
     return ["  ".join(map(padded, row, widths, right)).rstrip() for row in rows]
+
+
+def wrapped(text: str, width: int) -> list[str]:
+    """Its own line breaks are kept, and its indent."""
+    indent = text[: len(text) - len(text.lstrip(" "))][: width // 2]
+    room = max(2, width - len(indent))
+    paragraphs = (
+        printable(each.replace("\t", " ")) for each in text.lstrip(" ").splitlines() or [""]
+    )
+    return [indent + line for each in paragraphs for line in wcwidth.wrap(each, room) or [""]]
+
+
+def side_by_side(rows: list[list[str]], width: int) -> list[str]:
+    """Rows of a heading and two sides, each wrapped to its share of the width."""
+    heads = min(max(wcwidth.width(printable(row[0])) for row in rows), width // 4)
+    shares = heads, *[(width - heads - 4) // 2] * 2
+    lines = [
+        list(line) for row in rows for line in zip_longest(*map(wrapped, row, shares), fillvalue="")
+    ]
+    return aligned(lines, [False] * 3)
 
 
 def csv_cell(cell: Any) -> Any:

@@ -1,20 +1,21 @@
 """`rank`: ask a person in the terminal."""
 
 import math
+import shutil
 from argparse import Namespace
 from collections.abc import Callable
 from typing import Any
 
 from .. import strategies
 from .._active import ActiveLearner, Question
-from .._base.text import name_of, printable
+from .._base.text import name_of
 from .._base.validation import whole_number
 from .._data.outcome import Outcome
 from .._io import read_items
 from ..errors import InputError
 from .bundles import BundleStudy, has_rules, read_elements
 from .keys import END, keyboard
-from .output import aligned, options_for, refuse_to_replace, say, show
+from .output import options_for, refuse_to_replace, say, show, side_by_side, wrapped
 
 STRATEGIES: dict[str, Callable[..., strategies.Strategy]] = {
     "informative": strategies.Informative,
@@ -29,6 +30,7 @@ _ANSWERS = {
     "t": Outcome.TIE,
     "=": Outcome.TIE,
 }
+_INDENT = "  "
 _QUIT = ("q", END)
 
 
@@ -64,17 +66,21 @@ class _ListStudy:
         ]
 
     def report(self, learner: ActiveLearner, form: str | None, summary: dict[str, Any]) -> None:
-        show(learner.to_frame()[["rank", "thing"]], form, "ranking", summary)
+        # An exact strategy's scores only stand for the order.
+        is_exact = isinstance(learner.strategy, strategies.Exact)
+        show(learner.to_frame().drop(columns=["utility"] * is_exact), form, "ranking", summary)
 
 
-def _strategy(name: str, arguments: Namespace) -> strategies.Strategy:
-    if name != "exact":
-        return STRATEGIES[name](repeats=arguments.repeats, shape=arguments.shape)
+def make_strategy(
+    kind: Callable[..., strategies.Strategy], arguments: Namespace
+) -> strategies.Strategy:
+    if kind is not strategies.Exact:
+        return kind(repeats=arguments.repeats, shape=arguments.shape)
     if has_rules(arguments):
         raise InputError("bundles need --strategy best or informative: exact needs a list")
     if arguments.repeats:
         raise InputError("--repeats needs --strategy informative or best: exact asks a pair once")
-    return STRATEGIES[name]()
+    return kind()
 
 
 def rank(arguments: Namespace) -> int:
@@ -92,7 +98,7 @@ def rank(arguments: Namespace) -> int:
     budget = None if name == "exact" else study.n_questions
     if arguments.budget is not None:
         budget = whole_number(arguments.budget, "--budget")
-    strategy = _strategy(name, arguments)
+    strategy = make_strategy(STRATEGIES[name], arguments)
     with _FileLearner(study.things, strategy, log=log, random_state=arguments.seed) as learner:
         learner.respondent = arguments.respondent or None
         if name == "exact":
@@ -172,7 +178,8 @@ def _present(learner: _FileLearner, rows: list[list[str]], budget: int | None) -
         f"Question {learner.n_own + 1}{total} ({math.floor(100 * learner.settled)}% "
         "settled). Which is better?"
     )
-    columns = [list(map(printable, row)) for row in rows if len(row) > 1]
-    for line in aligned(columns, [False] * 3) + [row[0] for row in rows if len(row) == 1]:
-        say(f"  {line}")
+    width = shutil.get_terminal_size().columns - len(_INDENT)
+    notes = [line for row in rows if len(row) == 1 for line in wrapped(row[0], width)]
+    for line in side_by_side([row for row in rows if len(row) > 1], width) + notes:
+        say(_INDENT + line)
     say("1 first, 2 second, t tie, u undo, q quit")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,6 +17,9 @@ from .things import Ids, Table, Things, as_public, as_things, read_ids
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+_WORDS = {"yes": 1, "true": 1, "no": 0, "false": 0, "": 0}
 
 
 class Choices:
@@ -172,6 +176,10 @@ def task_numbers(*keys: Ids | None) -> Ints:
 def _flags(given: Any, name: str) -> Bools | None:
     if given is None:
         return None
+    if np.ndim(given) == 1 and np.asarray(given).dtype.kind in "OU":
+        given = [
+            0 if is_missing(each) else _WORDS.get(str(each).casefold(), each) for each in given
+        ]
     values = finite_array(given, name)
     for row in np.flatnonzero((values != 0) & (values != 1))[:1]:
         raise InputError(
@@ -192,7 +200,7 @@ def _ranks(given: Any) -> Floats:
 
 def _shown(things: Any, none: Bools) -> Things:
     """The things of the rows that are not "none of these"."""
-    if not hasattr(things, "__len__") or isinstance(things, str):
+    if not hasattr(things, "__len__") or isinstance(things, str | Mapping):
         things = as_things(things, "things")
     same_length(things=things, tasks=none)
     if none.all():

@@ -26,7 +26,7 @@ def levels_of(
     complain(
         np.bincount(tasks) < 2,
         "alone in a task",
-        "a task needs two or more alternatives. Do its rows have the same task and respondent?",
+        "a task needs two or more alternatives, whose rows have the same task and respondent",
     )
     if ranks is not None:
         return _of_ranks(tasks, ranks, complain)

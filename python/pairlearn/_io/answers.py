@@ -25,8 +25,15 @@ def read_answers(
 ) -> Mapping[Hashable, Comparisons | Choices]:
     """`given` has the options of both readers. What can be read as pairs is, unless a column or an
     option speaks of more."""
-    of_pairs, of_choices = _options(Options, given), _options(choices.ChoiceOptions, given)
+    of_pairs, is_listed = (
+        _options(Options, given),
+        not isinstance(given.get("outcome_means"), str | None),
+    )
+    of_choices = _options(
+        choices.ChoiceOptions, {**given, "outcome_means": None} if is_listed else given
+    )
     only_pairs = of_pairs.given - {field.name for field in fields(of_choices)}
+    only_pairs |= {"outcome_means"} if is_listed else set()
     only_choices = [
         name
         for name in spellings.CHOICE_ROLES

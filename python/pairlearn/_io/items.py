@@ -131,7 +131,9 @@ def _usual_id_column(table: Sheet) -> int:
     return table.find("id", "name") or 0
 
 
-def read_products(source: Any, dialect: Dialect, attributes: dict[Hashable, Any]) -> Table:
+def read_products(
+    source: Any, dialect: Dialect, attributes: dict[Hashable, Any], *, may_be_blank: bool
+) -> Table:
     """Rows with the attributes that a model has, each None for numbers or else its levels."""
     wanted = set(map(key, attributes))
     sheet = open_sheet(source, dialect, Expected(lambda row: wanted <= set(map(key, row))))
@@ -143,6 +145,8 @@ def read_products(source: Any, dialect: Dialect, attributes: dict[Hashable, Any]
     )
     rows, found = np.ones(len(sheet), dtype=bool), {}
     for label, at in columns.items():
+        if not may_be_blank:
+            cells.filled(sheet, at)
         column = cells.attribute_with_blanks(sheet, at, rows, attributes[label] is not None)
         spelled = {cells.as_text(level): level for level in attributes[label] or ()}
         found[label] = respelled(column, spelled) if isinstance(column, Ids) else column

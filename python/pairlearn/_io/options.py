@@ -6,6 +6,7 @@ from typing import Any
 
 from .._base.validation import flag, warn
 from ..errors import InputError
+from .rows import Each
 
 COLUMN_ROLES = {
     "winner": "side",
@@ -81,5 +82,9 @@ class Options:
         """Refuses or warns of the other options. `strict` ones would change the result."""
         for option in sorted(self.given - {*used, "skip_invalid"}):
             if option in strict or option not in _FORGIVEN:
+                if option == "where" and any(
+                    isinstance(each, Each) for each in (self.where or {}).values()
+                ):
+                    option = "by"
                 raise InputError(f"{name}: {option}= cannot be used with {layout}: leave it out")
             warn(f"{name}: {option}= has no effect on {layout}")

@@ -128,10 +128,10 @@ class Sheet:
             )
         return part
 
-    def reshaped(self, columns: dict[Hashable, Ids | Floats], rows: Ints) -> Sheet:
+    def reshaped(self, header: list[Hashable], columns: list[Ids | Floats], rows: Ints) -> Sheet:
         """Other columns, whose cells came from those rows."""
-        other = replace(self, header=list(columns))
-        other.columns, other._rows = list(columns.values()), self._rows[rows]
+        other = replace(self, header=header)
+        other.columns, other._rows = columns, self._rows[rows]
         other.n_rows, other._lines = self.n_rows, self._lines
         return other
 

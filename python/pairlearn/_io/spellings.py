@@ -30,9 +30,10 @@ CHOICE_ROLES = {
     "rank": ("rank", "ranking"),
     "none": ("none", "none_of_these", "no_choice", "opt_out"),
     "item": ("item",),
-    "weight": (),  # an attribute may well be called that
+    "weight": (),  # found by its cells too, since an attribute may well be called that
 }
 POSITIONS = ("position", "alt", "alt_id", "alternative", "concept", "profile", "option")
+AVAILABLE = ("av", "avail", "available")
 NONE_WORDS = ("none", "none_of_these", "none_of_them", "neither", "no_choice", "opt_out", "nothing")
 ENDINGS = [("1", "2"), *SIDES[:3]]
 """Of the two columns of an attribute."""

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._base.labels import Profile
 from .._base.types import Floats, Ints
-from .._data.things import Ids
+from .._data.things import Ids, Table
 from .._inference.posterior import interval_columns
+from .diagnostics import names_of
 from .fitted import Batch, Fitted
 
 if TYPE_CHECKING:
@@ -42,6 +44,10 @@ def leaderboard_table(
         average, ends = fitted.posterior.mean(fitted.average_features), ["utility", "low", "high"]
         table[ends] = _ELO_AVERAGE + _ELO_POINTS * (table[ends] - average)
         table["std"] *= _ELO_POINTS
+    if isinstance(things := batch.things, Table):
+        rows = names_of(things[order]) if things.columns else [()] * len(order)
+        profiles = (Profile(zip(things.columns, row, strict=True)) for row in rows)
+        table["thing"] = np.fromiter(profiles, dtype=object)
     votes = _votes(fitted)
     if isinstance(batch.things, Ids):
         by_label = dict(zip(fitted.things, votes.tolist(), strict=True))

@@ -43,7 +43,7 @@ def sections(
 ) -> list[html.Html]:
     fitted = model._fitted
     with warnings.catch_warnings(record=True, action="always") as caught:
-        found = results(model, scale)
+        found = [*([_ranking(model, scale)] if is_ranking(model) else []), *effects(model)]
     cautions = list(dict.fromkeys(str(each.message) for each in caught or []))
     spots = weak_spots(model)
     lines = [*cautions, *repr(spots or Diagnostics([], [], [], [])).split("\n")]
@@ -60,17 +60,18 @@ def sections(
     ]
 
 
-def results(model: PreferenceModel, scale: str = "logit") -> list[html.Html]:
+def _ranking(model: PreferenceModel, scale: str) -> html.Html:
+    unit = "Elo points" if scale == "elo" else "logits: a lead of 1 wins 73% of the time"
+    note = html.paragraph(f"Utilities are in {unit}. Intervals are at 95%.")
+    table = model.leaderboard(scale=scale).drop(columns="std")
+    return html.section("Ranking", note, html.table(table, "Best first", plotted="utility"))
+
+
+def effects(model: PreferenceModel) -> list[html.Html]:
     found, encoding = [], model._fitted.inputs.encoding
-    if is_ranking(model):
-        unit = "Elo points" if scale == "elo" else "logits: a lead of 1 wins 73% of the time"
-        note = html.paragraph(f"Utilities are in {unit}. Intervals are at 95%.")
-        table = model.leaderboard(scale=scale).drop(columns="std")
-        found.append(html.section("Ranking", note, html.table(table, "Ranking", plotted="utility")))
     if encoding.kind != "ids" and encoding.names:
-        effects = model.effects().drop(columns=["first", "second", "std"])
-        is_clear = (effects["low"] > 0) | (effects["high"] < 0)
-        table = effects[(effects["kind"] != "interaction") | is_clear]
+        table = model.effects().drop(columns=["first", "second", "std"])
+        table = table[(table["kind"] != "interaction") | (table["low"] > 0) | (table["high"] < 0)]
         note = html.paragraph(
             "In logits, with 95% intervals: a level's lead over the average, a number's effect per "
             "unit, or what an element adds. Only clear interactions are listed."

@@ -92,6 +92,10 @@ class Journal:
             whole += len(line)
         return whole
 
+    def since(self, start: int) -> bytes:
+        """What it holds from that byte on."""
+        return bytes(memoryview(self._content)[start:])
+
     def is_current(self) -> bool:
         """Hold the file, and say whether it has what this journal left in it and no more."""
         if self._file is not None and self._process == os.getpid() and self._is_untouched():

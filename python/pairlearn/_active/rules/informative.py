@@ -10,7 +10,7 @@ from .base import N_CANDIDATES, Outlook, Prospect, Rule, by_worth, random_pairs
 
 # Where each thing has a weight of its own, close calls alone cannot tell a wide field from coin
 # flips. One question in this many can; more began to cost accuracy.
-_PROBE_EVERY = 8
+PROBE_EVERY = 8
 # In a space, random bundles whose pairs are scored. Some of them are sure to be close calls.
 _N_BUNDLES = 48
 
@@ -26,12 +26,10 @@ class InformativeRule(Rule):
         lead, variance = outlook.leads(first, second)
         chance = expit(lead)
         first, second = by_worth(first, second, chance * (1 - chance) * variance)
-        if turns.start < len(order) or outlook.posterior.width < len(order):
+        if outlook.posterior.width < len(order):
             return first, second
-        n_probes = turns.stop // _PROBE_EVERY - turns.start // _PROBE_EVERY
-        # A probe sets one of the top third against one of the bottom third.
-        top, bottom = rng.integers(max(1, len(order) // 3), size=(2, n_probes))
-        return np.r_[order[top], first], np.r_[order[-1 - bottom], second]
+        top, bottom = probes(order, n_probes(turns, len(order)), rng)
+        return np.r_[top, first], np.r_[bottom, second]
 
     def invent(self, prospect: Prospect, rng: np.random.Generator) -> tuple[Words, Ints, Ints]:
         """The pair whose answer the draws disagree about most."""
@@ -55,6 +53,17 @@ class InformativeRule(Rule):
             if len(chosen) == count or len(passed) >= count + N_CANDIDATES:
                 break
         return [*chosen, *passed][:count]
+
+
+def n_probes(turns: range, n_things: int) -> int:
+    """None come until there is an order to probe."""
+    return (turns.start >= n_things) * (turns.stop // PROBE_EVERY - turns.start // PROBE_EVERY)
+
+
+def probes(order: Ints, count: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
+    """Each sets one of the top third against one of the bottom third."""
+    top, bottom = rng.integers(max(1, len(order) // 3), size=(2, count))
+    return order[top], order[-1 - bottom]
 
 
 def _close_pairs(order: Ints, rng: np.random.Generator) -> tuple[Ints, Ints]:

@@ -57,8 +57,8 @@ def judge(
     if model == "pooled":
         return plain
     rounds = Rounds(pooled, influence, _sides(tasks, columns))
+    nobody = np.zeros(tasks.n_people, dtype=bool)
     if model == "tastes":
-        nobody = np.zeros(tasks.n_people, dtype=bool)
         return Judgement(*Tasting(pooled, columns, rounds.first, nobody, rng, n_jobs).fitted(), 1.0)
     if (
         model != "reliability"
@@ -71,17 +71,18 @@ def judge(
         plain = _clustered(found.solution, found.influence, found.crowd)
     if model != "auto":
         return plain
-    if (turned := reversed_people(found, rng)).any():
+    turned = reversed_people(found, columns, rng)
+    if turned is not None and turned.any():
         # Reversed answers flatten the pooled fit, and with it the prior that it learned.
         picks = cast(Picks, pooled.problem.likelihood)
         picks = replace(picks, tasks=tasks.turned(turned[tasks.people]))
         pooled = solve(replace(pooled.problem, likelihood=picks), start=found.solution)
-    tasting = Tasting(pooled, columns, found, turned, rng, n_jobs)
-    return (
-        Judgement(*tasting.fitted(), 1.0)
-        if tasting.wins(over_pooling=plain.crowd is None)
-        else plain
-    )
+    tasting = Tasting(pooled, columns, found, nobody if turned is None else turned, rng, n_jobs)
+    if tasting.is_affordable() and (
+        turned is None or tasting.wins(over_pooling=plain.crowd is None)
+    ):
+        return Judgement(*tasting.fitted(), 1.0)
+    return plain
 
 
 def _clustered(solution: Solution, influence: Influence, crowd: Crowd | None) -> Judgement:

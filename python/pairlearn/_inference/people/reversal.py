@@ -11,6 +11,7 @@ import numpy as np
 from ..._base.types import Bools, Floats
 from ..matrices import square_sums
 from .reliability import Reliability
+from .traits import Columns
 
 _GAINS = np.linspace(-3, 3, 21)
 # The heaps that are tried: their means and spreads, and the shares of the mirrored and the random.
@@ -22,6 +23,9 @@ _CHARGE_BY_WEIGHT, _CHARGES = 20.0, (0.5, 5.0)
 # The turned group differs if it pulls together more than so many random groups do, by so many
 # standard deviations. It was picked for its answers, which alone is worth up to 4.
 _N_GROUPS, _TOGETHER = 200, 4.5
+# With fewer attributes, an opposite taste is likelier than answering in reverse. With more than
+# this share against it, there is no majority to go by.
+_FEWEST_ATTRIBUTES, _MOST_REVERSED = 3, 0.45
 # Enough people to choose the heaps by.
 _SAMPLED_PEOPLE = 5000
 
@@ -46,26 +50,34 @@ def _best_fit(likelihoods: Floats, mirrored: tuple[float, ...]) -> tuple[float, 
     return float(scores.max()), shapes[scores.argmax()]
 
 
-def reversed_people(judged: Reliability, rng: np.random.Generator) -> Bools:
+def reversed_people(
+    judged: Reliability, columns: Columns, rng: np.random.Generator
+) -> Bools | None:
+    """None where those who go against the majority must be taken to have a taste."""
     nobody = np.zeros(len(judged.crowd.chances) - 1, dtype=bool)
     if not (judged.crowd.reversing[:-1] > 1 / 2).any():
         return nobody
+    n_attributes = columns.groups.max(initial=0) + 1
+    are_ids = columns.matrix.shape[0] <= columns.matrix.shape[1]
+    if columns.are_levels and not are_ids and n_attributes < _FEWEST_ATTRIBUTES:
+        return None
     losses = np.array([judged.losses_at(gain) for gain in _GAINS])
     likelihoods = np.exp(losses.min(axis=0) - losses)
     some = likelihoods[:, :: 1 + len(nobody) // _SAMPLED_PEOPLE]
     (one, _), (two, shapes) = _best_fit(some, (0,)), _best_fit(some, _MIRRORED)
     forward, reverse = shapes @ likelihoods
     found = reverse > forward
+    if found.mean() > _MOST_REVERSED or _togetherness(judged, found, rng) > _TOGETHER:
+        return None
     charge = np.clip(_CHARGE_BY_WEIGHT / len(judged.solution.weights), *_CHARGES)
-    if two - one < charge or _pull_together(judged, found, rng):
-        return nobody
-    return found
+    return found if two - one > charge else nobody
 
 
-def _pull_together(judged: Reliability, group: Bools, rng: np.random.Generator) -> bool:
+def _togetherness(judged: Reliability, group: Bools, rng: np.random.Generator) -> float:
+    """How strongly the group pulls one way, in standard deviations above random groups."""
     pulls = judged.influence.pulls
     groups = np.array([group, *(rng.permutation(group) for _ in range(_N_GROUPS))])
     # Each person counts the same, and the group is measured from the average.
     shares = (groups - group.mean()) / np.sqrt(square_sums(pulls) + 1e-12)
     strengths = square_sums(np.asarray(shares @ pulls))
-    return bool(strengths[0] > strengths[1:].mean() + _TOGETHER * strengths[1:].std())
+    return float((strengths[0] - strengths[1:].mean()) / (strengths[1:].std() + 1e-12))

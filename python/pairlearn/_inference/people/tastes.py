@@ -34,7 +34,7 @@ class Tastes:
     """Each trait that a person met, as person * number of traits + trait, in order."""
     own: Floats
     attentive: Floats
-    """Each person's chance of that, which is their weight in the population."""
+    """Each person's weight in the population: their chance of that, times any sample weight."""
 
     @property
     def n_people(self) -> int:

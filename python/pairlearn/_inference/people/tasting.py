@@ -8,13 +8,14 @@ import numpy as np
 
 from ..._base.types import Bools, Floats, Ints
 from ..._base.validation import warn
+from ..._data.tasks import Tasks
 from ...errors import InputError
 from ..laplace import Solution
 from ..matrices import square_sums
 from ..posterior import Posterior
 from ..problem import MAX_DENSE
 from .crowd import Crowd
-from .population import Population
+from .population import N_IMAGINED, Population
 from .reliability import Reliability
 from .sampling import Careless, Sample, Sampler
 from .traits import Columns
@@ -27,6 +28,15 @@ _TRIAL_SLOTS, _TRIAL_PEOPLE = 60_000, 20
 _MAX_WORK = 50_000_000
 # Chains whose means differ by this share of the variance have not found the same posterior.
 _DISPUTED = 0.5
+
+
+def _sample_weights(tasks: Tasks) -> Floats:
+    """Weights that differ only between people say how many people each stands for, and not how
+    well their taste is known."""
+    weights = np.ones(tasks.n_people)
+    weights[tasks.people] = tasks.weights
+    is_by_person = np.array_equal(weights[tasks.people], tasks.weights) and np.ptp(weights) > 0
+    return weights if is_by_person else np.ones(tasks.n_people)
 
 
 class Tasting:
@@ -43,7 +53,9 @@ class Tasting:
         self._turned = turned
         self._pooled, self._judged, self._rng, self._n_jobs = pooled, judged, rng, n_jobs
         self._population = Population.of(pooled, columns)
-        self._tasks = tasks = self._population.problem.tasks
+        tasks = self._population.problem.tasks
+        self._standing = _sample_weights(tasks)
+        self._tasks = tasks = tasks.weighted(1 / self._standing[tasks.people])
         self._work = int(np.diff(self._population.traits.indptr)[tasks.things].sum())
         self._whole: Sample | None = None
         self._kinds = kinds = np.flatnonzero(judged.crowd.gains == 0)
@@ -66,13 +78,15 @@ class Tasting:
         sampler = Sampler(self._population, tasks, thresholds, careless, self._rng, self._n_jobs)
         return sampler.run(), used
 
+    def is_affordable(self) -> bool:
+        if self._work > _MAX_WORK:
+            warn("respondents may differ, but there are too many answers to learn each one's taste")
+        return self._work <= _MAX_WORK
+
     def wins(self, *, over_pooling: bool) -> bool:
         """Whether tastes predict left-out answers better, by a standard error. Against pooling,
         which flattens utilities where people differ, it is enough that they are no worse."""
         tasks = self._tasks
-        if self._work > _MAX_WORK:
-            warn("respondents differ, but there are too many answers to learn each one's taste")
-            return False
         people = self._rng.permutation(tasks.n_people)
         sizes = np.bincount(tasks.people, tasks.sizes)[people]
         people = np.sort(people[: max(_TRIAL_PEOPLE, (sizes.cumsum() <= _TRIAL_SLOTS).sum())])
@@ -111,12 +125,13 @@ class Tasting:
         judged, kinds, attentive = self._judged.crowd, self._kinds, sample.tastes.attentive
         attentive = np.r_[attentive[:count], attentive.mean()][:, None]
         turned = np.r_[self._turned, self._turned.mean()][:, None]
+        standing = np.r_[self._standing / self._standing.mean(), np.ones(N_IMAGINED)]
         crowd = Crowd(
             np.r_[1.0, -1.0, judged.gains[kinds]],
             np.r_[-1, -1, judged.places[kinds]],
             np.hstack([attentive * (1 - turned), attentive * turned, (1 - attentive) * self._ways]),
             judged.thresholds * sample.threshold_scale,
-            sample.tastes,
+            replace(sample.tastes, attentive=sample.tastes.attentive * standing),
         )
         return self._posterior(sample.coordinates), crowd
 

@@ -74,6 +74,7 @@ class LongReader:
 
         for at in self._keys:
             faults.add_gaps(at)
+        self._guess_weight()
         none = (
             self._flags("none", faults) == 1 if "none" in self._at else np.zeros(len(sheet), bool)
         )
@@ -108,6 +109,13 @@ class LongReader:
         if self._position is not None:
             data._places = self._places(sheet.columns[self._position])
         return data
+
+    def _guess_weight(self) -> None:
+        """A column called that is an attribute if it differs within tasks."""
+        at = self._sheet.find("weight")
+        is_free = "weight" not in self._at and at not in (*self._at.values(), *self._keys)
+        if at is not None and is_free and not _varies(self._sheet.columns[at], self._tasks):
+            self._at["weight"] = at
 
     def _names(self, role: str) -> Ids | None:
         at = self._at.get(role)
@@ -268,4 +276,10 @@ class LongReader:
 
 
 def _for_files(problem: str) -> str:
-    return problem.replace("say who answered", "name the columns in task= and respondent=")
+    for advice, option in [
+        ("say who answered", "name the columns in task= and respondent="),
+        ("add a row for it, flagged in none", "set none=0"),
+        ("same task and respondent", "same task and respondent, and pass any filter together"),
+    ]:
+        problem = problem.replace(advice, option)
+    return problem

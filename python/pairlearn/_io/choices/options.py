@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ..._base.validation import one_of
 from ...errors import InputError
 from .. import cells, spellings
 from ..options import Options
@@ -26,6 +27,7 @@ class ChoiceOptions:
     weight: Any = None
     attributes: Any = None
     categorical: Any = None
+    outcome_means: str | None = None
     bundle_separator: str | None = None
     where: Mapping[Any, Any] | None = None
     skip_invalid: bool = False
@@ -34,6 +36,8 @@ class ChoiceOptions:
         Options(
             bundle_separator=self.bundle_separator, where=self.where, skip_invalid=self.skip_invalid
         )
+        if self.outcome_means is not None:
+            one_of(self.outcome_means, "outcome_means", ("id", "side"))
         if self.rank is not None and (self.chosen is not None or self.worst is not None):
             raise InputError("give rank=, or chosen= and worst=, but not both")
 

@@ -1,15 +1,17 @@
 """`read_choices`."""
 
+import os
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
+from ..._base.files import as_path
 from ..._base.labels import listed
 from ..._data.choices import Choices, task_numbers
 from ..._data.reading import Reading
 from ..._data.things import Ids
 from ...errors import InputError
-from .. import cells, outcomes, spellings
+from .. import cells, outcomes, preflib, spellings
 from ..delimited import Expected
 from ..opening import Dialect, open_sheet
 from ..roles import named_roles, note_roles
@@ -17,6 +19,7 @@ from ..rows import filters, parts
 from ..sheet import Sheet, key
 from .long import LongReader
 from .options import ANSWERS, ChoiceOptions
+from .unanswered import with_none_rows
 from .wide import Widening, grids
 
 
@@ -33,6 +36,7 @@ def read_choices(
     weight: Hashable = None,
     attributes: Sequence[Hashable] | None = None,
     categorical: Sequence[Hashable] | None = None,
+    outcome_means: str | None = None,
     bundle_separator: str | None = None,
     where: Mapping[Any, Any] | None = None,
     skip_invalid: bool = False,
@@ -54,10 +58,12 @@ def read_choices(
         respondent: The column of who answered.
         chosen, worst: Columns that flag an alternative, or name it.
         rank: The column of ranks, from 1 for the best. A blank was not ranked.
-        none: The column that flags "none of these" or, in a wide file, the answer that means it.
+        none: The column that flags "none of these", or the answer that means it. In a long
+            file that answer is 0, for a task with nothing chosen.
         item: The column that names each alternative.
         weight: The column of how many answers a task stands for.
         attributes: The attributes to use. By default, all that differ within a task.
+        outcome_means: Whether a wide file's answers give an item's "id" or its "side".
 
     The remaining options are those of `read_comparisons`.
     """
@@ -125,7 +131,7 @@ def choices_in(
     choices, all_roles = {}, dict[str, str]()
     for name, part in parts(sheet, options.where or {}):
         wide = None if is_long else Widening(part, options)
-        long, for_long = (part, options) if wide is None else wide.long()
+        long, for_long = with_none_rows(part, options) if wide is None else wide.long()
         reader = LongReader(long, for_long, needs_answers=needs_answers)
         choices[name] = data = reader.choices()
         roles = reader.roles if wide is None else wide.roles(long, reader.roles)
@@ -153,5 +159,7 @@ def _is_long(sheet: Sheet, at: dict[str, int], keys: list[int]) -> bool:
 
 
 def open_choices(source: Any, options: ChoiceOptions, dialect: Dialect) -> Sheet:
+    if isinstance(source, str | os.PathLike) and as_path(source).suffix.lower() in preflib.SUFFIXES:
+        raise InputError(f"{source} is a PrefLib file: read_comparisons reads its rankings whole")
     expected = Expected(lambda row: is_header(row, options), may_use_spaces=True)
     return open_sheet(source, dialect, expected)

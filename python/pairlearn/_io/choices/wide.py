@@ -15,7 +15,7 @@ from ...errors import InputError
 from .. import cells, outcomes, spellings
 from ..rows import Faults, filters
 from ..sheet import Sheet, blanks, cell_at, key
-from .options import ChoiceOptions
+from .options import ANSWERS, ChoiceOptions
 
 _PATTERNS = [
     re.compile(pattern)
@@ -30,7 +30,7 @@ _PATTERNS = [
 _NONE, _UNKNOWN, _BLANK = -1, -2, -3
 # Alternatives with few columns each would make a long sheet far larger than the file.
 _MAX_CELLS = 500_000_000
-_ADDED = {name: f"({name})" for name in ("task", "chosen", "worst", "none")}
+_ADDED = {name: f"({name})" for name in ("task", "chosen", "worst", "rank", "none")}
 
 
 @dataclass(frozen=True)
@@ -79,10 +79,12 @@ class Widening:
     def __init__(self, sheet: Sheet, options: ChoiceOptions) -> None:
         self._sheet, self._options = sheet, options
         self._at, self._keys = options.columns(sheet, strict=False), options.tasks(sheet)
+        if options.weight is None and (weight := sheet.find("weight")) is not None:
+            self._at["weight"] = weight
         self._none_words = {*spellings.NONE_WORDS, _plain(options.none)}
         found = grids(sheet.header, {*self._at.values(), *self._keys})
         if "chosen" in self._at:
-            found.sort(key=lambda grid: (self._named(grid, "chosen") == _UNKNOWN).mean() > 1 / 2)
+            found.sort(key=lambda grid: (self._named(grid)["chosen"] == _UNKNOWN).mean() > 1 / 2)
         self.grid = found[0]
 
     def roles(self, long: Sheet, of_long: dict[int, str]) -> dict[int, str]:
@@ -112,41 +114,55 @@ class Widening:
         )
         return None if any(map(cells.is_number, labels)) else stem
 
-    def _named(self, grid: Grid, role: str) -> Ints:
-        """The alternative that each row's answer names, by its ending or else by its item."""
-        sheet, number_of = self._sheet, {alt: at for at, alt in enumerate(grid.alternatives)}
-        column = cells.names(sheet, self._at[role], allow_blank=True)
+    def _named(self, grid: Grid) -> dict[str, Ints]:
+        """By role, the alternative that each row's answer names: by its ending, or by its item."""
+        roles = [role for role in ("chosen", "worst") if role in self._at]
+        columns = [cells.names(self._sheet, self._at[role], allow_blank=True) for role in roles]
+        by_ending = [self._by_ending(grid, column) for column in columns]
+        stem, means = self._item_stem(grid), self._options.outcome_means
+        if stem is None or means == "side":
+            return dict(zip(roles, by_ending, strict=True))
+        by_item = [np.where(each < 0, each, _UNKNOWN) for each in by_ending]
+        for named, column in zip(by_item, columns, strict=True):
+            for alt, at in grid.stems[stem].items():
+                both = Ids.joined(column, _as_ids(self._sheet.columns[at])).relabelled(_plain)
+                is_named = np.equal(*both.codes.reshape(2, -1)) & (named != _BLANK)
+                named[is_named] = grid.alternatives.index(alt)
+        misses = [int(np.equal(each, _UNKNOWN).sum()) for each in (by_ending, by_item)]
+        is_read = misses[0] < len(roles) * len(self._sheet)
+        if (
+            means is None
+            and is_read
+            and misses[0] == misses[1]
+            and not np.array_equal(by_ending, by_item)
+        ):
+            raise InputError(
+                f"{self._sheet.name}: the answers could name the items or their positions. Set "
+                "outcome_means='id' or outcome_means='side'"
+            )
+        return dict(
+            zip(
+                roles, by_item if means == "id" or misses[1] < misses[0] else by_ending, strict=True
+            )
+        )
+
+    def _by_ending(self, grid: Grid, column: Ids) -> Ints:
+        number_of = {alt: at for at, alt in enumerate(grid.alternatives)}
         if not any(map(str.isdecimal, number_of)):
             number_of = {str(at + 1): at for at in number_of.values()} | number_of
 
         def meaning(cell: Hashable) -> int:
             text = _plain(cell)
-            ending = re.sub(r"^.*_|^\D+(?=\d+$)", "", text)
-            other = _NONE if text in self._none_words else _UNKNOWN if text else _BLANK
-            return number_of.get(
-                text, other if other == _NONE else number_of.get(_plain(ending), other)
-            )
+            if text not in number_of and text in self._none_words:
+                return _NONE
+            ending = _plain(re.sub(r"^.*_|^\D+(?=\d+$)", "", text))
+            return number_of.get(text, number_of.get(ending, _UNKNOWN if text else _BLANK))
 
-        by_ending = np.array(list(map(meaning, column.labels)))[column.codes]
-        if (stem := self._item_stem(grid)) is None:
-            return by_ending
-        by_item = np.where(by_ending < 0, by_ending, _UNKNOWN)
-        for alt, at in grid.stems[stem].items():
-            both = Ids.joined(column, _as_ids(sheet.columns[at])).relabelled(_plain)
-            by_item[np.equal(*both.codes.reshape(2, -1)) & (by_ending != _BLANK)] = number_of[alt]
-        misses = [int((each == _UNKNOWN).sum()) for each in (by_ending, by_item)]
-        if misses[0] == misses[1] < len(sheet) and (by_ending != by_item).any():
-            raise InputError(
-                f"{sheet.name}: {sheet.header[self._at[role]]!r} could name the items or their "
-                "positions. Give the items names that are not numbers"
-            )
-        return by_item if misses[1] < misses[0] else by_ending
+        return np.array(list(map(meaning, column.labels)))[column.codes]
 
     def _picks(self) -> dict[str, Ints]:
         sheet, faults = self._sheet, Faults(self._sheet, skip=self._options.skip_invalid)
-        picks = {
-            role: self._named(self.grid, role) for role in ("chosen", "worst") if role in self._at
-        }
+        picks = self._named(self.grid)
         if "none" in self._at:
             took_none = outcomes.flags(cells.names(sheet, self._at["none"], allow_blank=True)) == 1
             if "chosen" in picks:
@@ -186,6 +202,9 @@ class Widening:
             ]
             columns[stem] = _stacked([*parts, *[None] * offers_none], count)[places * count + rows]
         is_empty = np.all([blanks(columns[stem]) for stem in grid.stems], axis=0)
+        is_absent = np.zeros(len(rows), dtype=bool)
+        if (flags := grid.find(*spellings.AVAILABLE)) is not None:
+            is_absent = outcomes.flags(_as_ids(columns.pop(flags))) == 0
         is_none, named = places == len(grid.alternatives), dict[str, Any]()
         if not all(each.isdecimal() or len(each) == 1 for each in grid.alternatives):
             columns["alternative"] = Ids(places, (*grid.alternatives, "")).compact()
@@ -201,11 +220,31 @@ class Widening:
         for role in ("respondent", "weight"):
             if role in self._at:
                 columns[sheet.header[self._at[role]]] = sheet.columns[self._at[role]][rows]
-        long = sheet.reshaped(columns, rows)
-        long.skip(is_empty & ~is_none, None)
-        if len(grid.stems) == 1 and "alternative" not in columns and options.attributes is None:
-            named["item"] = self._item_stem(grid)
+        named |= self._items(columns, places)
+        is_empty &= named.get("item") != "alternative"  # it was shown, but got no mark
+        long = sheet.reshaped(list(columns), list(columns.values()), rows)
+        long.skip((is_empty | is_absent) & ~is_none, None)
         return long, replace(options, task=_ADDED["task"], where=None, **named)
+
+    def _items(self, columns: dict[Hashable, Ids | Floats], places: Ints) -> dict[str, Any]:
+        """Where alternatives have names and no attributes, the options that say so."""
+        grid, options = self.grid, self._options
+        answers = [options.rank, options.chosen, options.worst, *ANSWERS, "best"]
+        described = [
+            stem for stem in grid.stems if stem in columns and key(stem) not in map(key, answers)
+        ]
+        if options.attributes is not None or options.item is not None:
+            return {}
+        if "alternative" in columns:
+            return {} if described else {"item": "alternative"}
+        if len(grid.stems) > 1 or (stem := self._item_stem(grid)) is None:
+            return {}
+        if described:
+            return {"item": stem}
+        columns[_ADDED["rank"]] = (
+            places.astype(np.float64) + 1
+        )  # rank1 names the item that came first
+        return {"item": stem, "rank": _ADDED["rank"]}
 
 
 def _as_ids(column: Ids | Floats) -> Ids:

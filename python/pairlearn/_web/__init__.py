@@ -1,0 +1,1 @@
+"""A study in the browser. Only `app` and `serving` need the `web` extra."""

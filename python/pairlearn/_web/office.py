@@ -1,0 +1,123 @@
+"""What the owner can do: see the results, change who and what counts, and close the study."""
+
+import asyncio
+from collections.abc import Hashable
+from typing import Any
+
+from .._base.text import name_of
+from .._data.things import Ids, Table, Things
+from .._io import read_items
+from .._study.events import Added, Closed, Excluded, Included, Reopened, Retired
+from .._study.pool import Pool
+from .._study.region import Region
+from ..errors import InputError
+from . import downloads
+from .assistant import Assistant
+from .ledger import Ledger
+from .results import Results, results
+from .settings import Refusal
+
+
+class Office:
+    def __init__(self, ledger: Ledger, assistant: Assistant) -> None:
+        self._ledger, self.assistant = ledger, assistant
+        self._fitting, self._changing = asyncio.Lock(), asyncio.Lock()
+        self._known: tuple[int, Results] | None = None
+
+    async def results(self) -> Results:
+        """They cover all that was acknowledged before the call."""
+        wanted = self._ledger.version
+        async with self._fitting:
+            if self._known is None or self._known[0] < wanted:
+                version = self._ledger.version
+                self._known = version, (await self.assistant.do(results))[0]
+            return self._known[1]
+
+    def state(self) -> dict[str, Any]:
+        """What needs no fit."""
+        status = self._ledger.status
+        found: dict[str, Any] = {"closed": status.is_closed, "items": None}
+        if isinstance(pool := status.pool, Pool):
+            labels = dict.fromkeys([*pool.listed, *pool.added])
+            found["items"] = [
+                {"label": name_of(each), "retired": each in pool.retired} for each in labels
+            ]
+            found["columns"] = (
+                list(map(str, pool.things.columns)) if isinstance(pool.things, Table) else []
+            )
+        return found
+
+    async def answers_csv(self, *, with_excluded: bool) -> str:
+        status, separator = self._ledger.status, "+"
+        if isinstance(status.pool, Region):
+            separator = downloads.bundle_separator(status.pool.elements)
+        events = list(status.answered) if with_excluded else status.counted_events()
+        excluded = {name for name, person in status.people.items() if person.is_excluded}
+        return await asyncio.to_thread(
+            downloads.answers_csv, events, excluded if with_excluded else None, separator
+        )
+
+    async def set_aside(self, name: Any, is_excluded: bool) -> None:
+        people = (each for each in self._ledger.status.people if each is not None)
+        if (found := next((each for each in people if name_of(each) == name), None)) is None:
+            raise Refusal(404, "there is no respondent of that name")
+        await self._ledger.commit(
+            (Excluded if is_excluded else Included)(next(self._ledger.ids), found)
+        )
+
+    async def set_closed(self, is_closed: bool) -> None:
+        await self._ledger.commit((Closed if is_closed else Reopened)(next(self._ledger.ids)))
+
+    def _pool(self) -> Pool:
+        if isinstance(pool := self._ledger.status.pool, Region):
+            raise Refusal(409, "to change the elements of bundles, edit their file and start again")
+        return pool
+
+    def _known_as(self, label: Any) -> Hashable:
+        return next((each for each in self._pool().labels if name_of(each) == label), None)
+
+    async def retire(self, label: Any) -> None:
+        if (thing := self._known_as(label)) is None:
+            raise Refusal(404, "there is no item with that label")
+        await self._ledger.commit(Retired(next(self._ledger.ids), [thing]))
+
+    async def add(self, label: Any, attributes: Any) -> None:
+        """A known item comes back as it was, unless it is given other attributes."""
+        if not isinstance(label, str) or not isinstance(attributes, dict | None):
+            raise Refusal(400, "label must be text, and attributes {column: value}")
+        async with self._changing:
+            pool, thing = self._pool(), self._known_as(label)
+            try:
+                is_back = thing is not None and not attributes
+                things = (
+                    pool.things[[pool.row_of[thing]]]
+                    if is_back
+                    else _item(pool, label, attributes or {})
+                )
+                pool.adding(things)
+            except InputError as error:
+                cause = str(error).removeprefix("the DataFrame, row 0: ").partition(": set ")[0]
+                raise Refusal(400, cause) from None
+            await self._ledger.commit(Added(next(self._ledger.ids), things))
+
+
+def _item(pool: Pool, label: str, attributes: dict[str, Any]) -> Things:
+    """Read as a row of the items' file would be."""
+    import pandas as pd
+
+    known = pool.things.columns if isinstance(pool.things, Table) else {}
+    if attributes.keys() != set(map(str, known)):
+        raise InputError(f"attributes must have exactly the columns {list(map(str, known))}")
+    cells = [label, *(attributes[str(name)] for name in known)]
+    if not all(isinstance(cell, str | int | float) for cell in cells):
+        raise InputError("each attribute must be text or a number")
+    texts = [str(cell).encode(errors="replace").decode() for cell in cells]
+    categories = [name for name, column in known.items() if isinstance(column, Ids)]
+    frame = read_items(
+        pd.DataFrame([texts], columns=["(label)", *known]), id="(label)", categorical=categories
+    )
+    table = Table.read(frame, "the item")
+    for name, column in table.columns.items():
+        if isinstance(column, Ids) and name not in categories:
+            raise InputError(f"{name!r} must be a number")
+    return table if known else table.index

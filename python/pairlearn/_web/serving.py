@@ -1,0 +1,108 @@
+"""From a list or a space and a log to a running server."""
+
+import asyncio
+import contextlib
+import gc
+import socket
+from collections.abc import Callable
+from pathlib import Path
+
+import uvicorn
+
+from .._active.engines import make_engine
+from .._data.things import Things
+from .._search.spaces import Bundles
+from .._study.events import Served
+from .._study.log import open_log
+from .._study.pool import Pool
+from ..errors import InputError
+from .app import application
+from .assistant import Assistant
+from .catalogue import Catalogue, modelled_columns
+from .dealer import dealer_for
+from .desk import Desk, new_secret
+from .ledger import Ledger
+from .office import Office
+from .settings import Settings
+
+# A whole lecture hall may connect in the same moment.
+_BACKLOG = 2048
+# In seconds. People think between requests, and a shutdown need not wait for a fit.
+_KEEP_ALIVE, _GRACE = 75, 2
+
+
+def listening(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
+    except OSError as error:
+        raise InputError(
+            f"cannot listen on {host}, port {port}: {error.strerror or error}"
+        ) from None
+    # Connections inherit this. Without it a reply's body can wait 40 ms behind its head.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+class Server:
+    def __init__(
+        self,
+        things: Things | Bundles,
+        log: Path,
+        seed: int,
+        settings: Settings,
+        *,
+        folder: Path,
+        hides_labels: bool,
+    ) -> None:
+        make_engine(Pool().listing(things), settings.strategy, seed)  # refuse before a log is made
+        # The log lies beside its items, so any thing in common shows that they belong together.
+        study, seed = open_log(log, things, seed, 1.0)
+        if study.status.served is None:
+            with contextlib.suppress(OSError):  # not every drive has permissions
+                log.chmod(0o600)
+            study.record(Served(study.next_id, new_secret(), new_secret()))
+        assert study.status.served is not None
+        self.keys, self._ledger = study.status.served, Ledger(study, seed)
+        catalogue = Catalogue(folder, self.keys.owner_key, hides_labels=hides_labels)
+        catalogue.follow(study.status.pool)
+        columns = modelled_columns(things)
+        self._dealer = dealer_for(self._ledger, settings.strategy, columns)
+        self._office = Office(
+            self._ledger, Assistant(self._ledger, (settings.strategy, seed, columns))
+        )
+        desk = Desk(self._ledger, self._dealer, catalogue, settings)
+        self._app = application(desk, self._office, catalogue, self.keys)
+
+    @property
+    def n_answers(self) -> int:
+        return len(self._ledger.status.answered)
+
+    def run(self, listener: socket.socket, on_ready: Callable[[], object]) -> None:
+        config = uvicorn.Config(
+            self._app,
+            access_log=False,
+            log_level="warning",
+            lifespan="off",
+            ws="none",
+            server_header=False,
+            proxy_headers=False,
+            backlog=_BACKLOG,
+            timeout_keep_alive=_KEEP_ALIVE,
+            timeout_graceful_shutdown=_GRACE,
+        )
+        config.load()
+        gc.freeze()  # or each full collection would walk all the answers so far
+        try:
+            on_ready()
+            asyncio.run(self._serve(uvicorn.Server(config), listener))
+        finally:
+            self._ledger.journal.close()
+
+    async def _serve(self, server: uvicorn.Server, listener: socket.socket) -> None:
+        dealing = asyncio.create_task(self._dealer.run())
+        try:
+            await server.serve([listener])
+        finally:
+            dealing.cancel()
+            await asyncio.gather(dealing, self._office.assistant.stop(), return_exceptions=True)

@@ -1,0 +1,23 @@
+"""What the owner chose, the limits, and how a request is refused."""
+
+from dataclasses import dataclass
+
+from ..strategies import Strategy
+
+MAX_BODY_BYTES, MAX_NAME_LENGTH, MAX_RESPONDENTS = 65_536, 200, 100_000
+SKIPS_A_QUESTION = 3
+"""A person's turn ends once they have skipped this many times their number of questions."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    strategy: Strategy
+    n_questions: int
+    prompt: str
+    completion_code: str | None
+
+
+class Refusal(Exception):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status

@@ -1,0 +1,51 @@
+"""A process that fits models for the server, whose requests then never wait for the GIL.
+
+It is sent the log's new lines with each job, and ends when the server's pipe closes.
+"""
+
+import json
+import os
+import pickle
+import signal
+import struct
+import sys
+import traceback
+import warnings
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from .._study.records import event_from_record
+from .mirror import Mirror
+
+LENGTH = struct.Struct("<Q")
+
+
+def framed(message: Any) -> bytes:
+    content = pickle.dumps(message)
+    return LENGTH.pack(len(content)) + content
+
+
+def main() -> None:
+    import scipy.linalg  # noqa: F401 (so that the limit on threads finds its BLAS)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the server ends it
+    warnings.simplefilter("ignore")
+    threadpool_limits(1)
+    jobs, replies, sys.stdout = sys.stdin.buffer, sys.stdout.buffer, sys.stderr
+    mirror = None
+    try:
+        while head := jobs.read(LENGTH.size):
+            setup, lines, job, arguments = pickle.loads(jobs.read(*LENGTH.unpack(head)))
+            mirror = mirror or Mirror(*setup)
+            records = map(json.loads, filter(bytes.strip, dict.fromkeys(lines.splitlines())))
+            mirror.apply(event_from_record(each) for each in records if "format" not in each)
+            reply: tuple[Any, str | None]
+            try:
+                reply = job(mirror, *arguments), None
+            except Exception:
+                reply = None, traceback.format_exc()
+            replies.write(framed(reply))
+            replies.flush()
+    except (OSError, EOFError, pickle.UnpicklingError):  # the server was killed
+        os._exit(0)

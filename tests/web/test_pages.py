@@ -1,0 +1,234 @@
+"""The pages in a real browser. PAIRLEARN_SCREENSHOTS names a folder for pictures of them."""
+
+import os
+import shutil
+import wave
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect, sync_playwright
+
+import pairlearn as pl
+
+EVIL = "<img src=x onerror=alert(1)>"
+FLATS = """name,rent,rooms,area,garden
+Mill Lane,950,2,north,yes
+Quay Street,1200,2,harbour,no
+Elm Court,950,3,north,no
+Station Road,780,1,centre,no
+"""
+PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if (path := shutil.which("chromium") or shutil.which("chromium-browser")) is None:
+        stop = pytest.fail if os.environ.get("PAIRLEARN_NEEDS_BROWSER") else pytest.skip
+        stop("there is no chromium on the PATH")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=path, args=["--disable-background-networking"]
+        )
+        expect.set_options(timeout=30_000)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a page, and fails at the end on a script error, a dialog or a foreign request."""
+    contexts, faults = [], []
+
+    def open_page(url, **options):
+        contexts.append(context := browser.new_context(**options))
+        context.on("weberror", lambda error: faults.append(error.error))
+        context.on("dialog", faults.append)
+        context.on(
+            "console", lambda line: "Content Security" in line.text and faults.append(line.text)
+        )
+        context.on("request", lambda sent: "127.0.0.1" in sent.url or faults.append(sent.url))
+        (page := context.new_page()).goto(url)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not faults
+
+
+def check(page, name):
+    if folder := os.environ.get("PAIRLEARN_SCREENSHOTS"):
+        page.screenshot(path=f"{folder}/{name}.png", full_page=True)
+    violations = Axe().run(page).response["violations"]
+    assert not [each for each in violations if each["impact"] in ("serious", "critical")]
+    assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
+
+
+def at_question(page, number):
+    expect(page.locator("#count")).to_contain_text(f"Question {number} of")
+    expect(page.locator("#sides")).to_have_attribute("aria-busy", "false")
+    return page.locator(".side .content").all_inner_texts()[:2]
+
+
+def outcomes(tmp_path):
+    return pl.read_comparisons(tmp_path / "log.jsonl").first_wins.tolist()
+
+
+def test_a_whole_study_by_keys(serve, visit, tmp_path):
+    server = serve(
+        FLATS,
+        "--questions",
+        3,
+        "--prompt",
+        "Where would you rather live?",
+        "--completion-code",
+        EVIL,
+    )
+    page = visit(server.links["respondent_url"], viewport={"width": 820, "height": 500})
+    first = at_question(page, 1)
+    expect(page.get_by_role("heading", name="Where would you rather live?")).to_be_visible()
+    rows = [page.locator(f"#{side} td").all_inner_texts() for side in ("first", "second")]
+    assert page.locator("#first mark").all_inner_texts() == [
+        a for a, b in zip(*rows, strict=True) if a != b
+    ]
+    page.keyboard.press("ArrowRight")
+    second = at_question(page, 2)
+    check(page, "question")
+    page.reload()
+    assert at_question(page, 2) == second
+    (tab := page.context.new_page()).goto(server.links["respondent_url"])
+    assert at_question(tab, 2) == second
+    tab.keyboard.press("u")
+    assert at_question(page, 1) == first
+    tab.close()
+    page.keyboard.press("1")
+    at_question(page, 2)
+    with page.expect_response("**/question"):
+        page.keyboard.press("s")
+    at_question(page, 2)
+    page.keyboard.press("t")
+    at_question(page, 3)
+    page.keyboard.press("2")
+    expect(page.locator("#code")).to_have_text(EVIL)
+    check(page, "end")
+    assert outcomes(tmp_path) == [1, 0.5, 0]
+
+
+def test_images_and_audio_by_touch_on_a_phone(serve, visit, tmp_path):
+    for name in ("red", "teal", "gold"):
+        shape = f'<circle cx="300" cy="200" r="180" fill="{name}"/>'
+        svg = f'<svg xmlns="http://www.w3.org/2000/svg" width="600" height="400">{shape}</svg>'
+        (tmp_path / f"{name}.svg").write_text(svg)
+        with wave.open(str(tmp_path / f"{name}.wav"), "wb") as sound:
+            sound.setparams((1, 1, 8000, 0, "NONE", ""))
+            sound.writeframes(bytes(8000))
+    rows = [f"{name},{name}.svg,{name}.wav" for name in ("red", "teal", "gold")]
+    server = serve("\n".join(["name,picture,sound", *rows]), "--hide-labels")
+    page = visit(server.links["respondent_url"], **PHONE)
+    assert at_question(page, 1) == ["", ""]
+    expect(page.locator("#first img")).to_have_js_property("naturalWidth", 600)
+    expect(page.locator("#second audio")).to_have_js_property("duration", 1)
+    check(page, "media")
+    for number, target in enumerate(["#second img", "#tie", "#first button"], 1):
+        at_question(page, number)
+        page.locator(target).tap()
+    expect(page.get_by_text("Your 3 answers are saved")).to_be_visible()
+    assert outcomes(tmp_path) == [0, 0.5, 1]
+
+
+def test_an_answer_survives_a_lost_server_and_a_reload(serve, visit, tmp_path):
+    essay = (
+        "The {} fox jumps over the lazy dog, and then it runs off into the wood. "
+        + "It rains. " * 20
+    )
+    server = serve(
+        "\n".join(
+            ["name,essay", *(f'{each},"{essay.format(each)}"' for each in ("quick", "slow", "red"))]
+        )
+    )
+    page = visit(server.links["respondent_url"], **PHONE, color_scheme="dark")
+    at_question(page, 1)
+    assert page.locator("#first mark").all_inner_texts() == [
+        page.locator("#first h2").inner_text() + " "
+    ]
+    server.kill()
+    page.locator("#second button").tap()
+    expect(page.get_by_role("alert")).to_contain_text("connection is lost")
+    check(page, "lost")
+    server.start()
+    at_question(page, 2)
+    expect(page.get_by_role("alert")).to_be_hidden()
+    page.route("**/answer", lambda route: route.abort())
+    page.locator("#tie").tap()
+    expect(page.get_by_role("alert")).to_be_visible()
+    context = page.context
+    page.close()
+    (page := context.new_page()).goto(server.links["respondent_url"])
+    at_question(page, 3)
+    assert outcomes(tmp_path) == [0, 0.5]
+
+
+def test_bundles_end_with_the_persons_best(serve, visit):
+    server = serve(
+        "name,cost\ntent,140\ntarp,35\nstove,55\nlamp,45",
+        "--max-cost",
+        190,
+        "--size",
+        2,
+        "--questions",
+        1,
+    )
+    page = visit(server.links["respondent_url"], **PHONE)
+    assert all("cost" in side for side in at_question(page, 1))
+    check(page, "bundles")
+    page.locator("#first").tap()
+    expect(page.locator("#best li")).to_have_count(2)
+    check(page, "best")
+
+
+def test_the_owners_page(serve, visit, tmp_path):
+    server = serve(FLATS.replace("Mill Lane", EVIL), "--questions", 6)
+    person = visit(f"{server.links['respondent_url']}?name=<b>ann</b>")
+    owner = visit(server.links["owner_url"])
+    expect(owner.locator("#counts")).to_contain_text("0 answers")
+    owner.get_by_label("rent").fill("£1050")
+    for number in range(1, 7):
+        assert "Lane" not in "".join(at_question(person, number))
+        person.keyboard.press("1")
+    expect(owner.locator("#counts")).to_contain_text("6 answers")
+    expect(owner.locator("#findings").get_by_text(EVIL)).to_be_visible()
+    assert owner.locator("img, b").count() == person.locator("img").count() == 0
+    check(owner, "owner")
+    with owner.expect_download() as download:
+        owner.get_by_role("button", name="Download answers").click()
+    assert pl.read_comparisons(download.value.path()).respondents.tolist() == ["<b>ann</b>"] * 6
+
+    for label, value in {
+        "label": "New Row",
+        "rooms": "4",
+        "area": "south",
+        "garden": "yes",
+    }.items():
+        owner.get_by_label(label, exact=True).fill(value)
+    owner.get_by_role("button", name="Add", exact=True).click()
+    expect(owner.locator("#findings").get_by_text("New Row")).to_be_visible()
+    owner.get_by_role("button", name=f"Retire {EVIL}").click()
+    expect(owner.locator("#findings").get_by_text(EVIL)).to_be_hidden()
+    owner.get_by_role("button", name="Exclude <b>ann</b>").click()
+    expect(owner.locator("#counts")).to_contain_text("6 set aside")
+    owner.get_by_role("button", name="Include <b>ann</b>").click()
+    owner.get_by_role("button", name="Close the study").click()
+    expect(owner.locator("#counts")).to_contain_text("closed")
+    expect(visit(server.links["respondent_url"]).get_by_role("alert")).to_contain_text("closed")
+    wrong = visit(server.links["respondent_url"].replace("/#", "/owner#"))
+    expect(wrong.get_by_role("alert")).to_contain_text("not the owner's")
+
+
+def test_a_report(visit, tmp_path):
+    data = pl.Comparisons(
+        [EVIL, "b", "c"] * 20, ["b", "c", EVIL] * 20, [1, 1, 0] * 20, respondents=list("xy") * 30
+    )
+    pl.PreferenceModel().fit(data).report(tmp_path / "report.html")
+    (page := visit("about:blank")).set_content((tmp_path / "report.html").read_text("utf-8"))
+    expect(page.get_by_role("cell", name=EVIL)).to_be_visible()
+    check(page, "report")
