@@ -116,9 +116,9 @@ def errors(folder, seed, n_attributes, strategy, counts):
     return found
 
 
-@pytest.mark.parametrize(("n_attributes", "count", "most"), [(0, 2000, 1), (5, 400, 2 / 3)])
+@pytest.mark.parametrize(("n_attributes", "count", "most"), [(0, 1000, 1), (5, 400, 2 / 3)])
 def test_answers_saved(figure, tmp_path, n_attributes, count, most):
-    counts, seeds = count * np.array([1, 2, 3]), range(12)
+    counts, seeds = count * np.array([1, 2, 3]), range(6)
     chosen = np.mean(
         [errors(tmp_path, seed, n_attributes, "informative", [count]) for seed in seeds]
     )

@@ -1,5 +1,6 @@
 """`pairlearn rank`, through a real pseudo-terminal."""
 
+import io
 import json
 import re
 import shlex
@@ -8,8 +9,10 @@ import subprocess
 import sys
 
 import pytest
+import wcwidth
 
 import pairlearn as pl
+from pairlearn._cli import main
 from support import ROOT
 
 pexpect = pytest.importorskip("pexpect")
@@ -150,3 +153,17 @@ def test_one_allowed_bundle_needs_no_questions(tmp_path):
     ended = rank_gear(tmp_path, """--size 1 --required '"lamp, big"'""", "")
     assert "Only one bundle" in ended.stderr
     assert ended.stdout.endswith("Best bundle: lamp, big\n")
+
+
+def test_long_text_is_wrapped_and_utilities_are_shown(tmp_path, monkeypatch, capsys):
+    essays = [" ".join([word] * 40) for word in ("alpha", "\u6f22\u5b57")]
+    (tmp_path / "essays.csv").write_text(
+        "name,essay\n" + "\n".join(f"{each[:2]},{each}" for each in essays), "utf-8"
+    )
+    monkeypatch.setenv("COLUMNS", "60")
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"1")))
+    assert main(["rank", str(tmp_path / "essays.csv")]) == 0
+    shown = capsys.readouterr()
+    sides = [line for line in shown.err.splitlines() if line.startswith("  ")]
+    assert max(map(wcwidth.width, sides)) <= 60 and "".join(sides).count("alpha") == 40
+    assert shown.out.split()[:3] == ["rank", "thing", "utility"]

@@ -33,7 +33,8 @@ _LEAST_REST, _REST_FACTOR = 0.05, 3
 _FEW_EVENTS = 5000
 # A random pair is nearly always new, so a few are tried before enough to be sure.
 _FEW_PAIRS = 8
-# Someone who has had this many of the best pairs gets a random one.
+# Someone who has had this many of the best pairs gets a random one. After more questions than
+# that the search would often be in vain, so it is cut to an eighth.
 _MOST_TRIED = 256
 # In seconds. A question that has been open longer no longer stands for an answer to come.
 _ABANDONED = 600
@@ -206,6 +207,8 @@ class SlateDealer(Dealer):
         if (things := self._things) is not None:
             # By number, the probes would always fall to the same people of a steady group.
             turn = number + int(self._rng.integers(PROBE_EVERY))
+            is_veteran = len(self._ledger.status.person(respondent).seen) > _MOST_TRIED
+            most = _MOST_TRIED // 8 if is_veteran else _MOST_TRIED
             best = slates.ranked(
                 self._slate,
                 len(things),
@@ -213,7 +216,7 @@ class SlateDealer(Dealer):
                 self._rng,
                 with_probes=self._plan.has_own_weights,
             )
-            pairs = chain(((things[a], things[b]) for a, b in islice(best, _MOST_TRIED)), pairs)
+            pairs = chain(((things[a], things[b]) for a, b in islice(best, most)), pairs)
         if (found := self._first_new(pairs, respondent)) is not None:
             self._expect(number, found)
         return found

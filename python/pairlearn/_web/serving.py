@@ -24,6 +24,7 @@ from .desk import Desk, new_secret
 from .ledger import Ledger
 from .office import Office
 from .settings import Settings
+from .worker import uncollected
 
 # A whole lecture hall may connect in the same moment.
 _BACKLOG = 2048
@@ -57,7 +58,8 @@ class Server:
     ) -> None:
         make_engine(Pool().listing(things), settings.strategy, seed)  # refuse before a log is made
         # The log lies beside its items, so any thing in common shows that they belong together.
-        study, seed = open_log(log, things, seed, 1.0)
+        with uncollected():
+            study, seed = open_log(log, things, seed, 1.0)
         if study.status.served is None:
             with contextlib.suppress(OSError):  # not every drive has permissions
                 log.chmod(0o600)

@@ -3,6 +3,7 @@
 It is sent the log's new lines with each job, and ends when the server's pipe closes.
 """
 
+import gc
 import json
 import os
 import pickle
@@ -11,6 +12,8 @@ import struct
 import sys
 import traceback
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -26,6 +29,16 @@ def framed(message: Any) -> bytes:
     return LENGTH.pack(len(content)) + content
 
 
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """For making events, which last. The collector would walk them all again and again."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
 def main() -> None:
     import scipy.linalg  # noqa: F401 (so that the limit on threads finds its BLAS)
 
@@ -39,7 +52,8 @@ def main() -> None:
             setup, lines, job, arguments = pickle.loads(jobs.read(*LENGTH.unpack(head)))
             mirror = mirror or Mirror(*setup)
             records = map(json.loads, filter(bytes.strip, dict.fromkeys(lines.splitlines())))
-            mirror.apply(event_from_record(each) for each in records if "format" not in each)
+            with uncollected():
+                mirror.apply(event_from_record(each) for each in records if "format" not in each)
             reply: tuple[Any, str | None]
             try:
                 reply = job(mirror, *arguments), None
