@@ -291,6 +291,50 @@ def test_every_acknowledged_answer_is_there_once_whenever_the_server_is_killed(s
     assert sorted(kept) == sorted(acknowledged.items()) and len(kept) == 2400
 
 
+def test_names_like_formulas_come_back_from_the_download_as_they_were(serve, tmp_path):
+    server = serve("name\n-10%\n@home\nnone", "--questions", 3)
+    for token in map(server.join, ["=x", "'=x"]):
+        for _ in range(3):
+            answer(server, token)
+    (tmp_path / "answers.csv").write_bytes(server.as_owner("answers.csv").content)
+    data = pl.read_comparisons(tmp_path / "answers.csv")
+    assert {*data.first, *data.second} == {"-10%", "@home", "none"}
+    assert set(data.respondents) == {"=x", "'=x"}
+
+
+def test_sigterm_restores_a_deleted_log_for_its_owner_alone(serve, tmp_path):
+    server = serve(NUMBERS)
+    answer(server, server.join())
+    (log,) = tmp_path.glob("*.jsonl")
+    log.unlink()
+    server.process.terminate()
+    assert server.process.wait() == 0
+    assert len(pl.read_comparisons(log)) == 1 and log.stat().st_mode & 0o777 == 0o600
+
+
+def test_the_edges_of_a_small_study(serve):
+    server = serve("name\na\nb\nc", "--completion-code", "C0DE")
+    joining = {"name": "ann", "token": "5a" * 20}
+    for _ in range(2):
+        assert server.call("/api/respondents", server.links["key"], joining).body == joining
+    ann, bob, cy = joining["token"], server.join(), server.join()
+    for token, outcomes in [(ann, "first first skip"), (bob, "first skip skip"), (cy, "first")]:
+        last = [answer(server, token, each) for each in outcomes.split()][-1]
+    assert server.call("/api/question", bob).body["skipped_too_many"]
+
+    server.as_owner("close", {})
+    codes = [
+        server.call("/api/question", each).body.get("completion_code") for each in (ann, bob, cy)
+    ]
+    assert codes == ["C0DE", None, None]
+    server.as_owner("reopen", {})
+
+    assert server.as_owner("retire", {"label": last["first"]["label"]}).status == 200
+    assert server.as_owner("retire", {"label": last["second"]["label"]}).status == 409
+    assert server.call("/api/undo", cy, {"number": last["number"]}).status == 409
+    assert server.as_owner("add", {"label": " "}).body["error"] == "the label is blank"
+
+
 def test_without_the_extra_it_says_what_to_install(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "uvicorn", None)
     assert main(["serve", "items.csv"]) == 2

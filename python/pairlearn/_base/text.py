@@ -36,7 +36,16 @@ def printable(text: str) -> str:
 def inert(text: str) -> str:
     """Text that a spreadsheet will not run as a formula."""
     text = printable(text)
-    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    return "'" + text if _is_like_formula(text) else text
+
+
+def from_inert(text: str) -> str:
+    """Undoes `inert`, so that a name which was written to CSV is read back as it was."""
+    return text[1:] if text.startswith("'") and _is_like_formula(text) else text
+
+
+def _is_like_formula(text: str) -> bool:
+    return text.lstrip("'").lstrip().startswith(("=", "+", "-", "@"))
 
 
 def is_blank(cell: Any) -> bool:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._base.labels import listed, plain
+from .._base.text import from_inert
 from .._base.types import Bools, Floats
 from .._base.validation import warn
 from .._data.sets import Sets
@@ -93,13 +94,15 @@ def names(sheet: Sheet, index: int, *, allow_blank: bool = False) -> Ids:
     column = sheet.columns[index] if allow_blank else filled(sheet, index)
     if not isinstance(column, Ids):  # parsed as numbers, beside a twin column of text
         column = Ids.read(column, "column")
-    for row in np.flatnonzero(matches(column, lambda cell: "\n" in str(cell)))[:1]:
-        warn(f"{sheet.place(row)}: a name runs over several lines. Is a quote left open?")
-    return column.relabelled(_as_name) if sheet.is_file else column
+    rows = np.flatnonzero(matches(column, lambda cell: "\n" in str(cell)))
+    are_essays = len(rows) > max(1, len(column) / 2)
+    if len(rows) and not are_essays:
+        warn(f"{sheet.place(rows[0])}: a name runs over several lines. Is a quote left open?")
+    return column.relabelled(as_name) if sheet.is_file else column
 
 
-def _as_name(cell: Any) -> Any:
-    return cell if isinstance(cell, frozenset) else as_text(cell)
+def as_name(cell: Any) -> Any:
+    return cell if isinstance(cell, frozenset) else from_inert(as_text(cell))
 
 
 def as_text(cell: Any) -> str:

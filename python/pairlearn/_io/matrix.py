@@ -42,7 +42,7 @@ def build_matrix(sheet: Sheet, options: Options) -> tuple[Built, dict[str, str]]
             f"{sheet.name} is not a square matrix: it has {len(sheet):,} rows, and "
             f"{width - 1:,} columns after the first"
         )
-    names = [cells.as_text(each) if sheet.is_file else each for each in sheet.header[start:width]]
+    names = [cells.as_name(each) if sheet.is_file else each for each in sheet.header[start:width]]
     rows = list(cells.names(sheet, 0)) if start else names
     row_of = {cells.as_text(name).casefold(): row for row, name in enumerate(rows)}
     row_of |= {cells.as_text(name): row for row, name in enumerate(rows)}

@@ -8,6 +8,7 @@ import sys
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import filelock
@@ -26,6 +27,8 @@ _OWNERS: weakref.WeakValueDictionary[Path, "Journal"] = weakref.WeakValueDiction
 class Journal:
     """Keeps a copy of what it holds, so that a file that is deleted, or replaced by an older copy,
     is made whole again. Lines that another writer added stop it, unless they are harmless."""
+
+    _permissions = 0o666
 
     def __init__(
         self,
@@ -91,6 +94,12 @@ class Journal:
                 ) from error
             whole += len(line)
         return whole
+
+    def keep_private(self) -> None:
+        """Only its owner may read the file, even if it has to be made again."""
+        self._permissions = 0o600
+        with suppress(OSError):  # not every drive has permissions
+            self.path.chmod(self._permissions)
 
     def since(self, start: int) -> bytes:
         """What it holds from that byte on."""
@@ -191,7 +200,9 @@ class Journal:
         if (owner := _OWNERS.get(self.path)) is not None:
             owner._release()
         _OWNERS[self.path], self._process = self, os.getpid()
-        file = self._file = io.FileIO(self.path, "a+")
+        file = self._file = io.FileIO(
+            self.path, "a+", opener=partial(os.open, mode=self._permissions)
+        )
         is_locked = filelock.lock_descriptor(file.fileno(), blocking=False)
         if not is_locked or not os.path.samestat(os.fstat(file.fileno()), os.stat(self.path)):
             self._release()

@@ -122,6 +122,10 @@ class _Reader:
         else:
             before, known, retired = ground.listed, set(ground.row_of), ground.retired
         lost: list[object] = [each for each in before if each not in given and each not in retired]
+        if lost and set(map(str, lost)) <= set(map(str, given - known)):
+            raise InputError(
+                f"{listed(lost)} changed between numbers and text (ids from a file are text)"
+            )
         self._check_replaced(lost, len(given - known), len(before))
 
     def _check_replaced(self, lost: list[object], n_gained: int, n_before: int) -> None:

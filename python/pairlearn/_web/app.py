@@ -96,7 +96,8 @@ def _respondents_routes(desk: Desk, catalogue: Catalogue, key: str) -> list[Rout
 
     async def join(request: Request) -> Response:
         _require(request, key, "study's key")
-        return _json(await desk.join((await _body(request)).get("name")))
+        body = await _body(request)
+        return _json(await desk.join(body.get("name"), body.get("token")))
 
     async def media(request: Request) -> Response:
         if (found := catalogue.medium(request.path_params["address"])) is None:

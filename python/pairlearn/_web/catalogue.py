@@ -56,7 +56,8 @@ class Catalogue:
         self._addresses: dict[Any, str] = {}
         self._long: set[Hashable] = set()
         self._costs: dict[Hashable, float] = {}
-        self._reported: set[str] = set()
+        self._settled: set[str] = set()
+        self._missing: set[str] = set()
 
     def follow(self, ground: Pool | Region) -> None:
         if ground is self._ground:
@@ -82,10 +83,20 @@ class Catalogue:
             for cell in cells
             if isinstance(cell, str)
         }
-        missing = [text for text in sorted(texts - self._reported) if self._is_missing(text)]
-        self._reported |= texts
-        if missing:
-            warn(f"{listed(missing)} is shown as text, since the items' folder holds no such file")
+        missing = set(filter(self._is_missing, texts - self._settled))
+        self._settled |= texts - missing
+        if news := sorted(missing - self._missing):
+            warn(f"{listed(news)} is shown as text, since the items' folder holds no such file")
+        self._missing = missing
+
+    def can_hide_labels(self) -> bool:
+        ground = self._ground
+        return isinstance(ground, Pool) and (
+            bool(self._cells) or all(self._is_content(ground.labels[row]) for row in ground.rows)
+        )
+
+    def _is_content(self, thing: Any) -> bool:
+        return thing in self._addresses or len(name_of(thing, " + ")) > _LONGEST_CELL
 
     def _is_missing(self, text: str) -> bool:
         """If it names a media file that is there, that file gets an address."""
@@ -127,8 +138,7 @@ class Catalogue:
             self._part(str(name), cells[row], cells[facing], name in self._long)
             for name, cells in self._cells.items()
         ]
-        is_content = thing in self._addresses or len(label) > _LONGEST_CELL
-        if is_content:
+        if is_content := self._is_content(thing):
             parts.insert(0, self._part("", thing, other, True))
         if self._hides_labels and parts:
             return {"label": alias, "heading": None, "parts": parts}

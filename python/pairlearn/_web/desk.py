@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import re
 import secrets
 import time
 from collections import defaultdict
@@ -21,6 +22,7 @@ from .settings import MAX_NAME_LENGTH, MAX_RESPONDENTS, SKIPS_A_QUESTION, Refusa
 
 _OUTCOMES = ("first", "second", "tie", "skip")
 _CLOSED = "the study is closed"
+_SECRET = re.compile("[0-9a-f]{40}")
 
 
 def new_secret() -> str:
@@ -54,6 +56,7 @@ class Desk:
         )
         self._visits: defaultdict[Hashable, _Visit] = defaultdict(_Visit)
         self._joining, self._names = rates.for_joining(), set(map(str, ledger.status.people))
+        self._arriving: set[str] = set()
 
     def respondent(self, token: str) -> Hashable:
         """Only digests are compared, so the time taken tells nothing of any token."""
@@ -62,7 +65,15 @@ class Desk:
         self._visits[name].allowance.spend()
         return name
 
-    async def join(self, name: Any) -> dict[str, Any]:
+    async def join(self, name: Any, token: Any) -> dict[str, Any]:
+        """The page makes its own token, so that a request sent twice adds one person."""
+        token = new_secret() if token is None else token
+        if not isinstance(token, str) or not _SECRET.fullmatch(token):
+            raise Refusal(400, "token must be 40 random hexadecimal digits, or left out")
+        if (known := self._ledger.status.joined.get(digest := _digest(token))) is not None:
+            return {"token": token, "name": known}
+        if digest in self._arriving:
+            raise Refusal(429, "this token is just joining")
         if not isinstance(name, str | None):
             raise Refusal(400, "name must be text")
         if len(name or "") > MAX_NAME_LENGTH:
@@ -79,13 +90,14 @@ class Desk:
         while label in self._names:
             label = f"{label} ({len(self._names) + 1})"
         self._names.add(label)
+        self._arriving.add(digest)
         try:
-            await self._ledger.commit(
-                Joined(next(self._ledger.ids), label, _digest(token := new_secret()))
-            )
+            await self._ledger.commit(Joined(next(self._ledger.ids), label, digest))
         except Refusal:
             self._names.remove(label)
             raise
+        finally:
+            self._arriving.remove(digest)
         return {"token": token, "name": label}
 
     def _has_room(self, n_answers: int, n_replies: int) -> bool:
@@ -107,11 +119,10 @@ class Desk:
                 if not waiting and (asked := await self._next(name)):
                     await self._ledger.commit(*asked)
                     waiting = [asked[0].question]
-            last = question_of(person.replies[-1]).number if person.replies else None
             progress = {
                 "answered": person.n_answers,
                 "total": self._settings.n_questions,
-                "last": last,
+                "last": self._undoable(person),
             }
             if not waiting:
                 return {"done": True} | progress | await self._ending(name, person)
@@ -120,12 +131,22 @@ class Desk:
             shown = {"number": waiting[0].number, "first": first, "second": second}
             return shown | {"prompt": self._settings.prompt} | progress
 
+    def _undoable(self, person: Person) -> int | None:
+        """The number of their last question, if it can be asked again."""
+        if not person.replies:
+            return None
+        last, ground = question_of(person.replies[-1]), self._ledger.status.pool
+        return last.number if ground.offers(last.first) and ground.offers(last.second) else None
+
     async def _ending(self, name: Hashable, person: Person) -> dict[str, Any]:
         is_closed, visit = self._ledger.status.is_closed, self._visits[name]
         ending: dict[str, Any] = {"closed": is_closed}
-        ran_out = not is_closed and 2 * person.n_answers > len(person.replies)
+        was_cut_short = is_closed and bool(self._ledger.status.offered(person.waiting.values()))
+        ran_out = not was_cut_short and 2 * person.n_answers > len(person.replies)
         if person.n_answers >= self._settings.n_questions or ran_out:
             ending["completion_code"] = self._settings.completion_code
+        elif self._settings.completion_code and person.replies and not was_cut_short:
+            ending["skipped_too_many"] = True
         if person.n_answers:
             if visit.best is None or visit.best[0] is not person.replies[-1]:
                 try:
@@ -178,6 +199,8 @@ class Desk:
                 return
             if not person.replies or question_of(person.replies[-1]).number != number:
                 raise Refusal(409, f"question {number} is not the last that you answered")
+            if self._undoable(person) is None:
+                raise Refusal(409, f"question {number} is about something that has been retired")
             if self._ledger.status.is_closed:
                 raise Refusal(409, _CLOSED)
             self._visits[name].allowance.refund(-2)  # since answering again earns them back

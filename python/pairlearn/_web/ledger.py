@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 
+from .._base.validation import warn
 from .._study.events import Asked, Event
 from .._study.status import Status
 from .._study.study import Study
@@ -19,6 +20,7 @@ class Ledger:
         self.version = 0
         """Rises with each change but a new question."""
         self.changed = asyncio.Event()
+        self._is_failing = False
         self._queue: list[tuple[tuple[Event, ...], asyncio.Future[None]]] = []
 
     @property
@@ -43,7 +45,11 @@ class Ledger:
             cause = getattr(error.__cause__, "strerror", None) or "the log was changed"
             for _, done in queue:
                 done.set_exception(Refusal(507, f"it was not saved: {cause}") if is_disk else error)
+            if is_disk and not self._is_failing:
+                self._is_failing = True
+                warn(f"answers are refused, since they cannot be saved: {error}")
             return
+        self._is_failing = False
         if not all(isinstance(event, Asked) for event in events):
             self.version += 1
             self.changed.set()

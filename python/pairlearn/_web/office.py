@@ -1,6 +1,7 @@
 """What the owner can do: see the results, change who and what counts, and close the study."""
 
 import asyncio
+import warnings
 from collections.abc import Hashable
 from typing import Any
 
@@ -79,12 +80,16 @@ class Office:
     async def retire(self, label: Any) -> None:
         if (thing := self._known_as(label)) is None:
             raise Refusal(404, "there is no item with that label")
+        if self._pool().offers(thing) and len(self._pool().rows) <= 2:
+            raise Refusal(409, "a question needs two items: add another first, or close the study")
         await self._ledger.commit(Retired(next(self._ledger.ids), [thing]))
 
     async def add(self, label: Any, attributes: Any) -> None:
-        """A known item comes back as it was, unless it is given other attributes."""
+        """A known item comes back as it was."""
         if not isinstance(label, str) or not isinstance(attributes, dict | None):
             raise Refusal(400, "label must be text, and attributes {column: value}")
+        if not label.strip():
+            raise Refusal(400, "the label is blank")
         async with self._changing:
             pool, thing = self._pool(), self._known_as(label)
             try:
@@ -113,9 +118,9 @@ def _item(pool: Pool, label: str, attributes: dict[str, Any]) -> Things:
         raise InputError("each attribute must be text or a number")
     texts = [str(cell).encode(errors="replace").decode() for cell in cells]
     categories = [name for name, column in known.items() if isinstance(column, Ids)]
-    frame = read_items(
-        pd.DataFrame([texts], columns=["(label)", *known]), id="(label)", categorical=categories
-    )
+    row = pd.DataFrame([texts], columns=["(label)", *known])
+    with warnings.catch_warnings(action="ignore"):  # they are about files
+        frame = read_items(row, id="(label)", categorical=categories)
     table = Table.read(frame, "the item")
     for name, column in table.columns.items():
         if isinstance(column, Ids) and name not in categories:

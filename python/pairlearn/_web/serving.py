@@ -1,15 +1,17 @@
 """From a list or a space and a log to a running server."""
 
 import asyncio
-import contextlib
 import gc
+import signal
 import socket
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
 import uvicorn
 
 from .._active.engines import make_engine
+from .._base.validation import warn
 from .._data.things import Things
 from .._search.spaces import Bundles
 from .._study.events import Served
@@ -60,14 +62,16 @@ class Server:
         # The log lies beside its items, so any thing in common shows that they belong together.
         with uncollected():
             study, seed = open_log(log, things, seed, 1.0)
+        assert study.journal is not None
+        study.journal.keep_private()
         if study.status.served is None:
-            with contextlib.suppress(OSError):  # not every drive has permissions
-                log.chmod(0o600)
             study.record(Served(study.next_id, new_secret(), new_secret()))
         assert study.status.served is not None
         self.keys, self._ledger = study.status.served, Ledger(study, seed)
         catalogue = Catalogue(folder, self.keys.owner_key, hides_labels=hides_labels)
         catalogue.follow(study.status.pool)
+        if hides_labels and not catalogue.can_hide_labels():
+            warn("labels are shown after all, since there is nothing else to show of some things")
         columns = modelled_columns(things)
         self._dealer = dealer_for(self._ledger, settings.strategy, columns)
         self._office = Office(
@@ -95,6 +99,8 @@ class Server:
         )
         config.load()
         gc.freeze()  # or each full collection would walk all the answers so far
+        # uvicorn stops and then passes the signal on, which by default would skip all clean-up.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         try:
             on_ready()
             asyncio.run(self._serve(uvicorn.Server(config), listener))

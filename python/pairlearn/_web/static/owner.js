@@ -61,6 +61,12 @@ async function download(path) {
   link.click();
 }
 
+function newItem(form) {
+  const fields = [...form.querySelectorAll("[data-column]")];
+  const attributes = Object.fromEntries(fields.map((each) => [each.dataset.column, each.value]));
+  return { label: byId("new-label").value, attributes };
+}
+
 addEventListener("click", ({ target }) => {
   const { action, body, download: path } = target.closest("button")?.dataset ?? {};
   if (action) change(action, JSON.parse(body ?? "{}"));
@@ -69,9 +75,10 @@ addEventListener("click", ({ target }) => {
 
 addEventListener("submit", async (event) => {
   event.preventDefault();
-  const fields = [...event.target.querySelectorAll("[data-column]")];
-  const attributes = Object.fromEntries(fields.map((each) => [each.dataset.column, each.value]));
-  if (await change("add", { label: byId("new-label").value, attributes })) event.target.reset();
+  const form = event.target;
+  const { action } = form.dataset;
+  const body = action ? Object.fromEntries(new FormData(form)) : newItem(form);
+  if (await change(action ?? "add", body)) form.reset();
 });
 
 while (await attempt(refresh)) {

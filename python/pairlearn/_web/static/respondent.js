@@ -57,6 +57,7 @@ function showEnd(end) {
   byId("thanks").textContent = `${end.closed ? "The study has ended. " : ""}${end.answered ? saved : ""}`;
   byId("code").textContent = end.completion_code ?? "";
   byId("completion").hidden = !end.completion_code;
+  byId("skipped").hidden = !end.skipped_too_many;
   byId("best").hidden = !end.best;
   if (end.best) draw(byId("best").lastElementChild, end.best, end.best);
 }
@@ -96,7 +97,12 @@ function act(what) {
 }
 
 async function join() {
-  token = stored("token") ?? stored("token", (await call("respondents", key, { name })).token);
+  token = stored("token");
+  if (token) return;
+  // Stored first, so that a lost reply or a reload does not add a second person.
+  const digits = [...crypto.getRandomValues(new Uint8Array(40))].map((byte) => (byte % 16).toString(16));
+  const proposed = stored("proposed") ?? stored("proposed", digits.join(""));
+  token = stored("token", (await call("respondents", key, { name, token: proposed })).token);
 }
 
 addEventListener("click", (event) => {
