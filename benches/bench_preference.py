@@ -31,7 +31,7 @@ def test_real_data(race, figure, name):
     )
     summary = f"{name} ({model.chosen_}, log loss {real_data.log_loss(model, test):.3f})"
     figure(summary, 100 * real_data.accuracy(model, test), "%", least=real_data.TARGETS[name])
-    figure(f"{name}, time over LGBMRanker's", ours / theirs, "x", most=50)
+    figure(f"{name}, time over LGBMRanker's", ours / theirs, "x", most=15)
 
 
 @pytest.mark.xfail(reason="a known miss: see docs/benchmarks.md")

@@ -74,14 +74,14 @@ class AutomaticMenu(Menu):
             if 0 < n_products <= min(_MAX_PRODUCTS, design.room(likelihood)):
                 prior = design.products("and", groups, centred=True)
                 yield Candidate("interactions", prior + design.own, charge=1)
-        scales = learn_scales(design.attributes, encoding.owners, likelihood, rng)
+        scales, variance = learn_scales(design.attributes, encoding.owners, likelihood, rng)
         # The scales were learned from batches, which cannot see the detail that many answers
         # about a few things reveal.
         is_dense = design.matrix.shape[0] <= min(_FEW_THINGS, len(likelihood) / 2)
         for sharpening in (1, 1.5, 2.25) if is_dense else (1,):
             prior = design.additive + design.kernel(scales * sharpening, likelihood, rng)
             charge = 2 + (encoding.owners.max() + 1) / 4
-            yield Candidate("kernel", prior + design.own, charge)
+            yield Candidate("kernel", prior + design.own, charge, variances=(None, variance))
 
     def for_search(self, likelihood: Likelihood) -> Candidate | None:
         """A kernel of standard width that is exact at the things compared. Tuned on a few

@@ -7,6 +7,8 @@ import numpy as np
 from .._base.types import Bools, Floats
 from .matrices import check_cells, thinned
 
+_LEAST_EXPONENT = -36
+
 
 def products(matrix: Floats, basis: str, groups: list[tuple[int, ...]]) -> Floats:
     check_cells(len(matrix), len(groups))
@@ -30,9 +32,10 @@ def polynomial_coefficient(group: tuple[int, ...], numeric: Bools, degree: int) 
 def gaussian_kernel(a: Floats, b: Floats) -> Floats:
     """exp(-|x - y|^2) for each row x of `a` and y of `b`."""
     # Two more columns fold the squared lengths into the one product.
-    left = np.column_stack([2 * a, -(a * a).sum(axis=1), -np.ones(len(a))])
-    exponent = left @ np.column_stack([b, np.ones(len(b)), (b * b).sum(axis=1)]).T
-    return np.exp(np.minimum(exponent, 0, out=exponent), out=exponent)
+    left = np.column_stack([2 * a, -(a * a).sum(axis=1), -np.ones(len(a), a.dtype)])
+    exponent = left @ np.column_stack([b, np.ones(len(b), b.dtype), (b * b).sum(axis=1)]).T
+    # Smaller values change nothing, and in single precision their products would be slow.
+    return np.exp(np.clip(exponent, _LEAST_EXPONENT, 0, out=exponent), out=exponent)
 
 
 def median_distance(matrix: Floats) -> float:

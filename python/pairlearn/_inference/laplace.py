@@ -7,7 +7,7 @@ has a fixed scale, that one number is both the regularisation and the noise leve
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -40,7 +40,9 @@ _SPEEDUP, _TURNING_PACE = 1.3, 2
 # A block whose log variance is this far below the typical one has no effect left to lose.
 _LOWEST_LOG = -20
 # The drift is a correction, so it is estimated from a sample of pairs times weights this large.
-_DRIFT_CELLS = 5_000_000
+_DRIFT_CELLS = 400_000
+# A model is given up if its evidence would fall short after this many more steps like the last.
+_HOPE = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,17 +71,52 @@ class Solution:
         )
 
 
+class Start(Protocol):
+    @property
+    def weights(self) -> Floats: ...
+    @property
+    def variances(self) -> Floats: ...
+
+
+class Guess(NamedTuple):
+    weights: Floats
+    variances: Floats
+
+
+def guess_from(problem: Problem, other: Solution, variances: Floats) -> Guess:
+    """The weights of one Newton step from another model's margins, for the same pairs."""
+    point = Point.at(problem.likelihood, other.problem.margins(other.weights))
+    slopes, precisions = (
+        point.slopes - point.curvatures * point.margins,
+        problem.precisions(variances),
+    )
+    step = problem.direction(slopes, point.curvatures, np.zeros(len(precisions)), precisions)
+    return Guess(step.weights, variances)
+
+
 def solve(
-    problem: Problem, *, tolerance: float = PRECISE, start: Solution | None = None
+    problem: Problem,
+    *,
+    tolerance: float = PRECISE,
+    start: Start | None = None,
+    bar: float = -np.inf,
 ) -> Solution:
-    """The weights and each block's variance, improved in turn."""
+    """The weights and each block's variance, improved in turn. It gives up once the evidence
+    cannot reach `bar`."""
     tuner, weights = _Tuner(problem), np.zeros(problem.n_weights)
     if start is not None:
         tuner.variances, weights = start.variances, start.weights
-    point = Point.at(problem.likelihood, problem.margins(weights))
+    point, evidence = Point.at(problem.likelihood, problem.margins(weights)), -np.inf
     for steps in range(_MAX_STEPS):
         precisions = problem.precisions(tuner.variances)
         weights, point, root, decrement = newton_step(problem, point, weights, precisions)
+        if bar > -np.inf and problem.factor:
+            before, evidence = (
+                evidence,
+                _log_marginal(point, weights, root, precisions) - tuner.surprise(),
+            )
+            if evidence + _HOPE * (abs(evidence - before) + decrement + 1) < bar:
+                break
         is_tuning = steps < _MAX_TUNING_STEPS
         has_moved = is_tuning and tuner.improve(point, weights, root)
         if (
@@ -184,10 +221,10 @@ class _Tuner:
             return np.zeros(len(self.variances))
         sample = slice(None, None, 1 + len(point.margins) * len(root) // _DRIFT_CELLS)
         bends = point.curvatures * point.likelihood.flattening(point.margins)
-        # Single precision is ample for a correction, and halves the cost.
-        loadings = problem.rows[sample].astype(np.float32) @ root.astype(np.float32)
-        shares = np.einsum("ij,ij->i", loadings, loadings) * bends[sample] * sample.step / 2
-        return problem.by_block(pull * (root @ (loadings.T @ shares.astype(np.float32))))
+        # Each sampled pair's share is its variance times how fast its curvature falls.
+        shares = np.zeros(len(bends))
+        shares[sample] = problem.margin_variances(root, sample) * bends[sample] * sample.step / 2
+        return problem.by_block(pull * (root @ (problem.gathered(shares) @ root)))
 
     def _likeliest(self, squares: Floats, learned: Floats) -> Floats:
         """Solve squares / v - learned = 2 log(v / typical) / spread^2 for v."""

@@ -1,5 +1,7 @@
 """Small helpers for matrices that may be dense or sparse."""
 
+from typing import Any
+
 import numpy as np
 
 from .._base.types import Floats, Matrix
@@ -30,7 +32,22 @@ def inverse_root(matrix: Floats) -> Floats:
     """An upper triangle R with R R' the inverse."""
     from scipy.linalg import lapack
 
-    return lapack.dtrtri(np.linalg.cholesky(matrix).T)[0] if len(matrix) else matrix
+    if not len(matrix):
+        return matrix
+    factor, failed = lapack.dpotrf(matrix.T)
+    if failed:
+        raise np.linalg.LinAlgError("the matrix is not positive definite")
+    return lapack.dtrtri(factor, overwrite_c=True)[0]
+
+
+def times_triangle(rows: Floats, triangle: Floats) -> Floats:
+    """With an upper triangle, for half the work. It may overwrite `rows`."""
+    from scipy.linalg import get_blas_funcs
+
+    if not rows.size:
+        return rows @ triangle
+    multiply: Any = get_blas_funcs("trmm", [rows])
+    return multiply(1.0, triangle.T, rows.T, lower=True, overwrite_b=True).T
 
 
 def thinned(matrix: Matrix, about: int) -> Matrix:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -11,7 +11,7 @@ import numpy as np
 from .. import _core
 from .._base.types import Floats, Matrix
 from .likelihoods import Likelihood
-from .matrices import check_cells, dense, dense_if_filled, inverse_root
+from .matrices import check_cells, dense, dense_if_filled, inverse_root, square_sums, times_triangle
 from .priors import Prior
 from .split import split_step
 
@@ -23,11 +23,16 @@ MAX_DENSE_CELLS = 60_000_000
 _ADVANTAGE_VARIANCE = 4.0
 # Up to this width a sparse matrix costs more in overhead than it saves.
 _NARROW = 64
-# Enough pairs to know the typical size of a block's features within a few per cent.
-_SAMPLED_PAIRS = 2000
+# Enough pairs to know the typical size of a block's features within a few per cent. Where they are
+# wide, fewer say as much.
+_SAMPLED_PAIRS, _SAMPLED_CELLS = 2000, 400_000
 # Added to the Hessian's diagonal in proportion, where very many answers would swamp the prior
 # and leave its factor to rounding.
-_JITTER = 1e-12
+_JITTER, _SINGLE_JITTER = 1e-12, 1e-5
+# With more answers, the larger jitter would rival the prior.
+_MAX_SINGLE_ANSWERS = 50_000
+# Summing by thing costs twice as much a row.
+_PAIRS_A_THING = 2.5
 
 
 class Belief(NamedTuple):
@@ -57,6 +62,8 @@ class Problem:
     factor: bool
     """Whether to factor the Hessian at each step, and not use conjugate gradients."""
     belief: Belief
+    is_rough: bool = field(default=False, kw_only=True)
+    """Whether a wide Hessian may be summed in single precision. The mode is the same."""
 
     @classmethod
     def of(
@@ -157,9 +164,25 @@ class Problem:
         )
         return Direction(step, changes, diagonal**-0.5, decrement)
 
+    def _by_thing(self, by_pair: Floats) -> Floats:
+        pairs, count = self.likelihood, self.features.shape[0]
+        sums: Any = [np.bincount(side, by_pair, count) for side in (pairs.first, pairs.second)]
+        return sums[0] - sums[1]
+
     def gathered(self, slopes: Floats) -> Floats:
         """From slopes in the margins to slopes in the weights."""
-        return self.rows.T @ slopes
+        return np.r_[self._by_thing(slopes) @ self.features, [slopes.sum()] * self.advantage]
+
+    def margin_variances(self, root: Floats, pairs: slice) -> Floats:
+        """Roughly, for some pairs, given the upper triangle that is the covariance's root."""
+        if not self._has_few_things:
+            rows = self._single_rows[pairs]
+            is_dense = isinstance(rows, np.ndarray)
+            return square_sums(times_triangle(rows.copy(), root) if is_dense else rows @ root)
+        loadings = self.features @ root[: self.prior.width]
+        first, second = self.likelihood.first[pairs], self.likelihood.second[pairs]
+        loadings = loadings.astype(np.float32)
+        return square_sums(loadings[first] - loadings[second])
 
     def by_block(self, values: Floats) -> Floats:
         return np.array([values[span].sum() for span in self.prior.spans])
@@ -172,15 +195,51 @@ class Problem:
         if self.belief.known_scale is not None:
             return np.full(len(self.prior.blocks), self.belief.known_scale**2)
         pairs = self.likelihood[:: 1 + len(self.likelihood) // _SAMPLED_PAIRS]
+        pairs = (
+            pairs[:: 1 + len(pairs) * self.prior.width // _SAMPLED_CELLS]
+            if isinstance(self.features, np.ndarray)
+            else pairs
+        )
         rows = self.features[pairs.first] - self.features[pairs.second]
         sizes = self.by_block((rows * rows).sum(axis=0)) / max(1, 2 * rows.shape[0])
         units = [block.unit(size) for block, size in zip(self.prior.blocks, sizes, strict=True)]
         return self.belief.variance / np.array(units)
 
+    @cached_property
+    def _has_few_things(self) -> bool:
+        """Whether it pays to sum over things, and not over pairs."""
+        are_few = _PAIRS_A_THING * self.features.shape[0] < len(self.likelihood)
+        return are_few and isinstance(self.features, np.ndarray) and not self.advantage
+
+    @cached_property
+    def _single_rows(self) -> Matrix:
+        if self.advantage or not isinstance(self.features, np.ndarray):
+            return self.rows.astype(np.float32)
+        features = (self.features - self.features[:1]).astype(np.float32)
+        rows = features[self.likelihood.first]
+        rows -= features[self.likelihood.second]
+        return rows
+
     def hessian(self, curvatures: Any) -> Floats:
         """Of the loss alone."""
-        scaled = self.rows * np.sqrt(curvatures)[:, None]
-        return dense(scaled.T @ scaled)
+        from scipy import sparse
+
+        if self._has_few_things:
+            pairs, count = (self.likelihood.first, self.likelihood.second), len(self.features)
+            met: Matrix = dense_if_filled(
+                sparse.csr_array((curvatures, pairs), shape=(count, count))
+            )
+            met, centred = met + met.T, self.features - self.features.mean(axis=0)
+            degrees = met.sum(axis=1)[:, None]
+            return centred.T @ ((1 + _JITTER) * degrees * centred - met @ centred)
+        is_single = self.is_rough and self.prior.width > _NARROW
+        if not is_single or self.likelihood.tally.n_answers > _MAX_SINGLE_ANSWERS:
+            scaled = self.rows * np.sqrt(curvatures)[:, None]
+            return dense(scaled.T @ scaled)
+        scaled = self._single_rows * np.sqrt(curvatures).astype(np.float32)[:, None]
+        hessian = dense(scaled.T @ scaled).astype(np.float64)
+        hessian.flat[:: len(hessian) + 1] *= 1 + _SINGLE_JITTER
+        return hessian
 
     def covariance_root(self, curvatures: Any, precisions: Floats) -> Floats:
         """An upper triangle R with R R' the inverse of the Hessian."""

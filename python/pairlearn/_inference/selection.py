@@ -1,12 +1,12 @@
 """Choosing among priors by their evidence."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .._base.types import Ints, Matrix
-from .laplace import PRECISE, ROUGH, Solution, solve
+from .laplace import PRECISE, ROUGH, Guess, Solution, guess_from, solve
 from .likelihoods import Likelihood
 from .priors import Ladder, Prior, Size
 from .problem import Belief, Problem
@@ -34,6 +34,8 @@ class Candidate:
     charge: float = 0.0
     """In nats, for what was tuned. It makes the plainer model win a near tie."""
     has_rivals: bool = False
+    variances: tuple[float | None, ...] = ()
+    """For its first blocks, any that are known roughly."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,13 +66,30 @@ def select(
             belief=belief,
             max_sparse_factor=MAX_RIVAL_WIDTH if each.has_rivals else MAX_LONE_WIDTH,
         )
-        solution = solve(problem, tolerance=tolerance if best is None else ROUGH)
+        if best is None:
+            solution = solve(problem, tolerance=tolerance)
+        else:
+            problem, bar = replace(problem, is_rough=True), evidence[best.name] + each.charge
+            solution = solve(problem, tolerance=ROUGH, start=_guess(problem, each, best), bar=bar)
         score = solution.evidence - each.charge
         if best is None or score > evidence[best.name]:
             best = Selection(each.name, solution, evidence)
         evidence[each.name] = max(score, evidence.get(each.name, score))
     assert best is not None
     return best
+
+
+def _guess(problem: Problem, candidate: Candidate, best: Selection) -> Guess | None:
+    """A rival starts from the margins of the best model so far."""
+    if not problem.has_drift:
+        return None
+    variances = problem.typical_variances()
+    if best.name == candidate.name:
+        variances = best.solution.variances
+    elif problem.belief.known_scale is None:
+        for block, variance in enumerate(candidate.variances):
+            variances[block] = variance or variances[block]
+    return guess_from(problem, best.solution, variances)
 
 
 def _solved_like(plain: Problem, prior: Prior, inputs: Matrix) -> Solution:

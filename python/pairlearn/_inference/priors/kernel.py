@@ -8,10 +8,11 @@ import numpy as np
 
 from ..._base.types import Floats, Matrix, State
 from ..kernels import gaussian_kernel
+from ..matrices import inverse_root, times_triangle
 from .base import Block
 
 # A candidate that the anchors express this well would add nothing but rounding error.
-_EXPRESSED = 1e-4
+_EXPRESSED, _JITTER = 1e-4, 1e-10
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,13 +32,14 @@ class Kernel(Block):
         from scipy.linalg import lapack
 
         scaled = candidates * scales
-        factor, pivots, rank, _ = lapack.dpstrf(gaussian_kernel(scaled, scaled), tol=_EXPRESSED)
-        rank = min(rank, most)
-        return cls(
-            scales,
-            scaled[pivots[:rank] - 1],
-            np.triu(lapack.dtrtri(factor[:rank, :rank])[0]).copy(),
+        # Single precision is enough to choose them, and the factor is then made in double.
+        rough = (scaled - scaled.mean(axis=0)).astype(np.float32)
+        _, pivots, rank, _ = lapack.spstrf(
+            gaussian_kernel(rough, rough).T, tol=_EXPRESSED, overwrite_a=True
         )
+        anchors = scaled[pivots[: min(rank, most)] - 1]
+        kernel = gaussian_kernel(anchors, anchors) + _JITTER * np.eye(len(anchors))
+        return cls(scales, anchors, np.ascontiguousarray(inverse_root(kernel)))
 
     @property
     def width(self) -> int:
@@ -49,7 +51,7 @@ class Kernel(Block):
 
     def __call__(self, inputs: Matrix) -> Floats:
         scaled = inputs[:, : len(self.scales)].toarray() * self.scales
-        return gaussian_kernel(scaled, self.anchors) @ self.projection
+        return times_triangle(gaussian_kernel(scaled, self.anchors), self.projection)
 
     def state(self) -> State:
         return {"scales": self.scales, "anchors": self.anchors, "projection": self.projection}

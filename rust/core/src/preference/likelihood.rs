@@ -1,5 +1,8 @@
 //! The loss of each pair's answers as a function of its margin: first utility less second.
 
+use crate::elementary::Elementary;
+use crate::vector::vectorised;
+
 #[derive(Clone, Copy)]
 pub enum Loss {
     Logistic,
@@ -27,7 +30,7 @@ impl Loss {
     fn of_pair(self, margin: f64, wins: f64, losses: f64) -> (f64, f64) {
         match self {
             Self::Logistic => {
-                let odds = margin.clamp(-300.0, 300.0).exp();
+                let odds = margin.clamp(-300.0, 300.0).quick_exp();
                 let lose = (1.0 + odds).recip();
                 let win = odds * lose;
                 (losses * win - wins * lose, (wins + losses) * win * lose)
@@ -57,8 +60,18 @@ impl Loss {
         wins: &[f64],
         losses: &[f64],
     ) -> (Vec<f64>, Vec<f64>) {
-        let pairs = margins.iter().zip(wins).zip(losses);
-        pairs.map(|((&margin, &wins), &losses)| self.of_pair(margin, wins, losses)).unzip()
+        let (mut slopes, mut curvatures) = (vec![0.0; margins.len()], vec![0.0; margins.len()]);
+        vectorised(
+            #[inline(always)]
+            || {
+                let pairs = margins.iter().zip(wins).zip(losses);
+                let results = slopes.iter_mut().zip(&mut curvatures);
+                for (((&margin, &wins), &losses), (slope, curvature)) in pairs.zip(results) {
+                    (*slope, *curvature) = self.of_pair(margin, wins, losses);
+                }
+            },
+        );
+        (slopes, curvatures)
     }
 }
 
