@@ -1,6 +1,7 @@
 """The one place that tells strategies apart."""
 
 from .. import strategies
+from .._data.things import Ids
 from .._design.maps import interpret
 from .._search.spaces import Bundles
 from .._study.pool import Pool
@@ -11,7 +12,9 @@ from .engine import Engine
 from .geometric import GeometricEngine, Geometry
 from .inventing import InventingEngine
 from .rules import BestRule, InformativeRule, RandomRule, Rule
+from .seated import SeatedEngine
 from .shaped import ShapedEngine
+from .slates import MAX_SEATS
 
 _RULES: dict[type, type[Rule]] = {
     strategies.Informative: InformativeRule,
@@ -22,6 +25,11 @@ _RULES: dict[type, type[Rule]] = {
 
 def _rule(strategy: strategies.Strategy) -> Rule:
     return next(rule() for kind, rule in _RULES.items() if isinstance(strategy, kind))
+
+
+def _fits_a_slate(pool: Pool) -> bool:
+    is_short = 2 <= len(pool.things) <= MAX_SEATS
+    return isinstance(pool.things, Ids) and is_short and bool(pool.in_play.all())
 
 
 def make_engine(pool: Pool | Region, strategy: object, seed: int) -> Engine:
@@ -49,6 +57,8 @@ def make_engine(pool: Pool | Region, strategy: object, seed: int) -> Engine:
             return ShapedEngine(
                 pool, features, _rule(strategy), shape, seed, repeats=strategy.repeats
             )
+        case strategies.Informative() if _fits_a_slate(pool):
+            return SeatedEngine(pool, features, _rule(strategy), seed, repeats=strategy.repeats)
         case strategies._Bayesian():
             return BayesianEngine(pool, features, _rule(strategy), seed, repeats=strategy.repeats)
         case strategies.Sequential(smoothness=smoothness):
