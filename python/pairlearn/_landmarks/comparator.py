@@ -83,12 +83,13 @@ class LandmarkComparator(Learner[_Fit]):
         n_jobs: Threads, or -1 for every core. Never changes the result.
         random_state: Seeds the draw of landmarks.
 
-    >>> import pairlearn as pl
-    >>> f = pl.functions.Additive([1, 2, 4, 8, 16, 32])
-    >>> sets = pl.Sets.random(6, 200, random_state=0)
-    >>> comparator = LandmarkComparator(random_state=0).fit(sets, pl.oracles.from_function(f))
-    >>> comparator.compare([{4, 5}, {0}], [{0, 1}, {3, 5}])
-    array([ 1, -1], dtype=int8)
+    Examples:
+        >>> import pairlearn as pl
+        >>> f = pl.functions.Additive([1, 2, 4, 8, 16, 32])
+        >>> sets = pl.Sets.random(6, 200, random_state=0)
+        >>> comparator = LandmarkComparator(random_state=0).fit(sets, pl.oracles.from_function(f))
+        >>> comparator.compare([{4, 5}, {0}], [{0, 1}, {3, 5}])
+        array([ 1, -1], dtype=int8)
     """
 
     _KIND = "LandmarkComparator"
@@ -229,9 +230,7 @@ class LandmarkComparator(Learner[_Fit]):
         A set is better if it lies above more separators, so the order is transitive.
         """
         a, b = self._batches(first, second)
-        separators, n_jobs = self._fitted.separators, thread_count(self.n_jobs)
-        heights = separators.heights(a._words, n_jobs) - separators.heights(b._words, n_jobs)
-        return np.sign(heights).astype(np.int8)
+        return self._fitted.separators.compare(a._words, b._words, thread_count(self.n_jobs))
 
     def verdicts(self, first: Any, second: Any) -> Signs:
         """The paper's step 7 in both directions, as codes of `Verdict`."""

@@ -2,6 +2,7 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
+use pairlearn_core::bits::words_for;
 use pairlearn_core::landmarks::{self, Placement, Separator, Settings};
 use pairlearn_core::separation::Solver;
 use pyo3::prelude::*;
@@ -136,6 +137,22 @@ impl Separators {
     ) -> PyResult<Vector<'py, i32>> {
         let sets = bit_matrix(&words, self.0.n_elements())?;
         Ok(sized(py, sets.n_rows() > 1024, |monitor| self.0.heights(&sets, n_jobs, monitor))?
+            .into_pyarray(py))
+    }
+
+    fn compare<'py>(
+        &self,
+        py: Python<'py>,
+        first: Words,
+        second: Words,
+        n_jobs: usize,
+    ) -> PyResult<Vector<'py, i8>> {
+        let views = [first.as_array(), second.as_array()];
+        let shape = (views[0].nrows(), words_for(self.0.n_elements()));
+        require(views.iter().all(|view| view.dim() == shape), "packed sets have the wrong shape")?;
+        let row_major = views.each_ref().map(|view| view.as_standard_layout());
+        let sides = row_major.each_ref().map(|side| side.as_slice().expect("standard layout"));
+        Ok(sized(py, shape.0 > 1024, |monitor| self.0.compare(sides, n_jobs, monitor))?
             .into_pyarray(py))
     }
 

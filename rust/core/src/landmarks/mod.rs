@@ -5,6 +5,7 @@ mod placement;
 mod predict;
 mod sample;
 mod sweep;
+mod tiers;
 mod tolerant;
 
 pub use placement::{Placement, place_sets};

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::tiers::Tier;
 use crate::bits::{self, BitMatrix};
 use crate::byte_table::EXACT_LIMIT;
 use crate::features::FeatureMap;
@@ -27,6 +28,11 @@ impl Separator {
         let whole = |value: f64| (value * factor) as i64 as f64;
         let weights = weights.iter().map(|&weight| whole(weight)).collect();
         (Self { weights, threshold: whole(threshold) + 0.5 }, unit)
+    }
+
+    /// No score is further from zero.
+    pub(super) fn length(&self) -> f64 {
+        length(&self.weights, self.threshold)
     }
 
     pub fn is_below(&self, features: &[u64]) -> bool {
@@ -61,6 +67,7 @@ struct Entry(Lanes);
 pub struct Separators {
     map: FeatureMap,
     groups: Vec<Group>,
+    tiers: Option<Vec<Tier>>,
 }
 
 /// Up to `LANES` separators, with coarse sums for every value of each `digit_bits` features.
@@ -83,7 +90,7 @@ impl Group {
         ];
         let mut starts = [i32::MIN; LANES];
         for (lane, separator) in separators.iter().enumerate() {
-            let factor = f64::from(1 << 30) / length(&separator.weights, separator.threshold);
+            let factor = f64::from(1 << 30) / separator.length();
             starts[lane] = (-separator.threshold * factor) as i32;
             for (sums, weights) in
                 sums.chunks_exact_mut(1 << digit_bits).zip(separator.weights.chunks(digit_bits))
@@ -157,7 +164,7 @@ impl Separators {
     pub fn new(map: FeatureMap, separators: &[Separator]) -> Self {
         let groups =
             separators.chunks(LANES).map(|group| Group::new(group, map.n_features())).collect();
-        Self { map, groups }
+        Self { tiers: Tier::all(separators, map.n_features()), map, groups }
     }
 
     pub fn n_elements(&self) -> usize {
@@ -188,8 +195,34 @@ impl Separators {
         n_jobs: usize,
         monitor: &Monitor,
     ) -> Result<Vec<i32>, Cancelled> {
-        threads::map_blocks(sets.n_rows(), n_jobs, monitor, |rows| {
-            self.above(sets, rows).rows().map(|above| bits::count(above) as i32).collect()
+        threads::map_blocks(sets.n_rows(), n_jobs, monitor, |rows| self.heights_of(sets, rows))
+    }
+
+    fn heights_of(&self, sets: &BitMatrix, rows: Range<usize>) -> Vec<i32> {
+        let Some(tiers) = &self.tiers else {
+            return self.above(sets, rows).rows().map(|all| bits::count(all) as i32).collect();
+        };
+        let (mut heights, features) = (vec![0; rows.len()], self.map.encode(sets, rows));
+        tiers.iter().for_each(|tier| tier.add_heights(&features, &mut heights));
+        heights
+    }
+
+    /// The sign of each pair's difference in height. The sets are taken a block at a time from
+    /// the caller's words, since a whole copy would cost as much as the work.
+    pub fn compare(
+        &self,
+        sides: [&[u64]; 2],
+        n_jobs: usize,
+        monitor: &Monitor,
+    ) -> Result<Vec<i8>, Cancelled> {
+        let stride = bits::words_for(self.n_elements());
+        threads::map_blocks(sides[0].len() / stride, n_jobs, monitor, |rows| {
+            let [first, second] = sides.map(|words| {
+                let block = words[rows.start * stride..rows.end * stride].to_vec();
+                let sets = BitMatrix::from_words(block, self.n_elements()).expect("no stray bits");
+                self.heights_of(&sets, 0..rows.len())
+            });
+            first.iter().zip(second).map(|(a, b)| (a - b).signum() as i8).collect()
         })
     }
 
@@ -222,12 +255,12 @@ mod tests {
     fn a_score_too_close_for_the_coarse_sums_is_exact() {
         let separator = Separator { weights: vec![1e15, 1.0], threshold: 1e15 + 0.5 };
         let sets = BitMatrix::from_words(vec![0b01, 0b11], 2).unwrap();
-        let heights = Separators::new(FeatureMap::linear(2), &[separator]).heights(
-            &sets,
-            1,
-            &Monitor::default(),
-        );
+        let separators = Separators::new(FeatureMap::linear(2), &[separator]);
+        let heights = separators.heights(&sets, 1, &Monitor::default());
         assert_eq!(heights, Ok(vec![0, 1]));
+        let signs =
+            separators.compare([&[0b01, 0b11, 0], &[0b11, 0b01, 1]], 1, &Monitor::default());
+        assert_eq!(signs, Ok(vec![-1, 1, 0]));
     }
 
     #[test]
