@@ -110,6 +110,19 @@ def test_voting(figure):
     figure("10% flips, questions with 40 votes", counts[40], most=1000)
 
 
+def test_informative_beside_voting(figure):
+    errors = []
+    for seed in range(30):
+        items, scores = problem(100, 2, seed, ideal_point=True, law="random")
+        oracle = oracles.noisy(oracles.from_function(scores.item), flip=0.1, random_state=seed)
+        strategy = strategies.Informative(features=pl.features.Polynomial(2))
+        learner = pl.ActiveLearner(items, strategy, random_state=seed).run(oracle, budget=100)
+        errors.append(pl.metrics.ranking_distance(learner.ranking(), np.argsort(-scores)))
+    figure(
+        "10% flips, Kendall error of Informative after 100 questions", np.mean(errors), most=0.08
+    )
+
+
 def test_time_against_the_baseline(race, figure):
     items, scores = problem(1000, 10, 0)
     ours, theirs = race(

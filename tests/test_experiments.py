@@ -120,9 +120,13 @@ CLAIMS = {
         .questions.mean()[["Exact", "Sequential", "sorting"]]
         .is_monotonic_increasing
     ),
-    "beer": lambda rows: rows.error.max() == 0 and rows.questions.max() < 65,
+    "beer": lambda rows: (
+        rows[rows.flip == 0].error.max() == 0 < rows[rows.flip > 0].error.mean()
+        and rows.questions.max() < 65
+    ),
     "sonar": lambda rows: (
         rows[rows.questions >= 40].error.mean() < rows[rows.questions < 40].error.mean() < 0.5
+        and 0 < rows[rows.method == "passive Sequential"].decided.mean() < 1
     ),
     "oracle-calls": lambda rows: rows.query("method != 'landmarks'").error.max() < 0.4,
 }

@@ -32,7 +32,7 @@ class _Experiment:
 
 _FAMILIES = ["matroid", "xos", "curved matroid"]
 _RANKERS = ["Sequential", "Exact", "sorting", "log2 Q"]
-_LEARNERS = ["landmarks", "random pairs", "chosen pairs"]
+_LEARNERS = ["landmarks", "random pairs", "chosen pairs", "shaped"]
 _NOISY = ["passive RankSVM", "Informative"]
 
 _EXPERIMENTS = {
@@ -63,8 +63,8 @@ _EXPERIMENTS = {
     "beer": _Experiment(
         _rankings.beer,
         "A simulated taster's preferences among 21 beer styles",
-        [{"method": _RANKERS[:2]}],
-        [{"method": _RANKERS[:2]}],
+        [{"method": _RANKERS[:2], "flip": [0.0, 0.1, 0.2]}],
+        [{"method": _RANKERS[:2], "flip": [0.0, 0.2]}],
         "bjcp_styles/styles.csv",
     ),
     "sonar": _Experiment(
@@ -72,10 +72,15 @@ _EXPERIMENTS = {
         "Sonar echoes: Kendall error (numbers give the dimension d)",
         [
             {"method": ["Sequential"], "d": range(1, 46, 4)},
+            {"method": ["passive Sequential"], "d": [45], "budget": [200, 300, 400, 600, 800]},
             {"method": _NOISY[:1], "budget": [10, 25, 50, 100, 200, 400, 800]},
             {"method": _NOISY[1:], "budget": [10, 25, 50, 100, 200, 400]},
         ],
-        [{"method": ["Sequential"], "d": [1, 9]}, {"method": _NOISY, "budget": [10, 40]}],
+        [
+            {"method": ["Sequential"], "d": [1, 9]},
+            {"method": ["passive Sequential"], "d": [9], "budget": [40]},
+            {"method": _NOISY, "budget": [10, 40]},
+        ],
         "aural_sonar/similarity.csv",
     ),
     "oracle-calls": _Experiment(

@@ -16,6 +16,8 @@ from .._preference import PreferenceModel
 
 _EXACT_KINDS: dict[str, Any] = {"Sequential": strategies.Sequential, "Exact": strategies.Exact}
 SONAR_DIMENSION = 60
+# Each costs two linear programs. These know a run's error within about 0.015.
+_SCORED_PAIRS = 500
 
 
 def _outcome(learner: ActiveLearner, truth: Floats) -> State:
@@ -50,7 +52,9 @@ def beer_styles(path: str) -> Any:
     return styles.assign(**middles)[list(middles)]
 
 
-def beer_tasting(styles: Any, method: str, seed: int) -> tuple[ActiveLearner, Floats]:
+def beer_tasting(
+    styles: Any, method: str, seed: int, flip: float = 0.0
+) -> tuple[ActiveLearner, Floats]:
     """A simulated taster, who prefers beers near a random favourite under the quadratic kernel."""
     rng = np.random.default_rng(seed)
     points = ((styles - styles.mean()) / styles.std(ddof=0)).to_numpy()
@@ -60,12 +64,13 @@ def beer_tasting(styles: Any, method: str, seed: int) -> tuple[ActiveLearner, Fl
         features=features.Polynomial(2, standardize=True), ideal_point=True
     )
     oracle = oracles.from_function(dict(zip(styles.index, scores, strict=True)).__getitem__)
+    oracle = oracles.noisy(oracle, flip=flip, random_state=seed)
     return ActiveLearner(styles, strategy, random_state=rng).run(oracle), scores
 
 
-def beer(path: str, method: str, seed: int) -> State:
+def beer(path: str, method: str, seed: int, flip: float = 0.0) -> State:
     styles = beer_styles(path)
-    learner, scores = beer_tasting(styles, method, seed)
+    learner, scores = beer_tasting(styles, method, seed, flip)
     error = metrics.kendall_distance(learner.utility(styles), scores)
     return {"taster": "simulated", "error": error, "decided": 1.0, "questions": learner.n_questions}
 
@@ -87,7 +92,16 @@ def sonar(
         error = metrics.kendall_distance(model.utility(range(len(truth))), truth)
         return {"error": error, "decided": 1.0, "questions": budget}
     strategy: strategies.Strategy = strategies.Informative(features=features.Precomputed())
-    if method == "Sequential":
+    if method.endswith("Sequential"):
         strategy = strategies.Sequential(features=features.Precomputed(), ideal_point=True)
     learner = ActiveLearner(kernel, strategy, random_state=rng)
-    return _outcome(learner.run(oracles.from_function(answers.item), budget=budget), truth)
+    oracle = oracles.from_function(answers.item)
+    if method == "passive Sequential":
+        pairs = rng.permutation(list(combinations(range(len(truth)), 2)))
+        for question in learner._put(pairs[:budget].tolist()):
+            learner.tell(question, oracle(question.first, question.second))
+        first, second = rng.permutation(pairs)[:_SCORED_PAIRS].T
+        score = metrics.accuracy(learner.compare(first, second), truth[first] - truth[second])
+        error = 0.5 + score.decided / 2 - score.overall
+        return {"error": error, "decided": score.decided, "questions": budget}
+    return _outcome(learner.run(oracle, budget=budget), truth)

@@ -98,17 +98,19 @@ def oracle_calls(method: str, budget: int, seed: int) -> State:
     oracle, row = oracles.from_function(f), {"questions": budget}
     seen = Sets.random(
         20,
-        {"landmarks": budget // 4, "random pairs": 2 * budget}.get(method, 2000),
+        {"landmarks": budget // 4, "chosen pairs": 2000}.get(method, 2 * budget),
         random_state=rng,
     )
     first, second = unseen_pairs(seen, 5000, rng)
     if method == "landmarks":
         comparator = LandmarkComparator(random_state=rng)
         row, signs = _fit(comparator, seen, f), comparator.compare(first, second)
-    elif method == "random pairs":
+    elif method in ("random pairs", "shaped"):
         a, b = seen[:budget], seen[budget:]
         data = Comparisons(a, b, f(a) > f(b))[f(a) != f(b)]
-        signs = PreferenceModel(random_state=rng).fit(data).compare(first, second)
+        shape = "submodular" if method == "shaped" else None
+        model = PreferenceModel(shape=shape, random_state=rng)
+        signs = model.fit(data).compare(first, second)
     else:
         learner = ActiveLearner(seen, strategies.Informative(), random_state=rng).run(
             oracle, budget=budget

@@ -53,8 +53,9 @@ def run(
     Returns a row for each dict: the settings, `seed`, the measurements, `seconds` and `failure`.
     A cell that fails draws a warning, has its error under `failure`, and is tried again next time.
 
-    >>> run(lambda n, seed: {"error": 1 / n}, {"n": [2, 4]}, seeds=1).error.tolist()
-    [0.5, 0.25]
+    Examples:
+        >>> run(lambda n, seed: {"error": 1 / n}, {"n": [2, 4]}, seeds=1).error.tolist()
+        [0.5, 0.25]
     """
     if not callable(function):
         raise InputError(f"function must be callable, not {type(function).__name__}")
