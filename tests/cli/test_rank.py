@@ -5,6 +5,7 @@ import json
 import re
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 
@@ -21,7 +22,12 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-
 
 def start(path):
     return pexpect.spawn(
-        sys.executable, ["-m", "pairlearn", "rank", str(path)], encoding="utf-8", timeout=60
+        sys.executable,
+        ["-m", "pairlearn", "rank", str(path)],
+        encoding="utf-8",
+        timeout=60,
+        # A suite that is started in the background ignores Ctrl-C, as its children would.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
 

@@ -113,8 +113,10 @@ def test_a_shape_needs_bundles():
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a signal")
 def test_ctrl_c_stops_the_chains():
     code = """
+        import signal
         import pairlearn as pl
         from pairlearn._inference.shapes import race, sample
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
         race._FULL = sample.Schedule(n_settling=10**12)
         sample.Task.advance = lambda *given, run=sample.Task.advance: print() or run(*given)
         try:
