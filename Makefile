@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export VIRTUAL_ENV := $(CURDIR)/.venv
 
-.PHONY: demo test lint bench build wheel check-wheel check-source
+.PHONY: demo test lint fuzz docs licences bench build wheel check-wheel check-source
 
 demo: build
 	$(BIN)/pairlearn demo
@@ -19,6 +19,16 @@ lint: build .venv/lint.installed
 	$(BIN)/ruff check .
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest pairlearn._core --mypy-config-file pyproject.toml
+
+fuzz: build .venv/test.installed
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python tests/fuzz.py $$(date +%s) 30000
+
+licences:
+	cargo install --locked --root target/tools cargo-bundle-licenses@5.0.0
+	target/tools/bin/cargo-bundle-licenses --format toml --prefer MIT --output LICENSES-CRATES.toml
+
+docs: .venv/docs.installed
+	$(BIN)/mkdocs build
 
 bench: build .venv/bench.installed
 	cargo bench --locked -p pairlearn-core --bench kernels

@@ -5,7 +5,7 @@ import pytest
 
 import designs
 import pairlearn as pl
-from support import ROOT, start_python
+from memory import peak_in_new_process
 
 
 def played(n, reach, games, seed):
@@ -38,15 +38,12 @@ def test_ten_times_the_players(race, figure):
     figure("ladder, time for 10,000 players over 1,000", longer / shorter, "x", most=12)
 
 
+def warmed_fit(n):
+    fit_ladder(50)()
+    return fit_ladder(n)
+
+
 @pytest.mark.parametrize("n", [1000, 10_000])
 def test_memory(figure, n):
-    code = """
-        import sys
-        sys.path += sys.argv[2:]
-        from bench_ladders import fit_ladder
-        from memory import peak_growth
-        fit_ladder(50)()
-        print(peak_growth(fit_ladder(int(sys.argv[1]))))
-    """
-    with start_python(code, n, ROOT / "benches", ROOT / "tests") as child:
-        figure(f"ladder of {n:,}, peak memory", float(child.stdout.read()), " MB", most=n / 10)
+    peak = peak_in_new_process(warmed_fit, n)
+    figure(f"ladder of {n:,}, peak memory", peak, " MB", most=n / 10)

@@ -8,7 +8,7 @@ import pytest
 
 import baselines
 import pairlearn as pl
-from support import ROOT, start_python
+from memory import peak_in_new_process
 
 SMALL, LARGE = (50, 20_000, 60), (100, 100_000, 100)
 
@@ -77,19 +77,15 @@ def test_ten_times_the_sets(race, figure):
     figure("fit time for 1,000,000 sets over 100,000", longer / shorter, "x", most=12)
 
 
+def prepared_fit(n_sets):
+    covers, weights, sets, landmarks = baselines.coverage_workload(50, n_sets, 60, 11)
+    oracle = pl.oracles.from_function(pl.functions.Coverage(covers, weights))
+    return lambda: pl.LandmarkComparator().fit(sets, oracle, landmarks=landmarks)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
 def test_memory(figure):
-    code = """
-        import sys
-        sys.path.insert(0, sys.argv[1])
-        import baselines, pairlearn as pl
-        from memory import peak_growth
-        covers, weights, sets, landmarks = baselines.coverage_workload(50, 10**6, 60, 11)
-        oracle = pl.oracles.from_function(pl.functions.Coverage(covers, weights))
-        print(peak_growth(lambda: pl.LandmarkComparator().fit(sets, oracle, landmarks=landmarks)))
-    """
-    with start_python(code, ROOT / "benches") as child:
-        growth = float(child.communicate()[0])
+    growth = peak_in_new_process(prepared_fit, 10**6)
     figure("fit 1,000,000 sets, memory beyond the input", growth, " MB", most=300)
 
 

@@ -20,7 +20,8 @@ def figure():
     """Record a figure, and fail if it misses its target."""
 
     def record(name, value, unit="", *, least=-math.inf, most=math.inf):
-        target = f" (at least {least})" * (least > -math.inf) + f" (at most {most})" * (
+        least, most = float(least), float(most)
+        target = f" (at least {least:.4g})" * (least > -math.inf) + f" (at most {most:.4g})" * (
             most < math.inf
         )
         LINES.append(f"{name}: {value:,.{0 if value >= 1000 else 3}f}{unit}{target}")

@@ -25,8 +25,9 @@ class Accuracy(NamedTuple):
 def accuracy(predicted: Any, truth: Any) -> Accuracy:
     """Score the result of `compare` against the truth. Only signs matter; true ties are left out.
 
-    >>> accuracy([1, -1, 0, 1, 1], [2.5, 1.0, -3.0, 4.0, 0.0])
-    Accuracy(overall=0.5, decided=0.75, among_decided=0.6666666666666666)
+    Examples:
+        >>> accuracy([1, -1, 0, 1, 1], [2.5, 1.0, -3.0, 4.0, 0.0])
+        Accuracy(overall=0.5, decided=0.75, among_decided=0.6666666666666666)
     """
     for name, values in {"predicted": predicted, "truth": truth}.items():
         if np.asarray(values).dtype == np.bool_:
@@ -47,8 +48,9 @@ def kendall_distance(predicted: Any, truth: Any) -> float:
 
     Pairs tied in `truth` are left out. A pair tied only in `predicted` counts half.
 
-    >>> kendall_distance([1, 2, 3, 4], [10, 30, 20, 40])
-    0.16666666666666666
+    Examples:
+        >>> kendall_distance([1, 2, 3, 4], [10, 30, 20, 40])
+        0.16666666666666666
     """
     from scipy.stats import kendalltau
 
@@ -70,8 +72,9 @@ def kendall_distance(predicted: Any, truth: Any) -> float:
 def ranking_distance(ranking: Iterable[Hashable], truth: Iterable[Hashable]) -> float:
     """The Kendall distance between two orderings of the same things.
 
-    >>> ranking_distance(["a", "c", "b"], ["a", "b", "c"])
-    0.3333333333333333
+    Examples:
+        >>> ranking_distance(["a", "c", "b"], ["a", "b", "c"])
+        0.3333333333333333
     """
     position = {thing: place for place, thing in enumerate(distinct_labels(ranking, "ranking"))}
     expected = distinct_labels(truth, "truth")

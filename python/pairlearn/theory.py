@@ -43,8 +43,9 @@ def ranking_count(n_items: int, dimension: int, *, ideal_point: bool = False) ->
 
     Its base-2 logarithm is the fewest questions with which any rule can find one, on average.
 
-    >>> ranking_count(5, 2), ranking_count(5, 2, ideal_point=True)
-    (20, 46)
+    Examples:
+        >>> ranking_count(5, 2), ranking_count(5, 2, ideal_point=True)
+        (20, 46)
     """
     n_items, dimension = whole_number(n_items, "n_items"), whole_number(dimension, "dimension")
     if dimension >= n_items - 1:
@@ -59,8 +60,9 @@ def ranking_count(n_items: int, dimension: int, *, ideal_point: bool = False) ->
 def landmark_count(epsilon: float, delta: float) -> int:
     """Step 1 of Algorithm 1, for error `epsilon` with confidence 1 - `delta`.
 
-    >>> landmark_count(0.1, 0.05)
-    106
+    Examples:
+        >>> landmark_count(0.1, 0.05)
+        106
     """
     return math.ceil(_landmarks(epsilon, delta))
 
@@ -94,8 +96,9 @@ def error_bound(mistakes: int, comparisons: int, *, delta: float = 0.05) -> floa
 
     The comparisons must be independent pairs that took no part in the fit.
 
-    >>> round(error_bound(30, 1000), 4)
-    0.0405
+    Examples:
+        >>> round(error_bound(30, 1000), 4)
+        0.0405
     """
     from scipy.special import betaincinv
 
@@ -243,8 +246,9 @@ def separation(function_class: str, elements: Any, **parameters: Any) -> float:
     It is a factor, except for the classes ending in "_additive", where it is the gap `beta`.
     `elements` is a count or the labels.
 
-    >>> separation("curvature", 100, curvature=0.5)
-    2.0
+    Examples:
+        >>> separation("curvature", 100, curvature=0.5)
+        2.0
     """
     return float(_row(function_class, ground_set(elements, "elements"), parameters).separation)
 
@@ -294,9 +298,10 @@ def comparator_for(function_class: str, elements: Any, **options: Any) -> Promis
 
     `options` are the class's parameters, and any argument of `LandmarkComparator`.
 
-    >>> promise = comparator_for("xos_trees", 16, n_trees=9, xi=0.5, n_landmarks=40)
-    >>> promise.comparator.features, promise.separation
-    (Interactions(degree=2, basis='and'), 3.0)
+    Examples:
+        >>> promise = comparator_for("xos_trees", 16, n_trees=9, xi=0.5, n_landmarks=40)
+        >>> promise.comparator.features, promise.separation
+        (Interactions(degree=2, basis='and'), 3.0)
     """
     labels = ground_set(elements, "elements")
     names = inspect.signature(LandmarkComparator).parameters.keys() - {"features"}

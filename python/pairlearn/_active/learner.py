@@ -83,13 +83,14 @@ class ActiveLearner:
 
     Threads may share a learner.
 
-    >>> import pairlearn as pl
-    >>> sizes = [[3.0], [1.0], [4.0], [2.0]]
-    >>> learner = ActiveLearner(sizes, pl.strategies.Exact())
-    >>> learner.run(pl.oracles.from_function(lambda row: sizes[row][0])).ranking()
-    [2, 0, 3, 1]
-    >>> learner.n_questions
-    1
+    Examples:
+        >>> import pairlearn as pl
+        >>> sizes = [[3.0], [1.0], [4.0], [2.0]]
+        >>> learner = ActiveLearner(sizes, pl.strategies.Exact())
+        >>> learner.run(pl.oracles.from_function(lambda row: sizes[row][0])).ranking()
+        [2, 0, 3, 1]
+        >>> learner.n_questions
+        1
     """
 
     _KIND = "ActiveLearner"

@@ -38,8 +38,9 @@ class Choices:
 
     With no answers at all, the tasks can still be given to `choice_probability`.
 
-    >>> Choices(["tea", "coffee", "cocoa"], [1, 1, 1], chosen=[0, 1, 0])
-    <Choices: 1 tasks in 3 rows>
+    Examples:
+        >>> Choices(["tea", "coffee", "cocoa"], [1, 1, 1], chosen=[0, 1, 0])
+        <Choices: 1 tasks in 3 rows>
     """
 
     def __init__(

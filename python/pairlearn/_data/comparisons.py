@@ -39,8 +39,9 @@ class Comparisons:
         ties: Whether 0.5 is a tie, and not an even share of wins. By default it is where every
             value is 0, 0.5 or 1.
 
-    >>> Comparisons(["tea", "tea"], ["coffee", "cocoa"], [1, 0.5])
-    <Comparisons: 2 between ids>
+    Examples:
+        >>> Comparisons(["tea", "tea"], ["coffee", "cocoa"], [1, 0.5])
+        <Comparisons: 2 between ids>
     """
 
     def __init__(
@@ -91,8 +92,9 @@ class Comparisons:
 
         The pairs remember their ranking, which a fit counts once.
 
-        >>> len(Comparisons.from_rankings([["a", ["b", "c"]], ["c", "a"]]))
-        4
+        Examples:
+            >>> len(Comparisons.from_rankings([["a", ["b", "c"]], ["c", "a"]]))
+            4
         """
         tasks = []
         for row, ranking in enumerate(_batch(rankings, "rankings")):
@@ -119,8 +121,9 @@ class Comparisons:
 
         The pairs remember their choice, which a fit counts once.
 
-        >>> len(Comparisons.from_choices([["a", "b", "c", "d"]], [["b", "d"]]))
-        4
+        Examples:
+            >>> len(Comparisons.from_choices([["a", "b", "c", "d"]], [["b", "d"]]))
+            4
         """
         menus, picks = _batch(shown, "shown"), _batch(chosen, "chosen")
         same_length(shown=menus, chosen=picks)

@@ -23,11 +23,12 @@ _BLOCK_CELLS = 1 << 22
 class Sets:
     """An immutable batch of subsets of one ground set, `elements`.
 
-    >>> sets = Sets.from_iterables([["tent", "stove"], ["lamp"]])
-    >>> sets.elements
-    ('lamp', 'stove', 'tent')
-    >>> sets[1]
-    frozenset({'lamp'})
+    Examples:
+        >>> sets = Sets.from_iterables([["tent", "stove"], ["lamp"]])
+        >>> sets.elements
+        ('lamp', 'stove', 'tent')
+        >>> sets[1]
+        frozenset({'lamp'})
     """
 
     _words: Words

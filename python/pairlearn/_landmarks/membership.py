@@ -52,11 +52,12 @@ class MembershipComparator(Learner[_Fit]):
     more, it asks far less and is right where one value exceeds `alpha` times the other
     (Theorem 18).
 
-    >>> import pairlearn as pl
-    >>> f = pl.functions.PartitionMatroid([0, 0, 1, 1], [1, 1])
-    >>> comparator = MembershipComparator(max_value=2).fit(4, pl.oracles.from_function(f))
-    >>> comparator.compare([{0, 1}, {0, 1, 2}], [{1, 3}, {0, 3}])
-    array([-1,  0], dtype=int8)
+    Examples:
+        >>> import pairlearn as pl
+        >>> f = pl.functions.PartitionMatroid([0, 0, 1, 1], [1, 1])
+        >>> comparator = MembershipComparator(max_value=2).fit(4, pl.oracles.from_function(f))
+        >>> comparator.compare([{0, 1}, {0, 1, 2}], [{1, 3}, {0, 3}])
+        array([-1,  0], dtype=int8)
     """
 
     _KIND = "MembershipComparator"

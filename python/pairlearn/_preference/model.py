@@ -56,9 +56,10 @@ class PreferenceModel(Learner[Fitted]):
         n_jobs: Threads for the samplers, or -1 for every core.
         random_state: Seeds the samples that the kernel, shapes and tastes take.
 
-    >>> data = Comparisons(["tea", "tea", "cocoa"], ["coffee", "cocoa", "coffee"], [1, 1, 1])
-    >>> PreferenceModel().fit(data).rank(["coffee", "cocoa", "tea"])
-    ['tea', 'cocoa', 'coffee']
+    Examples:
+        >>> data = Comparisons(["tea", "tea", "cocoa"], ["coffee", "cocoa", "coffee"], [1, 1, 1])
+        >>> PreferenceModel().fit(data).rank(["coffee", "cocoa", "tea"])
+        ['tea', 'cocoa', 'coffee']
     """
 
     _KIND = "PreferenceModel"

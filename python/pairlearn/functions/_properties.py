@@ -45,8 +45,9 @@ def _values(f: Callable[..., Any], sets: Sets) -> Floats:
 def curvature(f: Callable[..., Any], *, elements: Any = None) -> float:
     """How far a monotone function with f({}) = 0 is from additive: from 0 to 1 if submodular.
 
-    >>> round(curvature(lambda s: len(s) ** 0.5, elements=4), 6)  # sqrt(3) - 1
-    0.732051
+    Examples:
+        >>> round(curvature(lambda s: len(s) ** 0.5, elements=4), 6)  # sqrt(3) - 1
+        0.732051
     """
     labels = _ground(f, elements)
     singles = np.eye(len(labels), dtype=bool)

@@ -68,8 +68,9 @@ class _GroupSum(SetFunction):
 class LimitedInteractions(_GroupSum):
     """The sum of the weights of the groups that a set meets: the paper's class F_k.
 
-    >>> LimitedInteractions({("tea",): 3, ("coffee",): 4, ("tea", "coffee"): 2})({"tea"})
-    5.0
+    Examples:
+        >>> LimitedInteractions({("tea",): 3, ("coffee",): 4, ("tea", "coffee"): 2})({"tea"})
+        5.0
     """
 
     @staticmethod
@@ -80,8 +81,9 @@ class LimitedInteractions(_GroupSum):
 class FourierSparse(_GroupSum):
     """The sum over groups T of a coefficient times (-1)^|S & T|.
 
-    >>> FourierSparse({(): 10, (0, 1): 3})({0})
-    7.0
+    Examples:
+        >>> FourierSparse({(): 10, (0, 1): 3})({0})
+        7.0
     """
 
     @staticmethod

@@ -20,8 +20,9 @@ def _uniform(random_state: RandomState, **shape: int) -> Floats:
 class Additive(SetFunction):
     """The sum of the members' weights, given as a sequence or by label. They may be negative.
 
-    >>> Additive({"tent": 5, "stove": 2, "lamp": 1})({"tent", "lamp"})
-    6.0
+    Examples:
+        >>> Additive({"tent": 5, "stove": 2, "lamp": 1})({"tent", "lamp"})
+        6.0
     """
 
     def __init__(self, weights: Any, *, elements: Elements = None) -> None:
@@ -171,8 +172,9 @@ class XOS(SetFunction):
 class Table(SetFunction):
     """A value for each of the 2^n sets. Bit i of a value's position says if element i is in.
 
-    >>> Table([0, 5, 7, 9])({1})
-    7.0
+    Examples:
+        >>> Table([0, 5, 7, 9])({1})
+        7.0
     """
 
     def __init__(self, values: Any, *, elements: Elements = None) -> None:

@@ -17,8 +17,9 @@ def from_function(f: Callable[[Any], Any]) -> Oracle:
 
     A landmark fit with one of `pairlearn.functions` runs wholly in Rust.
 
-    >>> from_function(len)({1, 2}, {3})
-    <Outcome.FIRST: 'first'>
+    Examples:
+        >>> from_function(len)({1, 2}, {3})
+        <Outcome.FIRST: 'first'>
     """
     if not callable(f):
         raise OracleError(f"f must be a callable thing -> number, not {type(f).__name__}")

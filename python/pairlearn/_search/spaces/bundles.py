@@ -27,8 +27,9 @@ class Bundles(Space):
         required, forbidden: Elements that every bundle has, or that none has.
         groups: A bundle has exactly one element of each.
 
-    >>> Bundles(["tent", "stove", "lamp"], costs=[120, 40, 15], budget=140)
-    <Bundles of 3 elements: budget 140>
+    Examples:
+        >>> Bundles(["tent", "stove", "lamp"], costs=[120, 40, 15], budget=140)
+        <Bundles of 3 elements: budget 140>
     """
 
     _NOUN = "bundles"

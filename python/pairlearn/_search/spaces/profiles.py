@@ -24,9 +24,10 @@ class Profiles(Space):
         levels: Each attribute's levels. Numbers among them are names like any others.
         forbidden: Combinations, each `{attribute: level}` for some of the attributes.
 
-    >>> levels = {"roof": ["hard", "soft"], "doors": [2, 4]}
-    >>> Profiles(levels, forbidden=[{"roof": "soft", "doors": 4}])
-    <Profiles of 2 attributes and 4 levels>
+    Examples:
+        >>> levels = {"roof": ["hard", "soft"], "doors": [2, 4]}
+        >>> Profiles(levels, forbidden=[{"roof": "soft", "doors": 4}])
+        <Profiles of 2 attributes and 4 levels>
     """
 
     _NOUN = "profiles"

@@ -1,0 +1,42 @@
+site_name: pairlearn
+theme: readthedocs
+strict: true
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+markdown_extensions: [pymdownx.superfences]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [python]
+          options:
+            docstring_options: { warnings: false } # one entry may describe two arguments
+            filters: ["!^_"]
+            inherited_members: true
+            merge_init_into_class: true
+            show_bases: false
+            show_if_no_docstring: true
+            show_root_heading: true
+            show_source: false
+nav:
+  - index.md
+  - concepts.md
+  - Learning from answers: [preferences.md, choices.md, leaderboards.md, respondents.md, files.md]
+  - Asking: [bundles.md, active.md, serve.md]
+  - The papers: [landmarks.md, papers.md, experiments.md]
+  - The project: [benchmarks.md, architecture.md, compatibility.md]
+  - Reference:
+      - reference/pairlearn.md
+      - reference/errors.md
+      - reference/experiments.md
+      - reference/features.md
+      - reference/functions.md
+      - reference/metrics.md
+      - reference/oracles.md
+      - reference/plot.md
+      - reference/strategies.md
+      - reference/theory.md
