@@ -1,6 +1,7 @@
 """Choosing questions when answers are noisy: what they buy, and how long a person waits."""
 
 import time
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import pytest
 import designs
 import pairlearn as pl
 from pairlearn import features, functions, oracles, strategies
+from pairlearn._active import engines
 from support import data_path, lookup_oracle, measured_function
 
 both_kinds = pytest.mark.parametrize("kind", [strategies.Informative, strategies.Random])
@@ -87,6 +89,25 @@ def test_repeats(figure):
     figure("20 ids, 400 answers with repeats, misordered", 100 * np.mean(errors), "%", most=10)
 
 
+@pytest.fixture
+def without_short_cuts(monkeypatch):
+    """Makes work run with a refit on the whole pool after every answer."""
+
+    def plainly(work):
+        with monkeypatch.context() as patch:
+            patch.setattr(engines, "MAX_SEATS", 0)
+            patch.setattr(engines, "LARGE_POOL", np.inf)
+            return work()
+
+    return plainly
+
+
+def test_plain_ids(race, figure, without_short_cuts):
+    study = partial(study_of_ids, 100, 2, 500, 0)
+    ours, theirs = race(study, partial(without_short_cuts, study), rounds=3, baseline_rounds=1)
+    figure(f"100 ids, {2 * ours:.2f} ms a question, against refits", theirs / ours, "x", least=8)
+
+
 def test_best_protein(figure):
     (sets, values), ranks = measured_function("poelwijk_fluorescence"), []
     value_of, oracle = dict(zip(sets, values, strict=True)), lookup_oracle(sets, values)
@@ -105,17 +126,31 @@ def test_best_protein(figure):
     )
 
 
+def waits_among(size, kind):
+    """In milliseconds."""
+    oracle, waits = oracles.from_function(functions.XOS.random(30, random_state=0)), []
+    learner = pl.ActiveLearner(pl.Sets.random(30, size, random_state=0), kind(), random_state=0)
+    for _ in range(100):
+        start = time.perf_counter()
+        question = learner.ask()
+        waits.append(1000 * (time.perf_counter() - start))
+        learner.tell(question, oracle(question.first, question.second))
+    return waits
+
+
+def test_longest_wait(figure, without_short_cuts):
+    waits_among(100, strategies.Informative)  # imports are no part of it
+    waits = partial(waits_among, 100_000, strategies.Informative)
+    longest, usual = max(waits()), np.median(without_short_cuts(waits))
+    name = f"pool of 100,000: longest wait, {longest:.0f} ms, over the median with no sample"
+    figure(name, longest / usual, "x", most=10)
+
+
 @pytest.mark.parametrize("kind", [strategies.Informative, strategies.Best])
 def test_waiting_time(figure, kind):
     medians = {}
     for size in (1000, 10_000, 100_000):
-        oracle, waits = oracles.from_function(functions.XOS.random(30, random_state=0)), []
-        learner = pl.ActiveLearner(pl.Sets.random(30, size, random_state=0), kind(), random_state=0)
-        for _ in range(100):
-            start = time.perf_counter()
-            question = learner.ask()
-            waits.append(1000 * (time.perf_counter() - start))
-            learner.tell(question, oracle(question.first, question.second))
+        waits = waits_among(size, kind)
         medians[size] = np.median(waits)
         figure(
             f"{kind.__name__}, pool of {size:,}: longest wait {max(waits):.0f} ms, median",

@@ -12,6 +12,7 @@ from .engine import Engine
 from .geometric import GeometricEngine, Geometry
 from .inventing import InventingEngine
 from .rules import BestRule, InformativeRule, RandomRule, Rule
+from .sampled import LARGE_POOL, SampledEngine
 from .seated import SeatedEngine
 from .shaped import ShapedEngine
 from .slates import MAX_SEATS
@@ -30,6 +31,11 @@ def _rule(strategy: strategies.Strategy) -> Rule:
 def _fits_a_slate(pool: Pool) -> bool:
     is_short = 2 <= len(pool.things) <= MAX_SEATS
     return isinstance(pool.things, Ids) and is_short and bool(pool.in_play.all())
+
+
+def _can_be_sampled(pool: Pool) -> bool:
+    """An answer about plain ids says nothing of the others."""
+    return len(pool.things) > LARGE_POOL and not isinstance(pool.things, Ids)
 
 
 def make_engine(pool: Pool | Region, strategy: object, seed: int) -> Engine:
@@ -59,6 +65,8 @@ def make_engine(pool: Pool | Region, strategy: object, seed: int) -> Engine:
             )
         case strategies.Informative() if _fits_a_slate(pool):
             return SeatedEngine(pool, features, _rule(strategy), seed, repeats=strategy.repeats)
+        case strategies.Informative() if _can_be_sampled(pool):
+            return SampledEngine(pool, features, _rule(strategy), seed, repeats=strategy.repeats)
         case strategies._Bayesian():
             return BayesianEngine(pool, features, _rule(strategy), seed, repeats=strategy.repeats)
         case strategies.Sequential(smoothness=smoothness):

@@ -36,7 +36,7 @@ _SCALES = np.exp(np.arange(7, -8, -1))
 _NEGLIGIBLE = 15
 
 
-def _last_checkpoint(n_answers: int) -> int:
+def last_checkpoint(n_answers: int) -> int:
     """The model is chosen afresh each time the answers have grown by a third."""
     checkpoint, following = 0, _FIRST_CHECKPOINT
     while following <= n_answers:
@@ -62,20 +62,20 @@ class PoolModel:
     def solve(self, answers: Answers) -> Solution:
         likelihood, belief = self.likelihood(answers), self._rule.belief
         if self._rule.explores and (unsure := self._menu.for_search(likelihood)):
-            if self._has_twins:
+            if self.has_twins:
                 return solve(self._problem_with_own(unsure.prior, likelihood), tolerance=ROUGH)
             found = select([unsure], self._matrix, likelihood, belief=belief, tolerance=ROUGH)
             return found.solution
         # Fits start from the checkpoint and not from the last question's, so that a resumed run
         # gets the same bits.
-        early = answers[: _last_checkpoint(len(answers))]
+        early = answers[: last_checkpoint(len(answers))]
         if self._chosen is None or self._chosen[0] != early:
             self._chosen = early, self._choose(early)
         start = self._chosen[1]
         return resolve(replace(start.problem, likelihood=likelihood), start)
 
     @property
-    def _has_twins(self) -> bool:
+    def has_twins(self) -> bool:
         """Whether enough things have equal attributes that own weights must tell them apart."""
         least_twins = 1 if self._size <= _MAX_OWNERS else self._size / 2
         return self._allows_own and self._size - self._n_distinct >= least_twins
@@ -85,14 +85,14 @@ class PoolModel:
             self.likelihood(answers),
             np.random.default_rng([self._seed, len(answers)]),
         )
-        if self._has_twins and self._size > _MAX_OWNERS:
+        if self.has_twins and self._size > _MAX_OWNERS:
             return solve(self._problem_with_own(self._design.additive, likelihood))
         candidates = self._menu.candidates(likelihood, rng)
         plain = select(candidates, self._matrix, likelihood, belief=self._rule.belief).solution
-        if not self._has_twins and not self._may_add_own(plain):
+        if not self.has_twins and not self._may_add_own(plain):
             return plain
         rival = solve(self._problem_with_own(plain.problem.prior, likelihood), tolerance=ROUGH)
-        return rival if self._has_twins or rival.evidence > plain.evidence else plain
+        return rival if self.has_twins or rival.evidence > plain.evidence else plain
 
     def _may_add_own(self, plain: Solution) -> bool:
         """Own worth shows only in things that are compared more than once."""
@@ -110,7 +110,7 @@ class PoolModel:
         from scipy import sparse
 
         counts = np.bincount(np.concatenate(likelihood.tally.shown), minlength=self._size)
-        is_for_all = prior.is_sparse and (self._has_twins or self.inputs.encoding.kind == "ids")
+        is_for_all = prior.is_sparse and (self.has_twins or self.inputs.encoding.kind == "ids")
         owners = np.sort(np.argsort(-counts, kind="stable")[: None if is_for_all else _MAX_OWNERS])
         flags = sparse.eye_array(self._size, format="csc")[:, owners]
         own = Own(self.inputs.width, self.inputs.width + len(owners), _OWN_SHARE)
