@@ -68,7 +68,7 @@ def test_compare(race, figure):
     ours, theirs = race(
         lambda: comparator.compare(a, b), lambda: baselines.tuned_predict(separators, first, second)
     )
-    figure("compare 1,000,000 pairs, against tuned_predict", theirs / ours, "x", least=3)
+    figure("compare 1,000,000 pairs, against tuned_predict", theirs / ours, "x", least=5)
 
 
 def test_ten_times_the_sets(race, figure):

@@ -1,5 +1,7 @@
 //! How many separators a set lies above, where features are few enough for 16-bit sums.
 
+use std::hint::black_box;
+
 use super::predict::Separator;
 use crate::bits::BitMatrix;
 use crate::vector::vectorised;
@@ -58,7 +60,11 @@ impl Tier {
                     // One sum counts those that are surely above, and those that may be.
                     let both =
                         |&score: &i16| i16::from(score > doubt) + (i16::from(score >= -doubt) << 8);
-                    let [sure, possible] = scores.iter().map(both).sum::<i16>().to_le_bytes();
+                    let halves: [i16; LANES / 2] = std::array::from_fn(|lane| {
+                        both(&scores[lane]) + both(&scores[lane + LANES / 2])
+                    });
+                    // Without this barrier the optimiser takes the lanes apart to sum them.
+                    let [sure, possible] = black_box(halves).iter().sum::<i16>().to_le_bytes();
                     *height += i32::from(sure);
                     if sure != possible {
                         *height += self.above_in_doubt(row, doubt);
