@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export VIRTUAL_ENV := $(CURDIR)/.venv
 
-.PHONY: demo test lint fuzz docs licences bench build wheel check-wheel check-source
+.PHONY: demo test test-lowest lint fuzz docs licences bench build wheel check-wheel check-source
 
 demo: build
 	$(BIN)/pairlearn demo
@@ -11,6 +11,14 @@ demo: build
 test: build .venv/test.installed
 	cargo test --locked -p pairlearn-core
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2
+
+# The suite, with each dependency at its lower bound. Old releases warn about each other.
+test-lowest: export VIRTUAL_ENV := $(CURDIR)/.venv/lowest
+test-lowest: wheel .venv/lowest.installed
+	$(BIN)/uv venv --clear --python $(BIN)/python .venv/lowest
+	$(BIN)/uv pip install --resolution lowest-direct --all-extras -r pyproject.toml
+	$(BIN)/uv pip install --group test dist/*.whl
+	OPENBLAS_NUM_THREADS=1 .venv/lowest/bin/pytest --numprocesses 2 -W ignore::DeprecationWarning
 
 lint: build .venv/lint.installed
 	cargo fmt --all --check

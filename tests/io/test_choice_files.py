@@ -40,7 +40,12 @@ ann,A,4,B,5.5,C,7,alt2,0\nbo,C,,A,,,,,1""",
 
 
 def table(data):
-    frame = data.to_frame().drop(columns="task").astype(object).fillna("")
+    frame = (
+        data.to_frame()
+        .drop(columns="task")
+        .astype(object)
+        .map(lambda cell: "" if pd.isna(cell) else cell)
+    )
     return frame.iloc[np.argsort(data._tasks, kind="stable")].to_dict("list")
 
 
