@@ -34,6 +34,7 @@ class BayesianEngine:
         # A set that is listed twice is one thing.
         things, rows = pool.things, np.arange(len(pool.things))
         firsts, self._group = things._distinct() if isinstance(things, Sets) else (rows, rows)
+        self._firsts = firsts
         # Rules see only the things in play, and know each by its seat.
         self._seated = np.flatnonzero(pool.in_play[firsts])
         self._rows, self._seat = firsts[self._seated], np.full(len(firsts), -1)

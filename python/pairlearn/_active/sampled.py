@@ -25,7 +25,6 @@ class SampledEngine(BayesianEngine):
     def __init__(self, pool: Pool, features: Map, rule: Rule, seed: int, *, repeats: bool) -> None:
         super().__init__(pool, features, rule, seed, repeats=repeats)
         self._things, self._features = pool.things, features
-        self._firsts = np.unique(self._group, return_index=True)[1]
         self._sampled = np.empty(0, np.int64)
 
     def _ranked(

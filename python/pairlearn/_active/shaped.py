@@ -21,7 +21,7 @@ class ShapedEngine(BayesianEngine):
         additive = features.is_additive_for_shapes(pool.things)
         super().__init__(pool, features, rule, seed, repeats=repeats)
         assert isinstance(pool.things, Sets)
-        self._sets = sets = pool.things[pool.things._distinct()[0]]
+        self._sets = sets = pool.things[self._firsts]
         typical = sets._words[np.random.default_rng(seed).permutation(len(sets))[:N_TYPICAL]]
         self._tracker = Tracker(len(sets.elements), typical, shape, seed, additive=additive)
         self._final: tuple[list[tuple[int, int, int]], Sample, Floats] | None = None

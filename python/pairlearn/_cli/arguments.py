@@ -165,15 +165,14 @@ def build_parser() -> argparse.ArgumentParser:
     fit.add_argument("--no-cv", action="store_true", help="skip cross-validation")
     add_file_flags(fit, PAIRS | CHOICES)
 
-    compare = command("compare", commands.compare, "predict the winner of each pair in a file")
-    compare.add_argument("model", metavar="MODEL")
-    compare.add_argument("file", metavar="FILE")
-    add_file_flags(compare, PAIRS)
-
     def of_model(name: str, run: Any, summary: str) -> argparse.ArgumentParser:
         each = command(name, run, summary)
         each.add_argument("model", metavar="MODEL")
         return each
+
+    compare = of_model("compare", commands.compare, "predict the winner of each pair in a file")
+    compare.add_argument("file", metavar="FILE")
+    add_file_flags(compare, PAIRS)
 
     choose = of_model("choose", commands.choose, "predict the pick in each task of a file")
     choose.add_argument("file", metavar="FILE")

@@ -7,7 +7,7 @@ has a fixed scale, that one number is both the regularisation and the noise leve
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -71,13 +71,6 @@ class Solution:
         )
 
 
-class Start(Protocol):
-    @property
-    def weights(self) -> Floats: ...
-    @property
-    def variances(self) -> Floats: ...
-
-
 class Guess(NamedTuple):
     weights: Floats
     variances: Floats
@@ -98,7 +91,7 @@ def solve(
     problem: Problem,
     *,
     tolerance: float = PRECISE,
-    start: Start | None = None,
+    start: Guess | Solution | None = None,
     bar: float = -np.inf,
 ) -> Solution:
     """The weights and each block's variance, improved in turn. It gives up once the evidence

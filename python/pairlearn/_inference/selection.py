@@ -83,10 +83,10 @@ def _guess(problem: Problem, candidate: Candidate, best: Selection) -> Guess | N
     """A rival starts from the margins of the best model so far."""
     if not problem.has_drift:
         return None
-    variances = problem.typical_variances()
     if best.name == candidate.name:
-        variances = best.solution.variances
-    elif problem.belief.known_scale is None:
+        return guess_from(problem, best.solution, best.solution.variances)
+    variances = problem.typical_variances()
+    if problem.belief.known_scale is None:
         for block, variance in enumerate(candidate.variances):
             variances[block] = variance or variances[block]
     return guess_from(problem, best.solution, variances)
