@@ -126,8 +126,13 @@ class Ranker:
     def weights(self) -> Floats | None: ...
 
 def tally(
-    first: Ints, second: Ints, shares: Floats, weights: Floats, n_things: int, keep_sides: bool
-) -> tuple[Ints, Ints, Floats, Floats]: ...
+    sides: tuple[Ints, Ints],
+    shares: Floats,
+    weights: Floats,
+    n_things: int,
+    keep_sides: bool,
+    room: tuple[Ints, Floats],
+) -> int: ...
 def best_choice(
     values: Floats,
     n_flags: int,
@@ -143,11 +148,21 @@ def pair_derivatives(
 @final
 class SparseRows:
     def __new__(
-        cls, starts: Ints, columns: Ints, values: Floats, first: Ints, second: Ints, advantage: bool
+        cls,
+        starts: Ints,
+        columns: Ints,
+        values: Floats,
+        width: int,
+        sides: tuple[Ints, Ints],
+        advantage: bool,
     ) -> Self: ...
+    def gathered(self, slopes: Floats, curvatures: Floats) -> tuple[Floats, Floats]: ...
+    def logistic(
+        self, weights: Floats, wins: tuple[Floats, ...]
+    ) -> tuple[tuple[Floats, Floats], Floats]: ...
     def newton_step(
-        self, slopes: Floats, curvatures: Floats, pull: Floats, precisions: Floats
-    ) -> tuple[Floats, Floats, Floats, float]: ...
+        self, gradient: Floats, diagonal: Floats, curvatures: Floats, precisions: Floats
+    ) -> Floats: ...
 
 @final
 class BundleRules:

@@ -98,9 +98,10 @@ def _people(respondents: Ids | None, tasks: Ints) -> tuple[Labels, Ints]:
 
 
 def _of_comparisons(data: Comparisons, keep_sides: bool) -> Answers:
-    if not data.weights.any():
-        raise InputError("there are no comparisons: every weight is 0")
-    data = data if data.weights.all() else data[data.weights > 0]
+    if not data.weights.all():
+        if not data.weights.any():
+            raise InputError("there are no comparisons: every weight is 0")
+        data = data[data.weights > 0]
     things, rows = distinct(data._sides)
     first, second = sides = rows.reshape(2, -1)
     if (same := np.flatnonzero(first == second)).size and not keep_sides:

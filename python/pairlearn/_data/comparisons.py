@@ -54,7 +54,8 @@ class Comparisons:
         respondents: Any = None,
         ties: bool | None = None,
     ) -> None:
-        a, b = as_things(first, "first"), as_things(second, "second")
+        # Joining the sides copies them.
+        a, b = as_things(first, "first", borrow=True), as_things(second, "second", borrow=True)
         same_length(first=a, second=b)
         if not len(a):
             raise InputError("there are no comparisons: first and second are empty")

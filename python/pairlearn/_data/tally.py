@@ -35,14 +35,20 @@ class Tally:
         ties: bool = False,
     ) -> Tally:
         """Unless `keep_sides`, a pair and its reverse are one entry. With `ties`, 0.5 is a tie."""
-        a, b, wins, losses = _core.tally(first, second, shares, weights, n_things, keep_sides)
-        tally = cls((a, b), (wins, losses))
+
+        def counted(shares: Floats) -> Tally:
+            shape = 2, min(len(first), n_things**2 + 1)
+            things, sums = room = np.empty(shape, np.int64), np.empty(shape)
+            count = _core.tally((first, second), shares, weights, n_things, keep_sides, room)
+            return cls(tuple(things[:, :count]), tuple(sums[:, :count]))
+
+        tally = counted(shares)
         if not ties:
             return tally
         # Counted again with every decisive answer a win for the leading side, only ties lose.
         evened = np.where(shares == 0.5, 0.5, 1.0 if keep_sides else first > second)
-        tied = 2 * _core.tally(first, second, evened, weights, n_things, keep_sides)[3]
-        return replace(tally, ties=np.maximum(tied, 0)) if tied.any() else tally
+        tied = 2 * counted(evened).wins[1]
+        return replace(tally, ties=tied) if tied.any() else tally
 
     def __len__(self) -> int:
         return len(self.shown[0])

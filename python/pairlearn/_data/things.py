@@ -18,6 +18,9 @@ from .._base.validation import is_frame
 from ..errors import InputError
 from .sets import Sets, as_sets
 
+# Reading this many codes takes far longer than the call that does it.
+_ROWS_A_LOOK = 50_000
+
 
 @dataclass(frozen=True, eq=False)
 class Ids:
@@ -27,13 +30,16 @@ class Ids:
     labels: Labels
 
     @classmethod
-    def read(cls, given: Any, name: str, *, blanks: bool = False) -> Ids:
-        """With `blanks`, a missing or empty label becomes None."""
+    def read(cls, given: Any, name: str, *, blanks: bool = False, borrow: bool = False) -> Ids:
+        """With `blanks`, a missing or empty label becomes None. With `borrow`, the codes may be
+        the caller's own array."""
         values = given if hasattr(given, "dtype") else np.fromiter(given, dtype=object)
         is_whole = isinstance(values.dtype, np.dtype) and values.dtype.kind == "i" and len(values)
-        if is_whole and values.min() >= 0 and values.max() < len(values):
-            # Small whole numbers need no hashing.
-            return cls(np.array(values, np.int64), tuple(range(values.max() + 1))).compact()
+        if is_whole:
+            # Small whole numbers need no hashing. Without their sign, negative ones are large.
+            codes = np.array(values, np.int64, copy=None if borrow else True)
+            if (largest := int(codes.view(np.uint64).max())) < len(codes):
+                return cls(codes, tuple(range(largest + 1))).compact()
         import pandas as pd
 
         try:
@@ -68,9 +74,11 @@ class Ids:
     def compact(self) -> Ids:
         """The same ids, without labels that do not occur."""
         used = np.zeros(len(self.labels), dtype=bool)
-        used[self.codes] = True
-        if used.all():
-            return self
+        # In shuffled rows every label occurs early, and the rest need not be read.
+        for part in np.array_split(self.codes, 1 + len(self.codes) // max(_ROWS_A_LOOK, len(used))):
+            used[part] = True
+            if used.all():
+                return self
         return Ids((np.cumsum(used) - 1)[self.codes], tuple(compress(self.labels, used)))
 
     def __len__(self) -> int:
@@ -214,7 +222,7 @@ def things_from_state(state: State) -> Things:
     return _KINDS[state["kind"]]._from_state(state["content"])
 
 
-def as_things(given: Any, name: str, *, blanks: bool = False) -> Things:
+def as_things(given: Any, name: str, *, blanks: bool = False, borrow: bool = False) -> Things:
     if isinstance(given, Things):
         return given
     dimensions = getattr(given, "ndim", 1)
@@ -241,7 +249,7 @@ def as_things(given: Any, name: str, *, blanks: bool = False) -> Things:
         return Table.read(pd.DataFrame(list(map(dict, values))), name, blanks=blanks)
     if isinstance(head, list | tuple | np.ndarray):
         return Table.read(list(values), name, blanks=blanks)
-    return Ids.read(values, name)
+    return Ids.read(values, name, borrow=borrow)
 
 
 def _rectangular(given: Any, name: str) -> Any:

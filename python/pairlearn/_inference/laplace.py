@@ -12,13 +12,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base.types import Floats, Matrix
+from .fused import fused
 from .likelihoods import Hinge
+from .matrices import square_sums
 from .newton import Point, newton_step
 from .problem import MAX_DENSE, Belief, Problem
 
 PRECISE, ROUGH = 1e-6, 1e-3
 """Decrements at which to stop: weights within a thousandth of a standard deviation of the mode,
 or within a thirtieth, which is enough to compare models or choose a question."""
+# A decrement is known only before its step. Near the mode, a native step leaves well under this
+# share of it, and so does a factored one whose decrement is the second number for each weight.
+_LEFT_BY_FUSED, _ROUGH_BY_WEIGHT = 1e-2, 3e-3
 # The hinge's curvature is 0 nearly everywhere, so its decrement understates the distance left.
 _HINGE_TOLERANCE = 1e-8
 
@@ -32,11 +37,15 @@ _SCALING_STEPS = 20
 # A log variance moves only while its step is larger than this and would gain that many nats.
 # The evidence is far flatter than either.
 _SMALL_STEP, _SMALL_GAIN = 0.05, 0.02
+# The same for a rough problem, whose steps are costly. The moves left gain under a nat in all.
+_SMALL_ROUGH_GAIN = 0.1
 # The most that a log variance may fall or rise in a step. A rise can send separable weights far
 # away, so it is held tighter.
 _MAX_FALL, _MAX_RISE = 2, 1
-# Steps that agree grow by this. One that turns is halved, from a pace of at most `_TURNING_PACE`.
-_SPEEDUP, _TURNING_PACE = 1.3, 2
+# Steps that agree grow by this, or in a rough problem by up to the second.
+_SPEEDUP, _ROUGH_SPEEDUP = 1.3, 3
+# A step that turns is halved, from a pace of at most this.
+_TURNING_PACE = 2
 # A block whose log variance is this far below the typical one has no effect left to lose.
 _LOWEST_LOG = -20
 # The drift is a correction, so it is estimated from a sample of pairs times weights this large.
@@ -76,6 +85,11 @@ class Guess(NamedTuple):
     variances: Floats
 
 
+def last_step_tolerance(problem: Problem) -> float:
+    """For a factored problem whose mode is needed only roughly."""
+    return _ROUGH_BY_WEIGHT * problem.n_weights
+
+
 def guess_from(problem: Problem, other: Solution, variances: Floats) -> Guess:
     """The weights of one Newton step from another model's margins, for the same pairs."""
     point = Point.at(problem.likelihood, other.problem.margins(other.weights))
@@ -96,6 +110,9 @@ def solve(
 ) -> Solution:
     """The weights and each block's variance, improved in turn. It gives up once the evidence
     cannot reach `bar`."""
+    if (faster := fused(problem)) is not None:
+        solution = solve(faster, tolerance=tolerance / _LEFT_BY_FUSED, start=start)
+        return replace(solution, problem=problem, curvatures=solution.curvatures.by_pair)
     tuner, weights = _Tuner(problem), np.zeros(problem.n_weights)
     if start is not None:
         tuner.variances, weights = start.variances, start.weights
@@ -186,7 +203,7 @@ class _Tuner:
         if self._problem.belief.known_scale is not None:
             return False
         problem, precisions = self._problem, self._problem.precisions(self.variances)
-        uncertainty = root**2 if root.ndim == 1 else (root**2).sum(axis=1)
+        uncertainty = root**2 if root.ndim == 1 else square_sums(root)
         learned = problem.by_block(1 - precisions * uncertainty)
         drift = self._drift(point, root, precisions * weights)
         squares = problem.by_block(weights**2) + 2 * self.variances * np.maximum(drift, 0)
@@ -194,15 +211,18 @@ class _Tuner:
         change = np.log(likeliest / self.variances)
         # The fixed point creeps where answers are nearly free of noise, and swings for a block
         # that hardly matters. So steps grow while they agree, and shrink when they turn.
-        agreement, self._last_change = change * self._last_change, change
-        self._pace = np.select(
-            [agreement > 0, agreement < 0],
-            [_SPEEDUP * self._pace, np.minimum(self._pace, _TURNING_PACE) / 2],
-            self._pace,
-        )
+        speedup = _ROUGH_SPEEDUP if problem.is_rough else _SPEEDUP
+        for block in np.flatnonzero(change * self._last_change):
+            if (left := change[block] / self._last_change[block]) > 0:
+                # The pace at which the last step would have left nothing.
+                self._pace[block] /= min(max(1 - left, 1 / speedup), 1 / _SPEEDUP)
+            else:
+                self._pace[block] = min(self._pace[block], _TURNING_PACE) / 2
+        self._last_change = change
         step = np.clip(self._pace * change, -_MAX_FALL, _MAX_RISE)
         gain = step * change * (learned + 1 / 2)
-        if has_moved := bool(((np.abs(step) > _SMALL_STEP) & (gain > _SMALL_GAIN)).any()):
+        small_gain = _SMALL_ROUGH_GAIN if problem.is_rough else _SMALL_GAIN
+        if has_moved := bool(((np.abs(step) > _SMALL_STEP) & (gain > small_gain)).any()):
             self.variances = self.variances * np.exp(step)
         return has_moved
 

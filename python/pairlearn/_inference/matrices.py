@@ -10,6 +10,8 @@ from ..errors import InputError
 MAX_CELLS = 250_000_000
 # Past this share of filled cells, BLAS on a dense matrix beats a sparse product.
 _FILLED = 0.1
+# Halving a smaller triangle saves less than the calls cost.
+_SMALL_TRIANGLE = 96
 
 
 def dense(matrix: Matrix) -> Floats:
@@ -34,10 +36,26 @@ def inverse_root(matrix: Floats) -> Floats:
 
     if not len(matrix):
         return matrix
-    factor, failed = lapack.dpotrf(matrix.T)
+    factor, failed = lapack.dpotrf(matrix.T, lower=True)
     if failed:
         raise np.linalg.LinAlgError("the matrix is not positive definite")
-    return lapack.dtrtri(factor, overwrite_c=True)[0]
+    _invert_lower(factor)
+    return factor.T
+
+
+def _invert_lower(triangle: Floats) -> None:
+    """In place, and by halves: OpenBLAS multiplies triangles much faster than it inverts them."""
+    from scipy.linalg import blas, lapack
+
+    if len(triangle) <= _SMALL_TRIANGLE:
+        triangle[:] = lapack.dtrtri(triangle, lower=True)[0]
+        return
+    half = len(triangle) // 2
+    top, corner, bottom = triangle[:half, :half], triangle[half:, :half], triangle[half:, half:]
+    _invert_lower(top)
+    _invert_lower(bottom)
+    product = blas.dtrmm(-1.0, top, corner, side=1, lower=True)
+    corner[:] = blas.dtrmm(1.0, bottom, product, lower=True, overwrite_b=True)
 
 
 def times_triangle(rows: Floats, triangle: Floats) -> Floats:

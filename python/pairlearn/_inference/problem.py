@@ -127,8 +127,9 @@ class Problem:
 
         matrix, pairs = sparse.csr_array(self.features), self.likelihood
         starts, columns = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64)
+        sides = pairs.first, pairs.second
         return _core.SparseRows(
-            starts, columns, matrix.data, pairs.first, pairs.second, self.advantage
+            starts, columns, matrix.data, self.prior.width, sides, self.advantage
         )
 
     @cached_property
@@ -159,10 +160,15 @@ class Problem:
         if self.prior.blocks[-1].is_smooth:
             step, decrement, root = split_step(self, slopes, curvatures, pull, precisions)
             return Direction(step, self.margins(step), root, decrement)
-        step, changes, diagonal, decrement = self.native.newton_step(
-            slopes, curvatures, pull, precisions
-        )
-        return Direction(step, changes, diagonal**-0.5, decrement)
+        gradient, diagonal = self.native.gathered(slopes, curvatures)
+        return self._native_direction(gradient + pull, diagonal, curvatures, precisions)
+
+    def _native_direction(
+        self, gradient: Floats, diagonal: Floats, curvatures: Floats, precisions: Floats
+    ) -> Direction:
+        diagonal = diagonal + precisions
+        step = self.native.newton_step(gradient, diagonal, curvatures, precisions)
+        return Direction(step, self.margins(step), diagonal**-0.5, -float(gradient @ step))
 
     def _by_thing(self, by_pair: Floats) -> Floats:
         pairs, count = self.likelihood, self.features.shape[0]
@@ -215,7 +221,8 @@ class Problem:
     def _single_rows(self) -> Matrix:
         if self.advantage or not isinstance(self.features, np.ndarray):
             return self.rows.astype(np.float32)
-        features = (self.features - self.features[:1]).astype(np.float32)
+        features = np.empty(self.features.shape, np.float32)
+        np.subtract(self.features, self.features[:1], out=features)
         rows = features[self.likelihood.first]
         rows -= features[self.likelihood.second]
         return rows

@@ -12,15 +12,18 @@ import numpy as np
 from .._base.types import Floats, Ints, Matrix
 from .kernels import gaussian_kernel
 from .likelihoods import Likelihood
+from .matrices import square_sums
 from .newton import Point
 
 _BATCH_SIZE, _N_BATCHES = 500, 4
 # Adam's method: the steps, their first length, and the memory of slopes and of their squares.
-_N_STEPS, _FIRST_STEP, _MOMENTUM, _MEMORY = 20, 0.7, 0.5, 0.7
+_N_STEPS, _FIRST_STEP, _MOMENTUM, _MEMORY = 20, 0.9, 0.5, 0.7
 # The variance starts here. No logarithm moves further down or up than these.
 _FIRST_VARIANCE, _LOWEST, _HIGHEST = 8.0, -8, 6
-# Newton's method stops at this decrement, or after so many steps.
-_TOLERANCE, _MAX_NEWTON_STEPS = 1.0, 30
+# Newton's method stops after a step whose decrement is this much a pair, or after so many steps.
+_TOLERANCE, _MAX_NEWTON_STEPS = 0.005, 30
+# Random signs stand in for an inverse. One such probe is as noisy as the answers are.
+_N_PROBES = 24
 # Added to a system's diagonal in proportion, since very many answers would leave it to rounding.
 _JITTER = 1e-5
 
@@ -34,34 +37,41 @@ class _Batch:
     def __init__(self, inputs: Matrix, likelihood: Likelihood) -> None:
         sides = [inputs[side].toarray() for side in (likelihood.first, likelihood.second)]
         self._sides = (sides - np.mean(sides, axis=(0, 1))).astype(np.float32)
-        self._likelihood, self._duals = likelihood, np.zeros(len(likelihood))
+        self._point = Point.at(likelihood, np.zeros(len(likelihood)))
 
-    def _mode(self, prior: Any) -> tuple[Point, Any]:
-        """Also the factor of the last step's system."""
+    def _mode(self, prior: Any) -> tuple[Floats, Any, Any]:
+        """The duals, and the last step's system: its factor and the roots of its curvatures.
+        The search starts from the last kernel's margins, which change far less than its duals."""
         from scipy.linalg import lapack
 
         def times(vector: Floats) -> Floats:
             return (prior @ vector.astype(np.float32)).astype(np.float64)
 
-        duals, point = self._duals, Point.at(self._likelihood, times(self._duals))
+        duals = None
         for _ in range(_MAX_NEWTON_STEPS):
+            point = self._point
             roots = np.sqrt(point.curvatures).astype(np.float32)
             system = roots[:, None] * prior
             system *= roots
             system.flat[:: len(system) + 1] += 1 + _JITTER * system.diagonal().max()
-            factor = lapack.spotrf(system.T, lower=True, overwrite_a=True)[0]
-            descent = -point.slopes - duals
-            step = descent - roots * lapack.spotrs(factor, roots * times(descent), lower=True)[0]
-            changes = times(step)
-            share, point = point.advanced(changes, point.margins @ step, changes @ step)
-            duals = duals + share * step
-            if descent @ changes < _TOLERANCE:
+            factor = lapack.spotrf(system.T, lower=True, clean=False, overwrite_a=True)[0]
+            excess = roots * (times(point.slopes) + point.margins)
+            target = roots * lapack.spotrs(factor, excess, lower=True)[0] - point.slopes
+            changes = times(target) - point.margins
+            if duals is None:
+                duals, self._point = target, Point.at(point.likelihood, point.margins + changes)
+            else:
+                step = target - duals
+                share, self._point = point.advanced(changes, point.margins @ step, changes @ step)
+                duals = duals + share * step
+            if point.curvatures @ changes**2 < _TOLERANCE * len(changes):
                 break
-        self._duals = duals
-        return point, (factor, roots)
+        assert duals is not None
+        return duals, factor, roots
 
-    def slopes(self, variance: float, rates: Floats) -> tuple[float, Floats]:
-        """Those of the log marginal likelihood, in the log variance and in each log rate."""
+    def slopes(self, variance: float, rates: Floats, probes: Any) -> tuple[float, Floats]:
+        """Those of the log marginal likelihood, in the log variance and in each log rate.
+        `probes` has a row for each pair, and times its transpose is the identity on average."""
         from scipy.linalg import lapack
 
         first, second = self._sides * np.sqrt(rates).astype(np.float32)
@@ -71,20 +81,15 @@ class _Batch:
         prior -= kernels[2]
         prior -= kernels[2].T
         prior *= variance
-        point, (factor, roots) = self._mode(prior)
+        duals, factor, roots = self._mode(prior)
 
-        inverse = lapack.spotri(factor, lower=True, overwrite_c=True)[0].T
-        kept = 1 - inverse.diagonal()
-        precision = inverse + inverse.T
-        precision.flat[:: len(precision) + 1] /= 2
-        precision *= roots
-        precision *= roots[:, None]
+        solved = lapack.strtrs(factor, probes, lower=True, trans=1)[0]
+        kept, point = 1 - square_sums(solved), self._point
         # The mode moves with the kernel, and the curvature with the mode.
-        drift = (kept * self._likelihood.flattening(point.margins) / 2).astype(np.float32)
-        drift -= precision @ (prior @ drift)
-        pulls = np.array([self._duals / 2 + drift, self._duals], np.float32)
-        by_pair = pulls.T @ pulls[::-1]
-        by_pair -= precision
+        drift = (kept * point.likelihood.flattening(point.margins) / 2).astype(np.float32)
+        drift -= roots * lapack.spotrs(factor, roots * (prior @ drift), lower=True)[0]
+        pulls, solved = np.array([duals / 2 + drift, duals], np.float32), solved.T * roots
+        by_pair = np.vstack([pulls, solved]).T @ np.vstack([pulls[::-1], -solved])
         by_variance, by_rate = 0.0, np.zeros(len(rates))
         for (a, b, sign), kernel in zip(blocks, kernels, strict=True):
             kernel *= by_pair
@@ -112,9 +117,9 @@ def learn_scales(
 
     for step in range(_N_STEPS):
         variance, *rates = np.exp(logs())
-        by_variance, by_rate = batches[step % len(batches)].slopes(
-            variance, np.array(rates)[owners]
-        )
+        turn = step % len(batches)
+        probes = rng.choice([-1, 1], (len(parts[turn]), _N_PROBES)) / np.sqrt(_N_PROBES)
+        by_variance, by_rate = batches[turn].slopes(variance, np.array(rates)[owners], probes)
         by_owner = np.bincount(owners, by_rate)
         found = len(batches) * np.r_[by_variance, by_owner.sum(), by_owner - by_owner.mean()]
         # Log rates are believed to lie within about 1 of their mean, and all within 2 of the start.

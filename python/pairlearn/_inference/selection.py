@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._base.types import Ints, Matrix
-from .laplace import PRECISE, ROUGH, Guess, Solution, guess_from, solve
+from .laplace import PRECISE, Guess, Solution, guess_from, last_step_tolerance, solve
 from .likelihoods import Likelihood
 from .priors import Ladder, Prior, Size
 from .problem import Belief, Problem
@@ -70,7 +70,8 @@ def select(
             solution = solve(problem, tolerance=tolerance)
         else:
             problem, bar = replace(problem, is_rough=True), evidence[best.name] + each.charge
-            solution = solve(problem, tolerance=ROUGH, start=_guess(problem, each, best), bar=bar)
+            start = _guess(problem, each, best)
+            solution = solve(problem, tolerance=last_step_tolerance(problem), start=start, bar=bar)
         score = solution.evidence - each.charge
         if best is None or score > evidence[best.name]:
             best = Selection(each.name, solution, evidence)

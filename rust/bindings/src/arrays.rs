@@ -23,7 +23,7 @@ pub fn owned<T: Element + Copy, D: Dimension>(array: &PyReadonlyArray<T, D>) -> 
 }
 
 /// For arrays that nothing else can change meanwhile.
-pub fn borrowed<'a>(array: &'a PyReadonlyArray1<f64>) -> Cow<'a, [f64]> {
+pub fn borrowed<'a, T: Element + Copy>(array: &'a PyReadonlyArray1<T>) -> Cow<'a, [T]> {
     array.as_slice().map_or_else(|_| Cow::Owned(owned(array)), Cow::Borrowed)
 }
 

@@ -9,20 +9,27 @@ import numpy as np
 from ... import _core
 from ..._base.types import Floats
 from ..._data.tally import Tally
-from ..laplace import Solution, resolve
+from ..laplace import ROUGH, Solution, last_step_tolerance, resolve
 from ..posterior import Posterior
 from ..priors import Drawn
 from .families import MAX_ELEMENTS, Family, families, widest
 from .sample import Sample, Schedule, Task
 
+
+class _Leg(NamedTuple):
+    n_settling: int
+    n_draws: int
+    between_draws: int
+
+
 # Fewer pairs cannot tell families apart. More would make an unasked-for fit take minutes.
 _FEWEST_PAIRS, _MOST_PAIRS = 200, 20_000
 # A race sees at most this many pairs, and holds one in four out.
 _RACED_PAIRS, _HELD_OUT = 2000, 4
-# Each leg settles for some steps, and then judges some draws this many steps apart.
-_FIRST_LEG, _SECOND_LEG, _BETWEEN_DRAWS = (160, 4), (160, 12), 40
-# After the first leg, values that do have a shape had reached this share of the rival's skill.
-_PROMISING = 0.9
+# Short heats come first, so that values with no shape cost little.
+_HEATS, _FINAL = (_Leg(70, 2, 20), _Leg(70, 4, 40)), _Leg(160, 12, 40)
+# After each heat, values that do have a shape had reached more of the rival's skill than this.
+_PROMISING = 0.7, 0.9
 # A few hundred pairs can hide a real lead. So the surer sign of a shape is that draws explain the
 # training answers better by this many nats each, while held-out pairs do not speak against it.
 _CLOSER_FIT = 0.025
@@ -40,8 +47,8 @@ _N_CHAINS, _FULL = 4, Schedule(n_settling=1200, n_tuning=6, n_kept=24, n_leaps=2
 class _Score(NamedTuple):
     held_out: Floats
     """The log loss of each pair."""
-    training: float
-    """A draw's typical log loss on an answer that it was fitted to."""
+    training: Callable[[], float]
+    """A draw's typical log loss on an answer that it was fitted to. Only a final needs it."""
 
 
 def _losses(chances: Floats, tally: Tally) -> Floats:
@@ -66,14 +73,18 @@ class _Race:
     def _score(self, margins_of: Callable[[Tally], Floats]) -> _Score:
         from scipy.special import expit
 
-        trained = self._task.tally
-        training = _losses(expit(margins_of(trained)), trained).sum(axis=1) / trained.n_answers
-        held_out = _losses(expit(margins_of(self.held)).mean(axis=1), self.held)
-        return _Score(held_out, float(np.median(training)))
+        def training() -> float:
+            trained = self._task.tally
+            by_draw = _losses(expit(margins_of(trained)), trained).sum(axis=1)
+            return float(np.median(by_draw) / trained.n_answers)
+
+        return _Score(_losses(expit(margins_of(self.held)).mean(axis=1), self.held), training)
 
     def score_of(self, solution: Solution) -> _Score:
         problem = solution.problem
-        refit = resolve(replace(problem, likelihood=problem.likelihood[self._trained]), solution)
+        trained = replace(problem, likelihood=problem.likelihood[self._trained])
+        tolerance = last_step_tolerance(problem) if problem.is_rough else ROUGH
+        refit = resolve(trained, solution, tolerance=tolerance)
         posterior = Posterior.of(refit, exact=False)
 
         def margins_of(tally: Tally) -> Floats:
@@ -86,10 +97,10 @@ class _Race:
 
         return self._score(margins_of)
 
-    def leg(self, n_steps: int, n_draws: int) -> tuple[Family, _Score]:
+    def leg(self, leg: _Leg) -> tuple[Family, _Score]:
         """The leading family, and its score."""
         task, parts, count = self._task, [], len(self._entrants)
-        for steps in [n_steps] + [_BETWEEN_DRAWS] * (n_draws - 1):
+        for steps in [leg.n_settling] + [leg.between_draws] * (leg.n_draws - 1):
             self._chains, sample = task.advance(
                 self._chains, Schedule(steps), self._rng, self._n_jobs
             )
@@ -111,8 +122,9 @@ def fit_shape(
     entrants, family = families(shape, additive=additive), widest(shape, additive=additive)
     if len(entrants) > 1 and len(task.tally) >= _FEWEST_PAIRS:
         race = _Race(task, entrants, rng, n_jobs)
-        race.leg(*_FIRST_LEG)
-        family = race.leg(*_SECOND_LEG)[0]
+        for heat in _HEATS:
+            race.leg(heat)
+        family = race.leg(_FINAL)[0]
     return _sample(task, family, rng, n_jobs)
 
 
@@ -127,13 +139,14 @@ def rival_of(
     loss = to_beat.held_out.sum() / n_held
     if loss < _NEARLY_PERFECT:
         return None
-    skill = np.log(2) - race.leg(*_FIRST_LEG)[1].held_out.sum() / n_held
-    if not skill > max(0, _PROMISING * (np.log(2) - loss)):
-        return None
-    family, score = race.leg(*_SECOND_LEG)
+    for heat, share in zip(_HEATS, _PROMISING, strict=True):
+        skill = np.log(2) - race.leg(heat)[1].held_out.sum() / n_held
+        if not skill > max(0, share * (np.log(2) - loss)):
+            return None
+    family, score = race.leg(_FINAL)
     gains, is_additive = to_beat.held_out - score.held_out, solution.problem.prior.is_sparse
     margin = _MARGIN * gains.std() * np.sqrt(len(gains))
-    if score.training < to_beat.training - _CLOSER_FIT:
+    if score.training() < to_beat.training() - _CLOSER_FIT:
         margin = -margin
     elif is_additive:
         return None

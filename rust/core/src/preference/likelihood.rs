@@ -12,6 +12,19 @@ pub enum Loss {
 
 const CORNER: f64 = 0.1;
 
+#[inline(always)]
+pub(super) fn odds(margin: f64) -> f64 {
+    margin.clamp(-300.0, 300.0).quick_exp()
+}
+
+/// The logistic loss's slope and curvature, where each side wins in proportion to its strength.
+#[inline(always)]
+pub(super) fn of_strengths(own: f64, other: f64, wins: f64, losses: f64) -> (f64, f64) {
+    let unit = (own + other).recip();
+    let (win, lose) = (own * unit, other * unit);
+    (losses * win - wins * lose, (wins + losses) * win * lose)
+}
+
 impl Loss {
     /// The loss of a win by this margin.
     fn of_win(self, margin: f64) -> f64 {
@@ -29,12 +42,7 @@ impl Loss {
     #[inline(always)]
     fn of_pair(self, margin: f64, wins: f64, losses: f64) -> (f64, f64) {
         match self {
-            Self::Logistic => {
-                let odds = margin.clamp(-300.0, 300.0).quick_exp();
-                let lose = (1.0 + odds).recip();
-                let win = odds * lose;
-                (losses * win - wins * lose, (wins + losses) * win * lose)
-            }
+            Self::Logistic => of_strengths(odds(margin), 1.0, wins, losses),
             Self::Hinge => {
                 let pull = |margin: f64| (0.5 + (1.0 - margin) / CORNER).clamp(0.0, 1.0);
                 let bend = |pull: f64| f64::from(0.0 < pull && pull < 1.0) / CORNER;

@@ -5,5 +5,5 @@ mod sparse;
 mod tally;
 
 pub use likelihood::Loss;
-pub use sparse::{SparseRows, Step, newton_step};
+pub use sparse::{Features, Gathered, SparseRows};
 pub use tally::{Tally, tally};
