@@ -1,7 +1,7 @@
 """Exact ranking: questions beside the information bound, and time beside the baseline."""
 
 import math
-import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ import pytest
 import baselines
 import pairlearn as pl
 from pairlearn import features, oracles, strategies, theory
-from support import ROOT, data_path, start_python
+from support import data_path
 
 SIZES = {(100, 5): 50, (100, 10): 101, (100, 20): 191, (1000, 10): 168}
 
@@ -88,39 +88,29 @@ def test_bundles(figure, kind):
     figure(f"500 bundles of 15 elements, {kind.__name__}", mean_questions(make, kind()))
 
 
-def test_voting(figure):
-    errors, counts = {}, {}
-    for votes in (0, 40):
-        runs = []
-        for seed in range(30):
-            items, scores = problem(100, 2, seed, ideal_point=True, law="random")
-            oracle = oracles.noisy(oracles.from_function(scores.item), flip=0.1, random_state=seed)
-            learner = pl.ActiveLearner(
-                items, strategies.Voting(votes, ideal_point=True), random_state=seed
-            ).run(oracle)
-            runs.append(
-                (
-                    pl.metrics.ranking_distance(learner.ranking(), np.argsort(-scores)),
-                    learner.n_questions,
-                )
-            )
-        errors[votes], counts[votes] = np.mean(runs, axis=0)
-    figure("10% flips, Kendall error without votes", errors[0])
-    figure("10% flips, Kendall error with 40 votes", errors[40], most=0.08)
-    figure("10% flips, questions with 40 votes", counts[40], most=1000)
-
-
-def test_informative_beside_voting(figure):
-    errors = []
+def under_flips(strategy, budget=None):
+    """The mean Kendall error and number of questions, where a tenth of the answers are wrong."""
+    runs = []
     for seed in range(30):
         items, scores = problem(100, 2, seed, ideal_point=True, law="random")
         oracle = oracles.noisy(oracles.from_function(scores.item), flip=0.1, random_state=seed)
-        strategy = strategies.Informative(features=pl.features.Polynomial(2))
-        learner = pl.ActiveLearner(items, strategy, random_state=seed).run(oracle, budget=100)
-        errors.append(pl.metrics.ranking_distance(learner.ranking(), np.argsort(-scores)))
-    figure(
-        "10% flips, Kendall error of Informative after 100 questions", np.mean(errors), most=0.08
-    )
+        learner = pl.ActiveLearner(items, strategy, random_state=seed).run(oracle, budget=budget)
+        error = pl.metrics.ranking_distance(learner.ranking(), np.argsort(-scores))
+        runs.append((error, learner.n_questions))
+    return np.mean(runs, axis=0)
+
+
+def test_voting(figure):
+    error, count = under_flips(strategies.Voting(40, ideal_point=True))
+    unvoted = under_flips(strategies.Voting(0, ideal_point=True))[0]
+    figure("10% flips, Kendall error without votes", unvoted)
+    figure("10% flips, Kendall error with 40 votes", error, most=0.08)
+    figure("10% flips, questions with 40 votes", count, most=1000)
+
+
+def test_informative_beside_voting(figure):
+    error = under_flips(strategies.Informative(features=features.Polynomial(2)), 100)[0]
+    figure("10% flips, Kendall error of Informative after 100 questions", error, most=0.08)
 
 
 def test_time_against_the_baseline(race, figure):
@@ -133,32 +123,9 @@ def test_time_against_the_baseline(race, figure):
     figure("Exact, n=1,000, d=10, against insertion_rank", theirs / ours, "x", least=50)
 
 
-def test_ten_times_the_items(race, figure):
-    small, large = problem(1000, 10, 0), problem(10_000, 10, 0)
-    longer, shorter = race(
-        lambda: questions(*large, strategies.Exact()), lambda: questions(*small, strategies.Exact())
-    )
-    figure("Exact, time for n=10,000 over n=1,000", longer / shorter, "x", most=25)
+def exact_ranking(n):
+    return partial(questions, *problem(n, 10, 0), strategies.Exact())
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
-def test_memory(figure):
-    code = """
-        import sys
-        sys.path[:0] = sys.argv[1:3]
-        from bench_active import problem, questions, strategies
-        from memory import peak_growth
-        questions(*problem(100, 10, 0), strategies.Exact())
-        large = problem(int(sys.argv[3]), 10, 0)
-        print(peak_growth(lambda: questions(*large, strategies.Exact())))
-    """
-    peaks = []
-    for n in (10_000, 100_000):
-        with start_python(code, ROOT / "benches", ROOT / "tests", n) as child:
-            peaks.append(float(child.communicate()[0]))
-    figure(
-        f"Exact, memory for n=100,000 over n=10,000 ({peaks[0]:.0f} MB)",
-        peaks[1] / peaks[0],
-        "x",
-        most=12,
-    )
+def test_ten_times_the_items(tenfold):
+    tenfold("items ranked by Exact", exact_ranking, 10_000, most=25)

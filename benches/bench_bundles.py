@@ -8,9 +8,9 @@ import pytest
 import pairlearn as pl
 import real_data
 import workloads
+from memory import peak_in_new_process
 from pairlearn import _core, strategies
 from reference import shapes
-from support import ROOT, start_python
 
 # The last three are what the models without a shape reach, less 0.3.
 ACCURACIES = {"coverage": 93, "facility": 93, "xos": 93.5, "categories": 95.5}
@@ -67,19 +67,14 @@ def test_waiting_time(figure):
     figure("median wait for 2,000 elements over 200", medians[1] / medians[0], "x", most=15)
 
 
+def short_search(n_elements):
+    return lambda: waits(shop(n_elements), n_elements, 20)[0].best()
+
+
 @pytest.mark.parametrize("n_elements", [200, 2000])
 def test_memory(figure, n_elements):
-    code = """
-        import sys
-        sys.path += sys.argv[2:]
-        from bench_bundles import shop, waits
-        from memory import peak_growth
-        waits(shop(50), 50, 3)[0].best()
-        n = int(sys.argv[1])
-        print(peak_growth(lambda: waits(shop(n), n, 20)[0].best()))
-    """
-    with start_python(code, n_elements, ROOT / "benches", ROOT / "tests") as child:
-        figure(f"{n_elements:,} elements, peak memory", float(child.stdout.read()), " MB")
+    peak = peak_in_new_process(short_search, n_elements)
+    figure(f"{n_elements:,} elements, peak memory", peak, " MB")
 
 
 KNOWN_MISS = pytest.mark.xfail(reason="a known miss: see docs/benchmarks.md")

@@ -5,7 +5,6 @@ import pytest
 
 import designs
 import pairlearn as pl
-from memory import peak_in_new_process
 
 
 def played(n, reach, games, seed):
@@ -33,17 +32,5 @@ def fit_ladder(n):
     return lambda: pl.PreferenceModel().fit(pl.Comparisons(*pairs, wins)).to_frame()
 
 
-def test_ten_times_the_players(race, figure):
-    longer, shorter = race(fit_ladder(10_000), fit_ladder(1000), rounds=3)
-    figure("ladder, time for 10,000 players over 1,000", longer / shorter, "x", most=12)
-
-
-def warmed_fit(n):
-    fit_ladder(50)()
-    return fit_ladder(n)
-
-
-@pytest.mark.parametrize("n", [1000, 10_000])
-def test_memory(figure, n):
-    peak = peak_in_new_process(warmed_fit, n)
-    figure(f"ladder of {n:,}, peak memory", peak, " MB", most=n / 10)
+def test_ten_times_the_players(tenfold):
+    tenfold("players in a ladder", fit_ladder, 1000)

@@ -1,6 +1,6 @@
 """The landmark fit and its predictions. Both sides start from arrays and pay for the oracle."""
 
-import sys
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -8,7 +8,6 @@ import pytest
 
 import baselines
 import pairlearn as pl
-from memory import peak_in_new_process
 
 SMALL, LARGE = (50, 20_000, 60), (100, 100_000, 100)
 
@@ -71,22 +70,21 @@ def test_compare(race, figure):
     figure("compare 1,000,000 pairs, against tuned_predict", theirs / ours, "x", least=5)
 
 
-def test_ten_times_the_sets(race, figure):
-    small, large = (baselines.coverage_workload(50, count, 60, 11) for count in (10**5, 10**6))
-    longer, shorter = race(lambda: fit(large), lambda: fit(small))
-    figure("fit time for 1,000,000 sets over 100,000", longer / shorter, "x", most=12)
-
-
 def prepared_fit(n_sets):
-    covers, weights, sets, landmarks = baselines.coverage_workload(50, n_sets, 60, 11)
-    oracle = pl.oracles.from_function(pl.functions.Coverage(covers, weights))
-    return lambda: pl.LandmarkComparator().fit(sets, oracle, landmarks=landmarks)
+    return partial(fit, baselines.coverage_workload(50, n_sets, 60, 11))
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
-def test_memory(figure):
-    growth = peak_in_new_process(prepared_fit, 10**6)
-    figure("fit 1,000,000 sets, memory beyond the input", growth, " MB", most=300)
+def test_ten_times_the_sets(tenfold):
+    tenfold("sets in a landmark fit", prepared_fit, 100_000, most_megabytes=300)
+
+
+def prepared_compare(n_pairs):
+    sides = (pl.Sets.random(50, n_pairs, random_state=seed) for seed in range(2))
+    return partial(fit(baselines.coverage_workload(*SMALL, 11)).compare, *sides)
+
+
+def test_ten_times_the_pairs(tenfold):
+    tenfold("pairs compared", prepared_compare, 1_000_000)
 
 
 def test_two_threads(race, figure):

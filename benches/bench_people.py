@@ -10,7 +10,6 @@ import pytest
 import crowds
 import hierarchical
 import pairlearn as pl
-from memory import peak_in_new_process
 
 TASTES = {"features": pl.features.Linear(), "respondents": "tastes"}
 
@@ -41,11 +40,8 @@ def simulated(n_people):
     return partial(pl.PreferenceModel(**TASTES).fit, crowds.choices_of(frame))
 
 
-def test_ten_times_the_respondents(race, figure):
-    longer, shorter = race(simulated(3000), simulated(300), rounds=2)
-    figure("tastes: time for 3,000 respondents over 300", longer / shorter, "x", most=12)
-    large, small = (peak_in_new_process(simulated, count) for count in (3000, 300))
-    figure(f"tastes: memory, {large:.0f} MB over {small:.0f}", large / small, "x", most=12)
+def test_ten_times_the_respondents(tenfold):
+    tenfold("respondents with tastes", simulated, 300, rounds=2)
 
 
 def test_two_threads(race, figure):

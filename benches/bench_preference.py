@@ -1,5 +1,7 @@
 """The noisy model beside its peers."""
 
+from functools import partial
+
 import choix
 import evalica
 import numpy as np
@@ -7,8 +9,10 @@ import pandas as pd
 import pytest
 from lightgbm import LGBMRanker
 
+import landscapes
 import pairlearn as pl
 import real_data
+from memory import peak_in_new_process
 
 
 def ranker_arrays(data):
@@ -20,18 +24,42 @@ def ranker_arrays(data):
     return sides[rows].astype(float), np.r_[data.first_wins, 1 - data.first_wins][rows].astype(int)
 
 
+@pytest.fixture
+def beside_ranker(race, figure):
+    def run(name, train, test, least):
+        model, (rows, labels) = pl.PreferenceModel(), ranker_arrays(train)
+        ranker, groups = LGBMRanker(verbose=-1, n_jobs=1), [2] * len(train)
+        ours, theirs = race(
+            lambda: model.fit(train), lambda: ranker.fit(rows, labels, group=groups)
+        )
+        summary = f"{name} ({model.chosen_}, log loss {real_data.log_loss(model, test):.3f})"
+        figure(summary, 100 * real_data.accuracy(model, test), "%", least=least)
+        figure(f"{name}, peak memory", peak_in_new_process(default_fit, train), " MB")
+        figure(f"{name}, time over LGBMRanker's", ours / theirs, "x", most=6)
+
+    return run
+
+
+def default_fit(train):
+    return partial(pl.PreferenceModel().fit, train)
+
+
 @pytest.mark.parametrize("name", real_data.TARGETS)
-def test_real_data(race, figure, name):
-    (train, test), model = real_data.split(name), pl.PreferenceModel()
-    rows, labels = ranker_arrays(train)
-    ours, theirs = race(
-        lambda: model.fit(train),
-        lambda: LGBMRanker(verbose=-1, n_jobs=1).fit(rows, labels, group=[2] * len(train)),
-        rounds=2,
-    )
-    summary = f"{name} ({model.chosen_}, log loss {real_data.log_loss(model, test):.3f})"
-    figure(summary, 100 * real_data.accuracy(model, test), "%", least=real_data.TARGETS[name])
-    figure(f"{name}, time over LGBMRanker's", ours / theirs, "x", most=15)
+def test_real_data(beside_ranker, name):
+    beside_ranker(name, *real_data.split(name), real_data.TARGETS[name])
+
+
+@pytest.mark.parametrize("landscape", landscapes.LANDSCAPES)
+def test_landscapes(beside_ranker, landscape):
+    beside_ranker(landscape.__name__, *landscapes.recorded(landscape, 0), 80)
+
+
+def rugged_fit(count):
+    return default_fit(next(landscapes.recorded(landscapes.long_rugged, 0, count)))
+
+
+def test_ten_times_the_pairs(tenfold):
+    tenfold("pairs on a rugged landscape", rugged_fit, 2000)
 
 
 @pytest.mark.xfail(reason="a known miss: see docs/benchmarks.md")
@@ -82,11 +110,13 @@ def test_plain_ids(race, figure, peer):
         f"1,000 ids, 1,000,000 comparisons, against the fit {peer.__name__}",
         theirs / ours,
         "x",
-        least=2,
+        least=5,
     )
 
 
-def test_ten_times_the_comparisons(race, figure):
-    small, large = games(1_000_000), games(10_000_000)
-    longer, shorter = race(lambda: fit_ids(*large), lambda: fit_ids(*small), rounds=3)
-    figure("time for 10,000,000 comparisons over 1,000,000", longer / shorter, "x", most=12)
+def prepared_ids(count):
+    return partial(fit_ids, *games(count))
+
+
+def test_ten_times_the_comparisons(tenfold):
+    tenfold("comparisons of 1,000 ids", prepared_ids, 1_000_000)

@@ -103,9 +103,17 @@ def without_short_cuts(monkeypatch):
 
 
 def test_plain_ids(race, figure, without_short_cuts):
-    study = partial(study_of_ids, 100, 2, 500, 0)
+    study = prepared_study(100)
     ours, theirs = race(study, partial(without_short_cuts, study), rounds=3, baseline_rounds=1)
     figure(f"100 ids, {2 * ours:.2f} ms a question, against refits", theirs / ours, "x", least=8)
+
+
+def prepared_study(n_ids):
+    return partial(study_of_ids, n_ids, 2, 500, 0)
+
+
+def test_ten_times_the_ids(tenfold):
+    tenfold("ids, with 500 questions", prepared_study, 100, most=100, rounds=2)
 
 
 def test_best_protein(figure):
@@ -140,10 +148,18 @@ def waits_among(size, kind):
 
 def test_longest_wait(figure, without_short_cuts):
     waits_among(100, strategies.Informative)  # imports are no part of it
-    waits = partial(waits_among, 100_000, strategies.Informative)
+    waits = prepared_pool(100_000)
     longest, usual = max(waits()), np.median(without_short_cuts(waits))
     name = f"pool of 100,000: longest wait, {longest:.0f} ms, over the median with no sample"
     figure(name, longest / usual, "x", most=10)
+
+
+def prepared_pool(size):
+    return partial(waits_among, size, strategies.Informative)
+
+
+def test_ten_times_the_pool(tenfold):
+    tenfold("sets in a pool, with 100 questions", prepared_pool, 10_000, rounds=2)
 
 
 @pytest.mark.parametrize("kind", [strategies.Informative, strategies.Best])

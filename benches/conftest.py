@@ -1,10 +1,13 @@
 """Every benchmark states figures, which are printed together at the end."""
 
 import math
+import sys
 import time
 
 import pytest
 from threadpoolctl import threadpool_limits
+
+from memory import peak_in_new_process
 
 LINES = []
 
@@ -49,6 +52,22 @@ def race(benchmark):
             f"[{benchmark.name}: {benchmark.stats['min']:.4f} s against {min(times):.4f} s]"
         )
         return benchmark.stats["min"], min(times)
+
+    return run
+
+
+@pytest.fixture
+def tenfold(race, figure):
+    """Time and peak memory for the work that `prepare` returns, at a size and at ten times it."""
+
+    def run(name, prepare, size, *, most=12, most_megabytes=math.inf, rounds=3):
+        longer, shorter = race(prepare(10 * size), prepare(size), rounds=rounds)
+        figure(f"{10 * size:,} {name}: time over {size:,}", longer / shorter, "x", most=most)
+        if sys.platform == "linux":
+            small, large = (peak_in_new_process(prepare, count) for count in (size, 10 * size))
+            # A peak of a few megabytes says more of the allocator than of the work.
+            limit = min(most_megabytes, 12 * max(small, 5))
+            figure(f"{name}: peak memory grows from {small:.0f} MB to", large, " MB", most=limit)
 
     return run
 
