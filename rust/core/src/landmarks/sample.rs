@@ -226,7 +226,7 @@ impl Rows for Sides<'_> {
             let scanned = high_end - self.high.start + self.low.end - low_start;
             (low_end, high_start) = (low_start, high_end);
             // Past the nearest sets, a few violated rows are not worth a longer search.
-            if found.len().saturating_mul(scanned) >= enough.saturating_mul(4096) {
+            if found.len().saturating_mul(scanned) >= enough.saturating_mul(2 * BLOCK) {
                 break;
             }
         }

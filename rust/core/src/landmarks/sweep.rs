@@ -19,7 +19,7 @@ use crate::threads;
 
 /// Lower landmarks in a stretch of the sweep. Stretches start cold, so threads can take them in
 /// any order, and their bounds never depend on the number of threads.
-const STRETCH: usize = 13;
+const STRETCH: usize = 18;
 
 #[derive(Clone, Copy)]
 pub struct Settings {

@@ -68,6 +68,9 @@ pub struct Tolerant<'a> {
 
 impl Tolerant<'_> {
     pub fn judge(&mut self, sides: &mut Sides) -> Result<Ruling, Cancelled> {
+        if self.tolerance == 0.0 {
+            return Ok(Ruling::Refused);
+        }
         let allowance = Allowance::new(sides, self.tolerance);
         if allowance.in_all == 0 {
             return Ok(Ruling::Refused);

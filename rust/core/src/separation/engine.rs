@@ -1,5 +1,6 @@
 //! Decides one family of rows after another, carrying over the rows that mattered.
 
+use super::blocks::PaddedRows;
 use super::programs::{self, Limits};
 use super::wolfe::Wolfe;
 use super::{Decision, Priced, Rows, Solver, ZERO_LENGTH, proves_inseparable, write_rows};
@@ -10,8 +11,10 @@ use crate::vector::{dot, norm, vectorised};
 const MARGIN_SHARE: f64 = 0.3;
 /// Rows written out in full after each look at the pool.
 const SHORTLIST: usize = 24;
-/// Rows kept in the pool, per dimension.
-const POOL_FACTOR: usize = 8;
+/// Rows kept in the pool, per dimension. With fewer, the scans multiply.
+const POOL_FACTOR: usize = 4;
+/// Rows that a scan adds to the pool, per dimension. More would push out those that matter.
+const HARVEST_FACTOR: usize = 2;
 
 pub struct Engine<'a> {
     solver: Solver,
@@ -49,7 +52,7 @@ impl<'a> Engine<'a> {
 
     fn presolve(&mut self, rows: &mut impl Rows) -> Result<Decision, Cancelled> {
         let dimension = rows.dimension();
-        let mut shortlist = vec![0.0; SHORTLIST * dimension];
+        let mut shortlist = PaddedRows::new(dimension);
         let mut shortest = f64::INFINITY;
         let mut stalls = 0;
         loop {
@@ -76,10 +79,11 @@ impl<'a> Engine<'a> {
             if ids.is_empty() {
                 return Ok(Decision::Separable(self.wolfe.point().to_vec()));
             }
-            for (&id, row) in ids.iter().zip(shortlist.chunks_exact_mut(dimension)) {
-                rows.write(id, row);
+            shortlist.clear();
+            for &id in &ids {
+                rows.write(id, &mut shortlist.push()[..dimension]);
             }
-            self.pivot(ids.into_iter().zip(shortlist.chunks_exact(dimension)).collect())?;
+            self.pivot(ids, &mut shortlist)?;
         }
     }
 
@@ -116,7 +120,7 @@ impl<'a> Engine<'a> {
             }
         }
         if violated.is_empty() {
-            let enough = rows.dimension().max(SHORTLIST);
+            let enough = (HARVEST_FACTOR * rows.dimension()).max(SHORTLIST);
             rows.scan(floor, enough, &mut violated);
             keep_lowest(&mut violated, enough);
             self.pool.extend(&violated);
@@ -127,16 +131,17 @@ impl<'a> Engine<'a> {
     }
 
     /// Hands Wolfe's method the worst of the candidates until none is violated.
-    fn pivot(&mut self, mut candidates: Vec<(usize, &[f64])>) -> Result<(), Cancelled> {
-        while !candidates.is_empty() {
+    fn pivot(&mut self, mut ids: Vec<usize>, candidates: &mut PaddedRows) -> Result<(), Cancelled> {
+        while !ids.is_empty() {
             self.limits.monitor.check()?;
             let point = self.wolfe.point();
             let (worst, product) = vectorised(
                 #[inline(always)]
                 || {
                     let mut worst = (0, f64::INFINITY);
-                    for (index, (_, row)) in candidates.iter().enumerate() {
-                        let product = dot(row, point);
+                    for (index, product) in
+                        candidates.products(self.wolfe.padded_point()).enumerate()
+                    {
                         if product < worst.1 {
                             worst = (index, product);
                         }
@@ -148,8 +153,8 @@ impl<'a> Engine<'a> {
             if reached_zero || product > MARGIN_SHARE * dot(point, point) {
                 break;
             }
-            let (id, row) = candidates.swap_remove(worst);
-            self.wolfe.add(id, row);
+            self.wolfe.add(ids.swap_remove(worst), candidates.row(worst).as_flattened());
+            candidates.swap_remove(worst);
         }
         Ok(())
     }

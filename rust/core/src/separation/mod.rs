@@ -3,8 +3,10 @@
 //! The answer is a separator or a proof that none exists, each checked here and not taken on a
 //! solver's word, or else "undecided".
 
+mod blocks;
 mod dense;
 mod engine;
+mod factor;
 pub mod programs;
 mod without;
 pub(crate) mod wolfe;

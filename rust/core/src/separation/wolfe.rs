@@ -4,7 +4,8 @@
 //! widest margin. It is found as non-negative least squares on the rows with a 1 appended, against
 //! the target `(0, …, 0, 1)`.
 
-use crate::cholesky::Cholesky;
+use super::blocks::{Block, PaddedRows, ZERO, zeros};
+use super::factor::Factor;
 use crate::vector::{add_scaled, dot, scale, vectorised};
 
 /// A row whose squared distance from the span of the others is below this counts as inside it.
@@ -14,29 +15,40 @@ const CANCELLED: f64 = 1e-9;
 
 #[derive(Clone)]
 pub struct Wolfe {
+    dimension: usize,
     ids: Vec<usize>,
-    rows: Vec<Vec<f64>>,
+    rows: PaddedRows,
     weights: Vec<f64>,
-    factor: Cholesky,
-    /// The forward solve of a vector of ones.
-    solved_ones: Vec<f64>,
-    point: Vec<f64>,
+    /// Where each row stands in the factor.
+    slots: Vec<usize>,
+    factor: Factor,
+    point: Vec<Block>,
+    /// Room for the row being added, and for a number for each slot.
+    entering: Vec<Block>,
+    by_slot: Vec<Block>,
 }
 
 impl Wolfe {
     pub fn new(dimension: usize) -> Self {
         Self {
+            dimension,
             ids: Vec::new(),
-            rows: Vec::new(),
+            rows: PaddedRows::new(dimension),
             weights: Vec::new(),
-            factor: Cholesky::default(),
-            solved_ones: Vec::new(),
-            point: vec![0.0; dimension],
+            slots: Vec::new(),
+            factor: Factor::default(),
+            point: zeros(dimension),
+            entering: zeros(dimension),
+            by_slot: Vec::new(),
         }
     }
 
     /// The point nearest the origin in the hull of the rows held; zero while there is none.
     pub fn point(&self) -> &[f64] {
+        &self.point.as_flattened()[..self.dimension]
+    }
+
+    pub fn padded_point(&self) -> &[Block] {
         &self.point
     }
 
@@ -52,32 +64,31 @@ impl Wolfe {
     /// Takes in a row whose product with the point is below the point's squared length.
     /// Returns false if rounding kept it out.
     pub fn add(&mut self, id: usize, row: &[f64]) -> bool {
+        if self.ids.len() > self.dimension || self.ids.contains(&id) {
+            return false;
+        }
+
         vectorised(
             #[inline(always)]
             || {
-                let mut column: Vec<f64> = Vec::with_capacity(self.rows.len());
-                for held in &self.rows {
-                    column.push(dot(held, row) + 1.0);
-                }
-                self.factor.forward(&mut column);
-                let mut squared_distance = dot(row, row) + 1.0 - dot(&column, &column);
+                self.entering.as_flattened_mut()[..row.len()].copy_from_slice(row);
+                self.factor.make_room(&mut self.slots);
+                let products = self.rows.products(&self.entering).map(|product| product + 1.0);
+                scatter(products, &self.slots, &self.factor, &mut self.by_slot);
+                let mut squared_distance =
+                    dot(row, row) + 1.0 - self.factor.forward(&mut self.by_slot);
                 if squared_distance < CANCELLED {
-                    squared_distance = self.squared_distance(row, &column);
+                    squared_distance = self.squared_distance();
                 }
-                if squared_distance < DEPENDENT
-                    || self.rows.len() > row.len()
-                    || self.ids.contains(&id)
-                {
+                if squared_distance < DEPENDENT {
                     return false;
                 }
-                let diagonal = squared_distance.sqrt();
-                self.solved_ones.push((1.0 - dot(&column, &self.solved_ones)) / diagonal);
-                self.factor.push(&column, diagonal);
+                self.slots.push(self.factor.push(&self.by_slot, squared_distance));
                 self.ids.push(id);
-                self.rows.push(row.to_vec());
+                self.rows.push().copy_from_slice(self.entering.as_flattened());
                 self.weights.push(0.0);
                 self.settle();
-                self.ids.last() == Some(&id)
+                self.ids.contains(&id)
             },
         )
     }
@@ -103,34 +114,39 @@ impl Wolfe {
     /// One step of iterative refinement, which wins back digits lost by the normal equations.
     pub fn refine(&mut self) {
         let total: f64 = self.weights.iter().sum();
-        let mut correction: Vec<f64> =
-            self.rows.iter().map(|row| 1.0 - total - total * dot(row, &self.point)).collect();
-        self.factor.solve(&mut correction);
-        for (weight, change) in self.weights.iter_mut().zip(correction) {
-            *weight = (*weight + change).max(0.0);
+        let residuals =
+            self.rows.products(&self.point).map(|product| 1.0 - total - total * product);
+        scatter(residuals, &self.slots, &self.factor, &mut self.by_slot);
+        self.factor.forward(&mut self.by_slot);
+        self.factor.backward(&mut self.by_slot);
+        for (weight, &slot) in self.weights.iter_mut().zip(&self.slots) {
+            *weight = (*weight + self.by_slot.as_flattened()[slot]).max(0.0);
         }
         self.combine();
     }
 
-    fn squared_distance(&self, row: &[f64], column: &[f64]) -> f64 {
-        let mut shares = column.to_vec();
-        self.factor.backward(&mut shares);
-        let mut residual = row.to_vec();
-        for (held, share) in self.rows.iter().zip(&shares) {
-            add_scaled(&mut residual, -share, held);
-        }
+    /// From the entering row to the span of the others, by way of the residual.
+    fn squared_distance(&self) -> f64 {
+        let mut solution = self.by_slot.clone();
+        self.factor.backward(&mut solution);
+        let shares: Vec<f64> =
+            self.slots.iter().map(|&slot| solution.as_flattened()[slot]).collect();
+        let mut nearest = self.entering.clone();
+        self.rows.combine(&shares, &mut nearest);
+        let residual = nearest.as_flattened_mut();
+        add_scaled(residual, -1.0, self.entering.as_flattened());
         let appended = 1.0 - shares.iter().sum::<f64>();
-        dot(&residual, &residual) + appended * appended
+        dot(residual, residual) + appended * appended
     }
 
     /// Moves the weights towards the unconstrained optimum, dropping each row that reaches zero.
     #[inline(always)]
     fn settle(&mut self) {
         loop {
-            let mut target = self.solved_ones.clone();
-            self.factor.backward(&mut target);
+            self.factor.solve_ones(&mut self.by_slot);
+            let targets = self.slots.iter().map(|&slot| self.by_slot.as_flattened()[slot]);
             let mut blocking: Option<(usize, f64)> = None;
-            for (index, (&weight, &target)) in self.weights.iter().zip(&target).enumerate() {
+            for (index, (&weight, target)) in self.weights.iter().zip(targets.clone()).enumerate() {
                 if target <= 0.0 {
                     let step = if weight > 0.0 { weight / (weight - target) } else { 0.0 };
                     if blocking.is_none_or(|(_, shortest)| step < shortest) {
@@ -138,30 +154,44 @@ impl Wolfe {
                     }
                 }
             }
-            let Some((index, step)) = blocking else {
-                self.weights = target;
-                return self.combine();
-            };
-            scale(&mut self.weights, 1.0 - step);
-            add_scaled(&mut self.weights, step, &target);
-            self.remove(index);
+            let step = blocking.map_or(1.0, |(_, step)| step);
+            for (weight, target) in self.weights.iter_mut().zip(targets) {
+                *weight = (1.0 - step) * *weight + step * target;
+            }
+            match blocking {
+                Some((index, _)) => self.remove(index),
+                None => return self.combine(),
+            }
         }
     }
 
     #[inline(always)]
     fn remove(&mut self, index: usize) {
-        self.factor.remove(index, &mut self.solved_ones);
-        self.ids.remove(index);
-        self.rows.remove(index);
-        self.weights.remove(index);
+        self.factor.remove(self.slots.swap_remove(index));
+        self.ids.swap_remove(index);
+        self.rows.swap_remove(index);
+        self.weights.swap_remove(index);
     }
 
     #[inline(always)]
     fn combine(&mut self) {
-        self.point.fill(0.0);
-        let total: f64 = self.weights.iter().sum();
-        for (row, weight) in self.rows.iter().zip(&self.weights) {
-            add_scaled(&mut self.point, weight / total, row);
+        self.rows.combine(&self.weights, &mut self.point);
+        if !self.weights.is_empty() {
+            scale(self.point.as_flattened_mut(), self.weights.iter().sum::<f64>().recip());
         }
+    }
+}
+
+#[inline(always)]
+fn scatter(
+    values: impl Iterator<Item = f64>,
+    slots: &[usize],
+    factor: &Factor,
+    by_slot: &mut Vec<Block>,
+) {
+    by_slot.clear();
+    by_slot.resize(factor.n_blocks(), ZERO);
+    for (value, &slot) in values.zip(slots) {
+        by_slot.as_flattened_mut()[slot] = value;
     }
 }
