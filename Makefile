@@ -33,7 +33,8 @@ fuzz: build .venv/test.installed
 
 licences:
 	cargo install --locked --root target/tools cargo-bundle-licenses@5.0.0
-	target/tools/bin/cargo-bundle-licenses --format toml --prefer MIT --output LICENSES-CRATES.toml
+	target/tools/bin/cargo-bundle-licenses --format toml --prefer MIT \
+		--previous LICENSES-CRATES.toml --output LICENSES-CRATES.toml
 
 docs: .venv/docs.installed
 	$(BIN)/mkdocs build

@@ -34,7 +34,7 @@ TEXTS = [
     ("votes.jsonl", b'{"a": "x", "b": "y", "winner": "a"}\n{"a": "y", "b": "z", "winner": "b"}\n'),
     ("votes.toc", b"# ALTERNATIVE NAME 1: x\n# ALTERNATIVE NAME 2: y\n3: 2,1\n1: {1,2}\n"),
 ]
-LOGS = sorted(HERE.glob("fixtures/v2/*.jsonl"))
+LOGS = sorted(HERE.glob("fixtures/*/*.jsonl"))
 MODELS = sorted(HERE.glob("fixtures/**/*.pairlearn"))
 PIECES = [*',;"\n\r\t\0{}[]-+.: ', "1e999", "9" * 20, "²", "\ufeff", ",,", "nan", "none", "-1"]
 VALUES = [
@@ -88,26 +88,38 @@ def table(rng):
 
 
 def log(rng):
-    lines = rng.choice(LOGS).read_bytes().splitlines()
+    lines = (original := rng.choice(LOGS)).read_bytes().splitlines()
     at = rng.choice([0, 1, rng.randrange(len(lines)), rng.randrange(len(lines))])
     if rng.random() < 0.2:
         lines[at] = damaged_bytes(lines[at], rng)
     else:
         lines[at] = json.dumps(damaged_tree(json.loads(lines[at]), rng)).encode()
     readers = [pl.read_comparisons, lambda path: reopen_log(path).journal.close()]
+    if original.name == "oracle.jsonl":
+        readers.append(lambda path: pl.oracles.logged(lambda *_: "first", path).close())
     return "log.jsonl", b"\n".join([*lines, b""]), readers
 
 
 def model(rng):
-    content = io.BytesIO()
+    content, part = io.BytesIO(), rng.choice(["state"] * 4 + ["document", "array", "archive"])
     with zipfile.ZipFile(rng.choice(MODELS)) as intact, zipfile.ZipFile(content, "w") as damaged:
-        for name in intact.namelist():
-            member = intact.read(name)
-            if name == "model.json":
-                document = json.loads(member)
-                member = json.dumps(document | {"state": damaged_tree(document["state"], rng)})
-            damaged.writestr(name, member)
-    return "model.pairlearn", content.getvalue(), [pl.load]
+        members = {name: intact.read(name) for name in intact.namelist()}
+        document, name = json.loads(members["model.json"]), rng.choice(list(members))
+        if part == "state":
+            document["state"] = damaged_tree(document["state"], rng)
+        elif part == "document":
+            document = damaged_tree(document, rng)
+        members["model.json"] = json.dumps(document).encode()
+        if part == "array":
+            members[name] = damaged_bytes(members[name], rng)
+        for name, member in members.items():
+            damaged.writestr(zipfile.ZipInfo(name), member)
+    content = content.getvalue()
+    return (
+        "model.pairlearn",
+        damaged_bytes(content, rng) if part == "archive" else content,
+        [pl.load],
+    )
 
 
 def _out_of_time(*_):

@@ -33,7 +33,7 @@ class Server:
 
     def call(self, path, secret="", body=None):
         async def once():
-            async with Client(self.port, secret) as client:
+            async with asyncio.timeout(120), Client(self.port, secret) as client:
                 return await client.call(path, body)
 
         return asyncio.run(once())

@@ -13,6 +13,10 @@ import pairlearn as pl
 
 ROOT = Path(__file__).parent.parent
 
+posix_only = pytest.mark.skipif(
+    sys.platform == "win32", reason="needs signals, a fork, or to touch a log that is open"
+)
+
 
 def data_path(name):
     path = Path(os.environ.get("PAIRLEARN_DATA", ROOT.parent / "shared" / "data")) / name

@@ -1,6 +1,5 @@
 import os
 import signal
-import sys
 from functools import partial
 from pathlib import Path
 
@@ -13,10 +12,9 @@ import pairlearn as pl
 from pairlearn import experiments
 from pairlearn._cli import main
 from pairlearn.experiments._set_functions import oracle_calls
-from support import data_path
+from support import data_path, posix_only
 
 GRID = {"method": ["landmarks", "random pairs", "chosen pairs"], "budget": [40]}
-posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
 
 
 def timeless(results):

@@ -11,13 +11,14 @@ from support import ROOT
 
 
 def test_the_licences_are_those_of_the_locked_crates():
-    """If not, run `make licences`."""
+    """If not, run `make licences`. Where a crate ships no text, copy in its repository's."""
     locked = tomllib.loads((ROOT / "Cargo.lock").read_text("utf-8"))["package"]
     shipped = tomllib.loads((ROOT / "LICENSES-CRATES.toml").read_text("utf-8"))
     crates = {
         (each["package_name"], each["package_version"]) for each in shipped["third_party_libraries"]
     }
     assert crates <= {(each["name"], each["version"]) for each in locked}
+    assert "NOT FOUND" not in repr(shipped)
     for manifest in ROOT.glob("rust/*/Cargo.toml"):
         direct = tomllib.loads(manifest.read_text("utf-8"))["dependencies"].keys()
         assert direct - {"pairlearn-core"} <= {name for name, _ in crates}

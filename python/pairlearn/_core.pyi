@@ -199,7 +199,7 @@ class Chains:
     def advanced(
         self,
         answers: ShapedAnswers,
-        schedule: tuple[int, int, int, int, int],
+        schedule: tuple[int, int, int, int],
         seed: int,
         n_jobs: int,
     ) -> tuple[Chains, tuple[Floats, Floats]]: ...

@@ -6,7 +6,7 @@ import pytest
 
 import pairlearn as pl
 from pairlearn import errors, oracles, strategies
-from support import Recording
+from support import Recording, posix_only
 
 TABLE = pd.DataFrame(np.random.default_rng(0).normal(size=(14, 2)), columns=["a", "b"])
 SETS = pl.Sets.from_matrix((np.arange(1, 15)[:, None] >> np.arange(4)) & 1)
@@ -88,6 +88,7 @@ def test_rows_of_an_array_or_of_similarities_are_numbered_on():
         assert learner.ranking() == np.argsort(-worth).tolist()
 
 
+@posix_only
 def test_what_cannot_be_added_or_retired_changes_nothing(tmp_path):
     learner = pl.ActiveLearner(TABLE, log=tmp_path / "log")
     before = (tmp_path / "log").read_bytes()

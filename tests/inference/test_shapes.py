@@ -50,7 +50,7 @@ def test_draws_agree_with_importance_sampling_from_the_prior():
     )
     weights = softmax(np.log(expit(prior[:, first] - prior[:, second])).sum(axis=1))
     tally = Tally.of_pairs(first, second, np.ones(4), np.ones(4), 7)
-    task, schedule = Task(every._words, 3, tally, every._words), Schedule(50, 50, 1000, 1, 10)
+    task, schedule = Task(every._words, 3, tally, every._words), Schedule(50, 50, 1000, 10)
     drawn = task.advance(_core.Chains([family] * 4, 3, 0), schedule, rng)[1].drawn
     exact, sampled = (
         expit(each[:, None] - each[:, :, None]) for each in (prior, drawn.utilities(every._words).T)
@@ -66,9 +66,7 @@ def test_chains_that_disagree_draw_a_warning():
         wins = (sets[first].to_matrix() @ weights > sets[second].to_matrix() @ weights) * 1.0
         tally = Tally.of_pairs(first, second, wins, np.ones(100), 200)
         task = Task(sets._words, 8, tally, sets._words[:24])
-        return task.advance(
-            _core.Chains([FAMILIES[0]] * 2, 8, 0), Schedule(300, 5, 20, 1, 20), rng
-        )[1]
+        return task.advance(_core.Chains([FAMILIES[0]] * 2, 8, 0), Schedule(300, 5, 20, 20), rng)[1]
 
     rising, falling = sample(np.arange(8) + 1), sample(8 - np.arange(8))
     rising.warn_if_disputed()

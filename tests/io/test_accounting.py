@@ -18,7 +18,7 @@ import pairlearn as pl
 from pairlearn import read_comparisons, read_items
 from pairlearn._cli import fit, main
 from pairlearn.errors import InputError
-from support import ROOT
+from support import ROOT, posix_only
 
 CASES = ROOT / "tests" / "io" / "cases"
 TEAMS = {"Birch": 0.265, "Alder": 0.2, "Cedar": 0.2, "Dogwood": -0.666}
@@ -261,6 +261,7 @@ def test_a_log_is_read_and_left_as_it_is(name, tmp_path):
     assert copy.read_bytes() == path.read_bytes()
 
 
+@posix_only
 def test_a_running_study_reads_as_its_learner_has_it(tmp_path):
     learner = pl.ActiveLearner(list("abcd"), log=tmp_path / "log")
     learner.run(pl.oracles.from_function(ord), budget=4).undo()

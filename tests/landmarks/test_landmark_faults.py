@@ -1,17 +1,15 @@
 import multiprocessing
 import signal
-import sys
 
 import numpy as np
 import pytest
 
 import pairlearn as pl
 from pairlearn import errors, features, functions, oracles
-from support import Recording, start_python
+from support import Recording, posix_only, start_python
 
 SETS = pl.Sets.random(12, 300, random_state=0)
 ORACLE = oracles.from_function(functions.Additive(np.arange(12.0) ** 1.5))
-posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs signals or fork")
 
 
 @pytest.mark.parametrize(

@@ -108,3 +108,16 @@ def test_a_known_prior_scale_gives_the_penalised_fit():
     assert lead == pytest.approx(9 / (1 + np.exp(2 * lead)), abs=1e-3)
     with pytest.raises(pl.errors.InputError, match="prior_scale"):
         pl.PreferenceModel(prior_scale=0).fit(pl.Comparisons(["a"], ["b"], 1))
+
+
+def test_a_ladder_of_many_fixed_teams_whose_size_matters():
+    rng, n = np.random.default_rng(0), 200
+    sizes = np.sort(rng.integers(1, 6, n))
+    teams = [set(each.tolist()) for each in np.split(np.arange(sizes.sum()), sizes.cumsum()[:-1])]
+    skill = np.array([0, 0, 4, 5, 5, 9.0])[sizes] + rng.normal(0, 0.3, n)
+    first, second = designs.ladder(n, 10, 10)
+    wins = designs.play(skill, first, second, rng)
+    data = pl.Comparisons([teams[each] for each in first], [teams[each] for each in second], wins)
+    model = pl.PreferenceModel().fit(data)
+    assert model.chosen_.startswith("additive + size")
+    assert np.corrcoef(model.utility(teams), skill)[0, 1] > 0.95

@@ -348,3 +348,26 @@ def test_real_data_with_defaults(name, least):
     model = PreferenceModel().fit(train)
     assert 100 * real_data.accuracy(model, test) >= least
     assert real_data.log_loss(model, test) < np.log(2)
+
+
+def test_identical_sides_are_reported_by_their_row_among_all():
+    with pytest.warns(pl.PairlearnWarning, match="row 2 has the same thing"):
+        PreferenceModel().fit(Comparisons([{1}, {2}, {3}], [{2}, {3}, {3}], 1, weights=[0, 1, 1]))
+
+
+@pytest.mark.parametrize("loss", ["logistic", "hinge"])
+def test_rankings_show_no_advantage_of_coming_first(loss):
+    rng, worth, length = np.random.default_rng(0), np.arange(6.0), 4
+    shown = [rng.choice(6, length, replace=False) for _ in range(300)]
+    rankings = [each[np.argsort(-worth[each] - rng.gumbel(size=length))].tolist() for each in shown]
+    data = Comparisons.from_rankings(rankings)
+    model = PreferenceModel(loss=loss, first_advantage=True).fit(data)
+    plain = PreferenceModel(loss=loss).fit(data)
+    assert model.first_advantage_ == pytest.approx(0, abs=0.01)
+    assert model.utility(range(6)) == pytest.approx(plain.utility(range(6)), abs=0.1)
+
+
+def test_an_advantage_among_winners_listed_first_is_doubted():
+    data = Comparisons.from_rankings([["a", "b"], ["b", "c"], ["b", "a"]] * 10)
+    with pytest.warns(pl.PairlearnWarning, match="the same side wins every comparison"):
+        PreferenceModel(first_advantage=True).fit(data)

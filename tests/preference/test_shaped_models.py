@@ -3,7 +3,6 @@
 import os
 import signal
 import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ import real_data
 import workloads
 from pairlearn import functions
 from pairlearn.errors import InputError
-from support import start_python
+from support import posix_only, start_python
 
 N = 7
 EVERY = pl.Sets.from_matrix((np.arange(2**N)[:, None] >> np.arange(N)) & 1)
@@ -110,7 +109,7 @@ def test_a_shape_needs_bundles():
         pl.PreferenceModel(shape="xos").fit(pl.Comparisons([1], [2], 1))
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="sends a signal")
+@posix_only
 def test_ctrl_c_stops_the_chains():
     code = """
         import signal

@@ -12,7 +12,7 @@ import pytest
 
 import pairlearn as pl
 from pairlearn import errors, oracles, strategies
-from support import ROOT, start_python
+from support import ROOT, posix_only, start_python
 
 IDS, ORACLE = list(range(12)), oracles.from_function(lambda label: label * 5 % 13)
 OLD_LOG = ROOT / "tests" / "fixtures" / "v1" / "kinds" / "exact-ids.jsonl"
@@ -52,6 +52,7 @@ def interrupted(action, at_line):
     return False
 
 
+@posix_only
 def test_an_open_question_and_the_time_of_each_answer_are_kept(log):
     start, batch = datetime.now(UTC), pl.ActiveLearner(IDS, log=log).ask_batch(3)
     learner = pl.ActiveLearner(IDS[::-1], log=log)
@@ -78,6 +79,7 @@ MISHAPS = {
 
 @pytest.mark.parametrize("mishap", MISHAPS.values(), ids=MISHAPS)
 @pytest.mark.parametrize("budget", [5, 9])
+@posix_only
 def test_a_log_that_is_replaced_while_open_is_made_whole(log, mishap, budget):
     with sorter(log).run(ORACLE, budget=2) as learner:
         old = log.read_bytes()
@@ -88,6 +90,7 @@ def test_a_log_that_is_replaced_while_open_is_made_whole(log, mishap, budget):
     assert sorter(log).answers == learner.answers
 
 
+@posix_only
 def test_a_deleted_oracle_log_is_made_whole(log):
     with oracles.logged(ORACLE, log) as oracle:
         answer = oracle(1, 2)
@@ -96,6 +99,7 @@ def test_a_deleted_oracle_log_is_made_whole(log):
     assert oracles.logged(lambda *_: pytest.fail("asked again"), log)(1, 2) == answer
 
 
+@posix_only
 def test_a_log_with_answers_from_elsewhere_is_left_alone(log, tmp_path):
     learner = sorter(log).run(ORACLE, budget=2)
     question = learner.ask()
@@ -107,6 +111,7 @@ def test_a_log_with_answers_from_elsewhere_is_left_alone(log, tmp_path):
 
 
 @pytest.mark.parametrize("step", ["tell", "undo", "retire"])
+@posix_only
 def test_learner_and_log_agree_after_an_interrupt_at_any_line(tmp_path, step):
     for line in itertools.count():
         learner = sorter(tmp_path / f"{line}", IDS[:5], random_state=0).run(ORACLE, budget=1)
@@ -153,6 +158,7 @@ def test_every_line_may_be_duplicated(log):
 
 
 @pytest.mark.parametrize("things", [FLATS[::-1], [*FLATS, "new"], FLATS[1:]], ids=len)
+@posix_only
 def test_a_version_1_log_goes_on_with_a_changed_list_and_doubled_lines(log, things):
     expected = sorter(shutil.copy(OLD_LOG, log), FLATS)
     header, *lines = OLD_LOG.read_text().splitlines(keepends=True)
@@ -177,7 +183,7 @@ def test_an_upgrade_that_is_interrupted_at_any_line_loses_nothing(log):
     assert line > 100
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="has no fcntl")
+@posix_only
 def test_syncing_asks_for_a_full_flush_where_there_is_one(log, monkeypatch):
     learner, requests = sorter(log), []
     monkeypatch.setattr("fcntl.F_FULLFSYNC", 51, raising=False)

@@ -4,7 +4,6 @@ import asyncio
 import io
 import json
 import random
-import resource
 import signal
 import subprocess
 import sys
@@ -15,6 +14,7 @@ import pytest
 import pairlearn as pl
 from pairlearn._cli import main
 from servers import Client, by_worth, take_part
+from support import posix_only
 
 NUMBERS = "name\n" + "\n".join(f"n{each}" for each in range(12))
 HIGHER = by_worth(lambda label: int(label[1:]))
@@ -34,6 +34,7 @@ def crowd(server, count, decide=HIGHER):
     return asyncio.run(everyone())
 
 
+@posix_only
 def test_a_study_from_start_to_end(serve, tmp_path):
     server = serve(NUMBERS, "--questions", 20, "--completion-code", "C0DE")
     assert server.links["url"].startswith("http://127.0.0.1:")
@@ -91,6 +92,7 @@ def test_answers_may_be_repeated_but_not_changed_except_by_undo(serve):
     assert [(row["name"], row["answers"]) for row in people] == [("ann", 2), ("ann (2)", 0)]
 
 
+@posix_only
 def test_each_secret_opens_its_own_routes_and_no_others(serve, tmp_path):
     server = serve(NUMBERS, stderr=subprocess.PIPE)
     token, key, owner_key = server.join(), server.links["key"], server.links["owner_key"]
@@ -237,7 +239,10 @@ def test_other_strategies(serve, strategy):
     assert server.as_owner("results").body["ranking"][0]["label"] == "n11"
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
 def test_a_full_disk_gives_an_error_and_loses_nothing(serve, tmp_path):
+    import resource
+
     server, log = serve(NUMBERS), tmp_path / "log.jsonl"
     answer(server, token := server.join())
     body = {"number": server.call("/api/question", token).body["number"], "outcome": "tie"}
@@ -252,6 +257,7 @@ def test_a_full_disk_gives_an_error_and_loses_nothing(serve, tmp_path):
     assert pl.read_comparisons(log).first_wins.tolist() == [1, 0.5]
 
 
+@posix_only
 def test_every_acknowledged_answer_is_there_once_whenever_the_server_is_killed(serve, tmp_path):
     server, rng, acknowledged = serve(NUMBERS, "--questions", 12), random.Random(0), {}
 
@@ -302,6 +308,7 @@ def test_names_like_formulas_come_back_from_the_download_as_they_were(serve, tmp
     assert set(data.respondents) == {"=x", "'=x"}
 
 
+@posix_only
 def test_sigterm_restores_a_deleted_log_for_its_owner_alone(serve, tmp_path):
     server = serve(NUMBERS)
     answer(server, server.join())

@@ -9,6 +9,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
 import pairlearn as pl
+from support import posix_only
 
 EVIL = "<img src=x onerror=alert(1)>"
 FLATS = """name,rent,rooms,area,garden
@@ -74,6 +75,7 @@ def outcomes(tmp_path):
     return pl.read_comparisons(tmp_path / "log.jsonl").first_wins.tolist()
 
 
+@posix_only
 def test_a_whole_study_by_keys(serve, visit, tmp_path):
     server = serve(
         FLATS,
@@ -114,6 +116,7 @@ def test_a_whole_study_by_keys(serve, visit, tmp_path):
     assert outcomes(tmp_path) == [1, 0.5, 0]
 
 
+@posix_only
 def test_images_and_audio_by_touch_on_a_phone(serve, visit, tmp_path):
     for name in ("red", "teal", "gold"):
         shape = f'<circle cx="300" cy="200" r="180" fill="{name}"/>'
@@ -136,6 +139,7 @@ def test_images_and_audio_by_touch_on_a_phone(serve, visit, tmp_path):
     assert outcomes(tmp_path) == [0, 0.5, 1]
 
 
+@posix_only
 def test_an_answer_survives_a_lost_server_and_a_reload(serve, visit, tmp_path):
     essay = (
         "The {} fox jumps over the lazy dog, and then it runs off into the wood. "

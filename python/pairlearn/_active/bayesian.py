@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._base.labels import listed
-from .._base.types import Floats, Ints, Signs
+from .._base.types import Floats, Ints, Signs, Told
 from .._base.validation import warn
 from .._data.sets import Sets
 from .._design.maps import Map
@@ -15,7 +15,7 @@ from .._inference.laplace import Solution
 from .._inference.posterior import Posterior
 from .._study.pool import Pool
 from .engine import OPEN, Pair, Seen
-from .pool_model import Answers, PoolModel
+from .pool_model import PoolModel
 from .rules import Outlook, Rule
 from .rules.base import as_pairs, random_pairs
 from .slates import Plan
@@ -44,8 +44,8 @@ class BayesianEngine:
         self.reset()
 
     def reset(self) -> None:
-        self._answers: Answers = []
-        self._seated_answers: Answers = []
+        self._answers: Told = []
+        self._seated_answers: Told = []
         self._fits: dict[str, Solution] = {}
 
     def tell(self, first: int, second: int, sign: int) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._base.types import Floats, Ints, Signs
+from .._base.types import Floats, Ints, Signs, Told
 from .._data.sets import Sets
 from .._data.things import Ids, Table
 from .._design.embedding import Embedding
@@ -129,7 +129,7 @@ class GeometricEngine:
 
     def reset(self) -> None:
         self._is_behind = True
-        self._answers: list[tuple[int, int, int]] = []
+        self._answers: Told = []
         self._ranker = self._new_ranker()
         self._ranker.retire(np.flatnonzero(self._speaker < 0))
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.types import Floats, Ints, Words
+from .._base.types import Floats, Ints, Told, Words
 from .._data.sets import Sets
 from .._inference.shapes import Sample, Tracker
 from .._search.roaming import Roamer
@@ -54,7 +54,7 @@ class InventingEngine:
         return np.inf if self._roamer.listed is None else len(self._roamer.listed)
 
     def reset(self) -> None:
-        self._answers: list[tuple[int, int, int]] = []
+        self._answers: Told = []
         self._result: Sample | None = None
 
     def tell(self, first: Any, second: Any, sign: int) -> bool:

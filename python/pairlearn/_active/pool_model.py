@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._base.types import Floats, Matrix
+from .._base.types import Floats, Matrix, Told
 from .._data.tally import Tally
 from .._data.things import Table, Things
 from .._design.design import Design
@@ -18,8 +18,6 @@ from .._inference.priors import Own, Prior
 from .._inference.problem import MAX_DENSE_CELLS, Problem
 from .._inference.selection import MAX_LONE_WIDTH, select
 from .rules import Rule
-
-Answers = list[tuple[int, int, int]]
 
 # A kernel with more anchors, or a dense model with more own weights, would make a person wait.
 _MAX_ANCHORS, _MAX_OWNERS = 150, 200
@@ -51,15 +49,15 @@ class PoolModel:
         self._matrix = self.inputs.encode(things, "things").matrix
         self._design = Design(things, self.inputs, self._matrix, _MAX_ANCHORS)
         self._menu = features.menu(self._design)
-        self._allows_own = features.gives_own_weights
+        self._allows_own = features.is_open
         self._n_distinct = len(things._distinct()[0]) if isinstance(things, Table) else len(things)
-        self._chosen: tuple[Answers, Solution] | None = None
+        self._chosen: tuple[Told, Solution] | None = None
 
-    def likelihood(self, answers: Answers) -> Likelihood:
+    def likelihood(self, answers: Told) -> Likelihood:
         a, b, signs = np.array(answers, np.int64).reshape(-1, 3).T
         return Logistic(Tally.of_pairs(a, b, (signs + 1) / 2, np.ones(len(a)), self._size))
 
-    def solve(self, answers: Answers) -> Solution:
+    def solve(self, answers: Told) -> Solution:
         likelihood, belief = self.likelihood(answers), self._rule.belief
         if self._rule.explores and (unsure := self._menu.for_search(likelihood)):
             if self.has_twins:
@@ -80,7 +78,7 @@ class PoolModel:
         least_twins = 1 if self._size <= _MAX_OWNERS else self._size / 2
         return self._allows_own and self._size - self._n_distinct >= least_twins
 
-    def _choose(self, answers: Answers) -> Solution:
+    def _choose(self, answers: Told) -> Solution:
         likelihood, rng = (
             self.likelihood(answers),
             np.random.default_rng([self._seed, len(answers)]),

@@ -37,8 +37,9 @@ class SampledEngine(BayesianEngine):
         drawn = drawing.choice(self._seated, _SAMPLE_SIZE, replace=False)
         groups = np.union1d(drawn, answers[:, :2])
         if not np.array_equal(groups, self._sampled):
-            things, self._sampled = self._things[self._firsts[groups]], groups
-            self._sample_model = PoolModel(things, self._features, self._rule, self._seed)
+            things = self._things[self._firsts[groups]]
+            model = PoolModel(things, self._features, self._rule, self._seed)
+            self._sample_model, self._sampled = model, groups
         answers[:, :2] = np.searchsorted(groups, answers[:, :2])
         solution = self._sample_model.solve([(a, b, sign) for a, b, sign in answers.tolist()])
         in_play = np.flatnonzero(self._seat[groups] >= 0)

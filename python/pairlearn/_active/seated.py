@@ -27,10 +27,12 @@ class SeatedEngine(BayesianEngine):
             solution = self._model.solve(answers[:n_fitted])
             self._slate = Plan.of(Posterior.of(solution), solution.problem.features, rng).slate()
             self._n_fitted = self._n_told = n_fitted
+        # Out of reach while it learns, so that Ctrl-C cannot make it hear an answer twice.
+        slate, self._slate = self._slate, None
         for first, second, sign in answers[self._n_told :]:
-            self._slate.tell((first, second), (sign + 1) / 2, False)
-        self._n_told = len(answers)
-        return self._slate
+            slate.tell((first, second), (sign + 1) / 2, False)
+        self._n_told, self._slate = len(answers), slate
+        return slate
 
     def _ranked(
         self, turns: range, waiting: list[Pair], rng: np.random.Generator

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.types import Floats, Ints
+from .._base.types import Floats, Ints, Told
 from .._data.sets import Sets, as_sets
 from .._design.maps import Map
 from .._inference.shapes import Sample, Tracker
@@ -24,7 +24,7 @@ class ShapedEngine(BayesianEngine):
         self._sets = sets = pool.things[self._firsts]
         typical = sets._words[np.random.default_rng(seed).permutation(len(sets))[:N_TYPICAL]]
         self._tracker = Tracker(len(sets.elements), typical, shape, seed, additive=additive)
-        self._final: tuple[list[tuple[int, int, int]], Sample, Floats] | None = None
+        self._final: tuple[Told, Sample, Floats] | None = None
 
     def _question_outlook(self) -> Outlook:
         sample = self._tracker.for_questions(self._sets._words, self._answers)

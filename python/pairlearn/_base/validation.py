@@ -4,7 +4,7 @@ import math
 import os
 import sys
 import warnings
-from collections.abc import Collection, Sized
+from collections.abc import Collection, Iterable, Sized
 from numbers import Integral, Real
 from typing import Any
 
@@ -12,6 +12,12 @@ import numpy as np
 
 from ..errors import InputError, PairlearnWarning
 from .types import Floats, RandomState
+
+
+def as_list(given: Any, name: str) -> list[Any]:
+    if isinstance(given, str | bytes) or not isinstance(given, Iterable):
+        raise InputError(f"{name} must be a list, not {given!r}")
+    return list(given)
 
 
 def whole_number(value: Any, name: str, *, least: int = 0, most: float = math.inf) -> int:

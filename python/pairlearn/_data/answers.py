@@ -98,6 +98,7 @@ def _people(respondents: Ids | None, tasks: Ints) -> tuple[Labels, Ints]:
 
 
 def _of_comparisons(data: Comparisons, keep_sides: bool) -> Answers:
+    all_weights = data.weights
     if not data.weights.all():
         if not data.weights.any():
             raise InputError("there are no comparisons: every weight is 0")
@@ -106,7 +107,8 @@ def _of_comparisons(data: Comparisons, keep_sides: bool) -> Answers:
     first, second = sides = rows.reshape(2, -1)
     if (same := np.flatnonzero(first == second)).size and not keep_sides:
         more = f", as do {len(same) - 1:,} more" if len(same) > 1 else ""
-        warn(f"row {same[0]} has the same thing on both sides{more}, which says nothing")
+        row = np.flatnonzero(all_weights)[same[0]]
+        warn(f"row {row} has the same thing on both sides{more}, which says nothing")
     if (origin := data._origin) is not None:
         names, people = _people(data._respondents, origin.tasks[origin.slots[0]])
         tasks = origin.restored(sides, data.weights, people, len(things))

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._base.labels import distinct_labels, listed
 from .._base.types import Floats
-from .._base.validation import finite_array, flag, same_length
+from .._base.validation import as_list, finite_array, flag, same_length
 from ..errors import InputError
 from .levels import places_of
 from .origin import Origin
@@ -98,10 +98,10 @@ class Comparisons:
             4
         """
         tasks = []
-        for row, ranking in enumerate(_batch(rankings, "rankings")):
+        for row, ranking in enumerate(as_list(rankings, "rankings")):
             places = [
                 place if isinstance(place, list | tuple) else [place]
-                for place in _batch(ranking, f"rankings: row {row}")
+                for place in as_list(ranking, f"rankings: row {row}")
             ]
             things = _members([thing for place in places for thing in place], f"ranking {row}")
             levels = [level for level, place in enumerate(places) for _ in place]
@@ -126,7 +126,7 @@ class Comparisons:
             >>> len(Comparisons.from_choices([["a", "b", "c", "d"]], [["b", "d"]]))
             4
         """
-        menus, picks = _batch(shown, "shown"), _batch(chosen, "chosen")
+        menus, picks = as_list(shown, "shown"), as_list(chosen, "chosen")
         same_length(shown=menus, chosen=picks)
         tasks = []
         for row, (menu, pick) in enumerate(zip(menus, picks, strict=True)):
@@ -223,15 +223,9 @@ class Comparisons:
         return f"<Comparisons: {len(self):,} between {between}>"
 
 
-def _batch(given: Any, name: str) -> list[Any]:
-    if isinstance(given, str | bytes) or not isinstance(given, Iterable):
-        raise InputError(f"{name} must be a list, not {given!r}")
-    return list(given)
-
-
 def _members(given: Any, name: str) -> tuple[Hashable, ...]:
     return distinct_labels(
-        (frozenset(each) if isinstance(each, set) else each for each in _batch(given, name)), name
+        (frozenset(each) if isinstance(each, set) else each for each in as_list(given, name)), name
     )
 
 

@@ -37,6 +37,7 @@ class Tally:
         """Unless `keep_sides`, a pair and its reverse are one entry. With `ties`, 0.5 is a tie."""
 
         def counted(shares: Floats) -> Tally:
+            # The native code writes an entry before it knows whether it is empty, hence a spare.
             shape = 2, min(len(first), n_things**2 + 1)
             things, sums = room = np.empty(shape, np.int64), np.empty(shape)
             count = _core.tally((first, second), shares, weights, n_things, keep_sides, room)

@@ -147,6 +147,12 @@ class Tasks:
             weights = (self.weights * 2 * n_pairs / np.maximum(squares, 1))[self.owners[better]]
             shares = np.ones(len(better))
         is_turned = self.places[worse] < self.places[better]
+        if keep_sides and (unplaced := np.flatnonzero(self.places[better] < 0)).size:
+            # Where the order shown is unknown, each thing comes first for half of the weight.
+            rows = np.r_[np.arange(len(better)), unplaced]
+            better, worse, shares = better[rows], worse[rows], shares[rows]
+            weights = weights[rows] / (1 + (self.places[better] < 0))
+            is_turned = np.r_[is_turned, np.ones(len(unplaced), dtype=bool)]
         first, second = np.where(
             is_turned, self.things[[worse, better]], self.things[[better, worse]]
         )

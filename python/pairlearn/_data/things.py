@@ -14,7 +14,7 @@ import numpy as np
 from .. import _core
 from .._base.labels import as_text, distinct_labels, from_json, listed, plain, to_json
 from .._base.types import Floats, Ints, Labels, State
-from .._base.validation import is_frame
+from .._base.validation import as_list, is_frame
 from ..errors import InputError
 from .sets import Sets, as_sets
 
@@ -317,10 +317,8 @@ def read_ids(given: Any, name: str) -> Ids:
     """A label for each row, such as its respondent."""
     if isinstance(given, Ids):
         return given
-    if isinstance(given, str | bytes) or not isinstance(given, Iterable):
-        raise InputError(f"{name} must be a list, not {given!r}")
     is_column = hasattr(given, "dtype") and getattr(given, "ndim", 0) == 1
-    return Ids.read(given if is_column else list(given), name)
+    return Ids.read(given if is_column else as_list(given, name), name)
 
 
 def as_public(things: Things) -> Any:

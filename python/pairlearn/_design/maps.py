@@ -62,16 +62,19 @@ class Map:
     needs_attributes: ClassVar[bool] = True
     takes_similarities: ClassVar[bool] = False
     allows_every_order: ClassVar[bool] = False
-    gives_own_weights: ClassVar[bool] = False
-    """Whether an item may have worth that its attributes do not explain."""
     is_open: ClassVar[bool] = False
-    """Whether the data may choose among kinds of model."""
+    """Whether the data may choose among kinds of model, and give an item worth that its
+    attributes do not explain."""
 
     def check(self, things: Things) -> None:
         """Refuse a pool of the wrong form."""
 
     def is_additive_for_shapes(self, things: Things | None) -> bool:
         """For the sampled model of these things, or of a space: whether it has no interactions."""
+        self.check_for_shapes(things)
+        return isinstance(self, _Linear)
+
+    def check_for_shapes(self, things: Things | None) -> None:
         if things is not None and not isinstance(things, Sets):
             raise InputError("shape is about bundles, but these are ids or rows of attributes")
         if things is not None and not 0 < len(things.elements) <= MAX_ELEMENTS:
@@ -82,7 +85,6 @@ class Map:
             raise InputError(
                 f'with a shape or a space, features must be "auto" or Linear(), not {self.given}'
             )
-        return isinstance(self, _Linear)
 
     def terms(self, elements: Labels) -> Terms:
         """For learners of set functions."""
@@ -116,7 +118,7 @@ class Map:
 
 class _Automatic(Map):
     needs_attributes = False
-    gives_own_weights = is_open = True
+    is_open = True
 
     def _menu(self, design: Design) -> Menu:
         return AutomaticMenu(design)

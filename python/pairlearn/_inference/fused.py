@@ -1,4 +1,4 @@
-"""A shortcut for wide, sparse logistic problems: no margin of a pair leaves the native code."""
+"""A shortcut for wide, sparse logistic problems, whose derivatives take one native pass."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,7 +17,7 @@ class _Curvatures(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class _ByWeight(Logistic):
-    """Its margins are the weights themselves."""
+    """Its margins are the weights themselves, so only `loss` and `derivatives` apply to them."""
 
     plain: Problem
 

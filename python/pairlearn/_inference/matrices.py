@@ -69,8 +69,9 @@ def times_triangle(rows: Floats, triangle: Floats) -> Floats:
 
 
 def thinned(matrix: Matrix, about: int) -> Matrix:
-    """Evenly spaced rows, at most `about` of them."""
-    return matrix[:: 1 + matrix.shape[0] // about]
+    """Evenly spaced rows or pairs, at most `about` of them."""
+    count = matrix.shape[0] if hasattr(matrix, "shape") else len(matrix)
+    return matrix[:: 1 + count // about]
 
 
 def check_cells(n_rows: int, n_columns: int) -> None:

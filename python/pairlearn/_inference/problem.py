@@ -11,7 +11,15 @@ import numpy as np
 from .. import _core
 from .._base.types import Floats, Matrix
 from .likelihoods import Likelihood
-from .matrices import check_cells, dense, dense_if_filled, inverse_root, square_sums, times_triangle
+from .matrices import (
+    check_cells,
+    dense,
+    dense_if_filled,
+    inverse_root,
+    square_sums,
+    thinned,
+    times_triangle,
+)
 from .priors import Prior
 from .split import split_step
 
@@ -63,7 +71,8 @@ class Problem:
     """Whether to factor the Hessian at each step, and not use conjugate gradients."""
     belief: Belief
     is_rough: bool = field(default=False, kw_only=True)
-    """Whether a wide Hessian may be summed in single precision. The mode is the same."""
+    """For a rival: its variances are tuned coarsely, and a wide Hessian is summed in single
+    precision. It stays set if the rival wins."""
 
     @classmethod
     def of(
@@ -106,8 +115,8 @@ class Problem:
         return None
 
     @property
-    def has_drift(self) -> bool:
-        """Whether `rows` can say how the evidence moves with the mode."""
+    def is_factored_pairs(self) -> bool:
+        """Whether the Hessian is factored, and each term of the loss depends on one margin."""
         return self.factor
 
     @cached_property
@@ -170,14 +179,14 @@ class Problem:
         step = self.native.newton_step(gradient, diagonal, curvatures, precisions)
         return Direction(step, self.margins(step), diagonal**-0.5, -float(gradient @ step))
 
-    def _by_thing(self, by_pair: Floats) -> Floats:
+    def by_thing(self, by_pair: Floats) -> Floats:
         pairs, count = self.likelihood, self.features.shape[0]
         sums: Any = [np.bincount(side, by_pair, count) for side in (pairs.first, pairs.second)]
         return sums[0] - sums[1]
 
     def gathered(self, slopes: Floats) -> Floats:
         """From slopes in the margins to slopes in the weights."""
-        return np.r_[self._by_thing(slopes) @ self.features, [slopes.sum()] * self.advantage]
+        return np.r_[self.by_thing(slopes) @ self.features, [slopes.sum()] * self.advantage]
 
     def margin_variances(self, root: Floats, pairs: slice) -> Floats:
         """Roughly, for some pairs, given the upper triangle that is the covariance's root."""
@@ -200,12 +209,9 @@ class Problem:
         """For each block, the variance of weights that gives utilities the believed variance."""
         if self.belief.known_scale is not None:
             return np.full(len(self.prior.blocks), self.belief.known_scale**2)
-        pairs = self.likelihood[:: 1 + len(self.likelihood) // _SAMPLED_PAIRS]
-        pairs = (
-            pairs[:: 1 + len(pairs) * self.prior.width // _SAMPLED_CELLS]
-            if isinstance(self.features, np.ndarray)
-            else pairs
-        )
+        pairs = thinned(self.likelihood, _SAMPLED_PAIRS)
+        if isinstance(self.features, np.ndarray):
+            pairs = thinned(pairs, 1 + _SAMPLED_CELLS // max(1, self.prior.width))
         rows = self.features[pairs.first] - self.features[pairs.second]
         sizes = self.by_block((rows * rows).sum(axis=0)) / max(1, 2 * rows.shape[0])
         units = [block.unit(size) for block, size in zip(self.prior.blocks, sizes, strict=True)]

@@ -20,7 +20,8 @@ _BATCH_SIZE, _N_BATCHES = 500, 4
 _N_STEPS, _FIRST_STEP, _MOMENTUM, _MEMORY = 20, 0.9, 0.5, 0.7
 # The variance starts here. No logarithm moves further down or up than these.
 _FIRST_VARIANCE, _LOWEST, _HIGHEST = 8.0, -8, 6
-# Newton's method stops after a step whose decrement is this much a pair, or after so many steps.
+# Newton's method stops once a step moves the margins this little (squared, times the curvature, for
+# each pair), or after so many steps.
 _TOLERANCE, _MAX_NEWTON_STEPS = 0.005, 30
 # Random signs stand in for an inverse. One such probe is as noisy as the answers are.
 _N_PROBES = 24
@@ -54,7 +55,9 @@ class _Batch:
             system = roots[:, None] * prior
             system *= roots
             system.flat[:: len(system) + 1] += 1 + _JITTER * system.diagonal().max()
-            factor = lapack.spotrf(system.T, lower=True, clean=False, overwrite_a=True)[0]
+            factor, failed = lapack.spotrf(system.T, lower=True, clean=False, overwrite_a=True)
+            if failed:
+                raise np.linalg.LinAlgError("the system is not positive definite")
             excess = roots * (times(point.slopes) + point.margins)
             target = roots * lapack.spotrs(factor, excess, lower=True)[0] - point.slopes
             changes = times(target) - point.margins
@@ -119,7 +122,12 @@ def learn_scales(
         variance, *rates = np.exp(logs())
         turn = step % len(batches)
         probes = rng.choice([-1, 1], (len(parts[turn]), _N_PROBES)) / np.sqrt(_N_PROBES)
-        by_variance, by_rate = batches[turn].slopes(variance, np.array(rates)[owners], probes)
+        try:
+            by_variance, by_rate = batches[turn].slopes(variance, np.array(rates)[owners], probes)
+        except (
+            np.linalg.LinAlgError
+        ):  # single precision has run out, so the scales stay as they are
+            break
         by_owner = np.bincount(owners, by_rate)
         found = len(batches) * np.r_[by_variance, by_owner.sum(), by_owner - by_owner.mean()]
         # Log rates are believed to lie within about 1 of their mean, and all within 2 of the start.

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._base.types import Ints, Matrix
-from .laplace import PRECISE, Guess, Solution, guess_from, last_step_tolerance, solve
+from .laplace import PRECISE, Guess, Solution, guess_from, rival_tolerance, solve
 from .likelihoods import Likelihood
-from .priors import Ladder, Prior, Size
+from .priors import Ladder, Own, Prior, Size
 from .problem import Belief, Problem
 from .task_problem import pose
 
@@ -71,7 +71,7 @@ def select(
         else:
             problem, bar = replace(problem, is_rough=True), evidence[best.name] + each.charge
             start = _guess(problem, each, best)
-            solution = solve(problem, tolerance=last_step_tolerance(problem), start=start, bar=bar)
+            solution = solve(problem, tolerance=rival_tolerance(problem), start=start, bar=bar)
         score = solution.evidence - each.charge
         if best is None or score > evidence[best.name]:
             best = Selection(each.name, solution, evidence)
@@ -82,7 +82,7 @@ def select(
 
 def _guess(problem: Problem, candidate: Candidate, best: Selection) -> Guess | None:
     """A rival starts from the margins of the best model so far."""
-    if not problem.has_drift:
+    if not problem.is_factored_pairs:
         return None
     if best.name == candidate.name:
         return guess_from(problem, best.solution, best.solution.variances)
@@ -135,7 +135,8 @@ def with_ladder(selection: Selection, inputs: Matrix, flags: Ints) -> Selection:
     an input that flags it alone."""
     plain = selection.solution.problem
     likelihood = plain.likelihood
-    are_matched = bool(selection.solution.variances[-1] < _MATCHED_VARIANCE)
+    flagging = -1 if isinstance(plain.prior.blocks[-1], Own) else 0
+    are_matched = bool(selection.solution.variances[flagging] < _MATCHED_VARIANCE)
     ladder = Ladder.of(likelihood.tally, flags, inputs.shape[1], suspected=are_matched)
     if ladder is None:
         return selection
@@ -143,5 +144,5 @@ def with_ladder(selection: Selection, inputs: Matrix, flags: Ints) -> Selection:
     name = f"{selection.name} + ladder"
     score = solution.rough_evidence() + (_LADDER_HEAD_START if are_matched else -_LADDER_CHARGE)
     gain = score - selection.solution.rough_evidence()
-    evidence = selection.evidence | {name: selection.evidence[selection.name] + gain}
+    evidence = selection.evidence | {name: selection.evidence.get(selection.name, -np.inf) + gain}
     return Selection(name, solution, evidence) if gain > 0 else selection

@@ -17,8 +17,8 @@ from .matrices import inverse_root
 if TYPE_CHECKING:
     from .problem import Problem
 
-# As in the native solver: Newton's method mends what a rough step leaves.
-_SHRINKAGE, _MAX_ITERATIONS = 1e-3, 500
+# Newton's method mends what a rough step leaves.
+_RELATIVE_RESIDUAL, _MAX_ITERATIONS = 1e-3, 500
 
 
 def split_step(
@@ -31,8 +31,7 @@ def split_step(
     n_head, width, n_things = head.shape[1], problem.prior.width, head.shape[0]
 
     def gathered(by_pair: Floats) -> Floats:
-        by_thing = np.bincount(likelihood.first, by_pair, n_things)
-        by_thing -= np.bincount(likelihood.second, by_pair, n_things)
+        by_thing = problem.by_thing(by_pair)
         return np.r_[head.T @ by_thing, by_thing @ tail, [by_pair.sum()] * problem.advantage]
 
     def times_hessian(weights: Floats) -> Floats:
@@ -64,4 +63,4 @@ def preconditioned(
     system = LinearOperator(
         (size, size), lambda vector: root.T @ times_hessian(root @ vector), dtype=np.float64
     )
-    return root @ cg(system, root.T @ descent, rtol=_SHRINKAGE, maxiter=_MAX_ITERATIONS)[0]
+    return root @ cg(system, root.T @ descent, rtol=_RELATIVE_RESIDUAL, maxiter=_MAX_ITERATIONS)[0]

@@ -50,7 +50,7 @@ class TaskProblem(Problem):
         return np.asarray(self.features.mean(axis=0)) if self.tasks.has_none else None
 
     @property
-    def has_drift(self) -> bool:
+    def is_factored_pairs(self) -> bool:
         return False
 
     @cached_property

@@ -21,6 +21,7 @@ from .._design.maps import Map
 from .._inference import agreement, people, shapes
 from .._inference.laplace import Solution, solve, with_hinge
 from .._inference.likelihoods import Likelihood, Logistic, Picks, Tied
+from .._inference.matrices import thinned
 from .._inference.posterior import Posterior
 from .._inference.problem import Belief, Problem
 from .._inference.selection import Selection, select, with_ladder, with_size
@@ -31,6 +32,8 @@ from .fitted import Fitted
 _FEW_ITEMS, _OFTEN = 500, 20
 # The sampler takes minutes for this many pairs, and works in single precision.
 _MAX_SAMPLED_PAIRS, _MAX_SAMPLED_ANSWERS = 200_000, 10_000_000
+# One side wins this many fair comparisons in a row about once in 500 studies.
+_TELLING_RUN = 10
 # Enough to know the spread of utilities within a tenth.
 _TYPICAL_SETS = 128
 
@@ -55,6 +58,8 @@ def fit(
     fitted = _Fitting(answers, describer, options, rng).fitted()
     fitted.reading = data.reading
     _warn_if_overruling(fitted)
+    if options.advantage:
+        _warn_if_one_sided(answers)
     return fitted
 
 
@@ -72,7 +77,7 @@ def _check(answers: Answers, options: Options) -> None:
         if tasks is not None and tasks.has_none:
             raise InputError(f'{option} works on pairs of things, and cannot take "none of these"')
     if options.shape is not None:
-        options.features.is_additive_for_shapes(answers.things)
+        options.features.check_for_shapes(answers.things)
         if options.hinge or options.prior_scale is not None:
             raise InputError(
                 "shape has a prior and a loss of its own: leave out prior_scale and loss"
@@ -108,7 +113,9 @@ class _Fitting:
         if options.shape is not None:
             return self._with_shape(self._discounted(judged), crowd)
         if options.hinge:
-            posterior = Posterior.of(with_hinge(self._for_pairs(solution, judged)))
+            posterior = Posterior.of(
+                with_hinge(self._for_pairs(solution, self._discounted(judged)))
+            )
         elif (sample := self._shaped_rival(solution, judged)) is not None:
             return replace(self._of_sample(sample, crowd), evidence=evidence)
         threshold = solution.problem.likelihood.tie_threshold
@@ -172,8 +179,7 @@ class _Fitting:
         tasks = tasks.weighted(np.full(len(tasks), 1 / judged.design_effect))
         return tasks.tally(keep_sides=self._options.advantage)
 
-    def _for_pairs(self, solution: Solution, judged: people.Judgement) -> Solution:
-        tally = self._discounted(judged)
+    def _for_pairs(self, solution: Solution, tally: Tally) -> Solution:
         if tally is self._answers.tally and self._answers.are_pairs:
             return solution
         return solve(Problem.like(solution.problem, _of_pairs(tally)), start=solution)
@@ -187,8 +193,10 @@ class _Fitting:
             or (judged.crowd is not None and judged.crowd.tastes is not None)
         ):
             return None
-        solution = self._for_pairs(solution, judged)
-        task = self._task(solution.problem.likelihood.tally)
+        task = self._task(self._discounted(judged))
+        if not shapes.can_race(task.tally, task.n_elements):
+            return None
+        solution = self._for_pairs(solution, task.tally)
         return shapes.rival_of(solution, task, self._rng, self._options.n_jobs)
 
     def _with_shape(self, tally: Tally, crowd: people.Crowd | None) -> Fitted:
@@ -207,7 +215,7 @@ class _Fitting:
     def _task(self, tally: Tally) -> shapes.Task:
         things = self._answers.things
         assert isinstance(things, Sets)
-        typical = things._words[:: 1 + len(things) // _TYPICAL_SETS]
+        typical = thinned(things._words, _TYPICAL_SETS)
         return shapes.Task(
             things._words, len(things.elements), tally, typical, self._options.advantage
         )
@@ -253,6 +261,15 @@ def _warn_if_overruling(fitted: Fitted) -> None:
         )
 
 
+def _warn_if_one_sided(answers: Answers) -> None:
+    totals = np.sum(answers.tally.wins, axis=1)
+    if answers.are_pairs and totals.min() == 0 and totals.max() >= _TELLING_RUN:
+        warn(
+            "the same side wins every comparison, so first_advantage explains them all. If the "
+            "sides are winner and loser, and not the order shown, leave it out"
+        )
+
+
 def _describe(things: Things, items: Any, features: Map, tally: Tally) -> Describer:
     table = None if items is None else read_items(items, things)
     if features.takes_similarities and table is None:
@@ -262,7 +279,7 @@ def _describe(things: Things, items: Any, features: Map, tally: Tally) -> Descri
     inputs = Inputs.of(described, standardize=not features.takes_similarities)
     has_own = (
         table is not None
-        and features.gives_own_weights
+        and features.is_open
         and (len(things) <= _FEW_ITEMS or tally.n_answers >= _OFTEN * len(things))
     )
     return Describer(inputs, table, things if has_own else None)

@@ -35,12 +35,17 @@ def _summary(name: str, draws: Floats, level: float) -> dict[str, Floats]:
 
 def _over_people(
     fitted: Fitted,
+    valuer: Valuer,
+    rows: Ints,
     shared: Floats,
-    view: Callable[[Ints], Floats],
     measure: Callable[[Floats], Floats],
 ) -> Floats:
-    """The mean of a measure over attentive people, for each draw. Both functions' arrays are by
-    person, row and draw."""
+    """The mean of a measure over attentive people, for each draw. It takes utilities by person,
+    row and draw."""
+
+    def view(people: Ints) -> Floats:
+        return valuer.personal(shared, np.tile(rows, (len(people), 1)), people)
+
     crowd, tastes = fitted.crowd, fitted.tastes
     if crowd is None:
         return measure(shared[None])[0]
@@ -68,12 +73,7 @@ def shares_table(fitted: Fitted, batch: Batch, none: bool, level: float) -> pd.D
         raise InputError("things is empty: a market needs something to choose")
     check_cells(len(rows), valuer.n_draws)
     shared = valuer.shared(rows)
-    draws = _over_people(
-        fitted,
-        shared,
-        lambda people: valuer.personal(shared, np.tile(rows, (len(people), 1)), people),
-        lambda utilities: softmax(utilities, axis=1),
-    )
+    draws = _over_people(fitted, valuer, rows, shared, lambda utilities: softmax(utilities, axis=1))
     things = pd.Series([*batch.things, *[NONE_LABEL] * none], dtype=object)
     return pd.DataFrame({"thing": things} | _summary("share", draws, level))
 
@@ -139,12 +139,7 @@ def importance_table(fitted: Fitted, level: float) -> pd.DataFrame:
         )
         return ranges / np.maximum(ranges.sum(axis=1, keepdims=True), np.finfo(np.float32).tiny)
 
-    draws = _over_people(
-        fitted,
-        shared,
-        lambda people: valuer.personal(shared, np.tile(rows, (len(people), 1)), people),
-        measure,
-    )
+    draws = _over_people(fitted, valuer, rows, shared, measure)
     labels = encoding.labels if encoding.kind == "sets" else tuple(encoding.attributes)
     names = pd.Series([labels[owner] for owner in np.unique(encoding.owners)], dtype=object)
     table = pd.DataFrame({"attribute": names} | _summary("importance", draws, level))

@@ -121,7 +121,8 @@ class PreferenceModel(Learner[Fitted]):
     @property
     def evidence_(self) -> dict[str, float]:
         """Each model's log marginal likelihood, less a charge for tuning. The highest was chosen,
-        unless a shaped model beat it on held-out pairs. Shaped and very wide models have none."""
+        unless a shaped model beat it on held-out pairs. Shaped and very wide models have none.
+        A model that falls far behind is given up early, so its score is rough."""
         return dict(self._fitted.evidence)
 
     @property

@@ -27,7 +27,7 @@ T = TypeVar("T")
 def write(path: PathLike, kind: str, state: State) -> None:
     members: dict[str, bytes] = {}
 
-    def set_aside(value: Any) -> Any:
+    def as_member(value: Any) -> Any:
         if isinstance(value, np.generic):
             return value.item()
         array = value.astype(value.dtype.newbyteorder("<"), copy=False)
@@ -36,7 +36,7 @@ def write(path: PathLike, kind: str, state: State) -> None:
         return {"$array": name, "dtype": array.dtype.str, "shape": array.shape}
 
     document = {"format": FORMAT, "version": VERSION, "kind": kind, "state": state}
-    text = json.dumps(document, default=set_aside)
+    text = json.dumps(document, default=as_member)
     with replacing(as_path(path)) as file, zipfile.ZipFile(file, "w") as archive:
         for name, content in {"model.json": text.encode(), **members}.items():
             archive.writestr(zipfile.ZipInfo(name), content)

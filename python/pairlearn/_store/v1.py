@@ -1,4 +1,4 @@
-"""The reader of format version 1, as released in commit 5d1ebe4.
+"""The reader of format version 1, as written by pairlearn 0.1.0.
 
 It turns plain data into the plain data of version 2 and imports none of the package's types, so
 no redesign touches it. A later format adds a step after this one.

@@ -65,8 +65,11 @@ class Status:
 
     def offered(self, questions: Iterable[Asked]) -> list[Question]:
         """Those whose things are still in play."""
-        offers, asked = self.pool.offers, (each.question for each in questions)
-        return [each for each in asked if offers(each.first) and offers(each.second)]
+        asked = (each.question for each in questions)
+        return [each for each in asked if self.may_ask(each.first, each.second)]
+
+    def may_ask(self, first: Any, second: Any) -> bool:
+        return self.pool.offers(first) and self.pool.offers(second)
 
     def apply(self, event: Event) -> None:
         """Raises if the event cannot have happened."""

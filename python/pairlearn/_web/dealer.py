@@ -92,16 +92,11 @@ class Dealer:
 
     def _first_new(self, pairs: Iterator[Pair], respondent: Hashable) -> Pair | None:
         status = self._ledger.status
-        person, offers = status.person(respondent), status.pool.offers
+        person = status.person(respondent)
         had = [{each.question.first, each.question.second} for each in person.waiting.values()]
         for first, second in pairs:
             is_had = (key := frozenset((first, second))) in person.seen or key in had
-            if (
-                first != second
-                and (self._repeats or not is_had)
-                and offers(first)
-                and offers(second)
-            ):
+            if first != second and (self._repeats or not is_had) and status.may_ask(first, second):
                 return (first, second) if self._rng.random() < 0.5 else (second, first)
         return None
 

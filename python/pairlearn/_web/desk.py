@@ -135,8 +135,8 @@ class Desk:
         """The number of their last question, if it can be asked again."""
         if not person.replies:
             return None
-        last, ground = question_of(person.replies[-1]), self._ledger.status.pool
-        return last.number if ground.offers(last.first) and ground.offers(last.second) else None
+        last = question_of(person.replies[-1])
+        return last.number if self._ledger.status.may_ask(last.first, last.second) else None
 
     async def _ending(self, name: Hashable, person: Person) -> dict[str, Any]:
         is_closed, visit = self._ledger.status.is_closed, self._visits[name]

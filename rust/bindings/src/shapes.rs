@@ -61,14 +61,14 @@ impl Chains {
     fn advanced<'py>(
         &self,
         answers: &Bound<'py, ShapedAnswers>,
-        schedule: (usize, usize, usize, usize, usize),
+        schedule: (usize, usize, usize, usize),
         seed: u64,
         n_jobs: usize,
     ) -> PyResult<(Self, Drawn<'py>)> {
         let (py, answers) = (answers.py(), &answers.get().0);
         require(self.0.fits(answers), "the answers are about other elements")?;
-        let (n_settling, n_tuning, n_kept, stride, n_leaps) = schedule;
-        let schedule = Schedule { n_settling, n_tuning, n_kept, stride, n_leaps };
+        let (n_settling, n_tuning, n_kept, n_leaps) = schedule;
+        let schedule = Schedule { n_settling, n_tuning, n_kept, n_leaps };
         let (chains, drawn) =
             watched(py, None, |monitor| self.0.advanced(answers, schedule, seed, n_jobs, monitor))?;
         Ok((Self(chains), (drawn.tables.into_pyarray(py), drawn.terms.into_pyarray(py))))

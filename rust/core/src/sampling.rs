@@ -45,9 +45,8 @@ pub struct Schedule {
     pub n_settling: usize,
     /// Trajectories that tune the step and the masses.
     pub n_tuning: usize,
-    /// Positions reported after that, each at the end of `stride` trajectories.
+    /// Positions reported after that, each at the end of a trajectory.
     pub n_kept: usize,
-    pub stride: usize,
     pub n_leaps: usize,
 }
 
@@ -130,7 +129,7 @@ impl Chain {
         let loss = target.loss(&self.position, &mut gradient);
         let mut current = Point { position: self.position.clone(), gradient, loss };
         let mut trajectory = Trajectory::new(&current);
-        for index in 0..schedule.n_tuning + schedule.n_kept * schedule.stride {
+        for index in 0..schedule.n_tuning + schedule.n_kept {
             // A varied step avoids trajectories that return to their start.
             let care = if rng.u8(..CAREFUL_EVERY) == 0 { 0.25 } else { 1.0 };
             let step = self.step * care * (0.7 + 0.6 * rng.f32());
@@ -152,7 +151,7 @@ impl Chain {
                 } else {
                     self.stiffen(&current.gradient);
                 }
-            } else if (index + 1 - schedule.n_tuning).is_multiple_of(schedule.stride) {
+            } else {
                 keep(target, &current.position);
             }
             monitor.advance(1);
@@ -315,8 +314,7 @@ mod tests {
             let energy = Bent.loss(&point, &mut [0.0; 2]) + half_square(&point);
             add_moments(&mut exact, &point, (-energy).exp());
         }
-        let schedule =
-            Schedule { n_settling: 50, n_tuning: 200, n_kept: 40_000, stride: 1, n_leaps: 6 };
+        let schedule = Schedule { n_settling: 50, n_tuning: 200, n_kept: 40_000, n_leaps: 6 };
         let keep = |_: &mut Bent, point: &[f32]| add_moments(&mut sampled, point, 1.0);
         let tools = (&mut Rng::with_seed(0), &Monitor::default());
         Chain::at(vec![0.0; 2]).advance(&mut Bent, schedule, tools, keep).unwrap();

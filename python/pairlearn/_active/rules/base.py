@@ -9,7 +9,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..._base.types import Floats, Ints, Matrix, Words
+from ..._base.types import Floats, Ints, Matrix, Told, Words
 from ..._data.sets import unpack
 from ..._inference.posterior import Posterior
 from ..._inference.problem import Belief
@@ -33,7 +33,7 @@ class Outlook:
 
     posterior: Posterior
     features: Matrix
-    answers: list[tuple[int, int, int]]
+    answers: Told
     """Each as first, second and sign."""
 
     def __len__(self) -> int:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..._base.types import Ints, Words
+from ..._base.types import Ints, Told, Words
 from ..._inference.problem import Belief
 from .base import N_CANDIDATES, Outlook, Prospect, Rule, by_worth
 
@@ -50,7 +50,7 @@ class BestRule(Rule):
         return float(erf(lead / np.sqrt(2 * variance)).min())
 
 
-def _defender(order: Ints, answers: list[tuple[int, int, int]]) -> int:
+def _defender(order: Ints, answers: Told) -> int:
     """The leader, unless something unbeaten has beaten it. One win cannot outweigh a long
     record, so the upstart needs other opponents to prove itself."""
     results = [(a, b) if sign > 0 else (b, a) for a, b, sign in answers if sign]

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._base.types import Bools, Ints, Matrix
 from ..._data.tally import Tally
-from ..matrices import dense
+from ..matrices import dense, thinned
 
 # Enough pairs to know how columns vary, and vary together.
 _SAMPLED_PAIRS = 5000
@@ -35,7 +35,7 @@ def trait_mapping(columns: Columns, tally: Tally) -> tuple[Matrix, Ints]:
     from scipy import sparse
 
     groups, numeric = columns.groups, columns.numeric
-    pairs = tally[:: 1 + len(tally) // _SAMPLED_PAIRS].shown
+    pairs = thinned(tally, _SAMPLED_PAIRS).shown
     if not len(tally):  # things met only "none of these"
         pairs = tuple(np.random.default_rng(0).integers(columns.matrix.shape[0], size=(2, 500)))
     differences = (columns.matrix[pairs[0]] - columns.matrix[pairs[1]]) / np.sqrt(2 * len(pairs[0]))

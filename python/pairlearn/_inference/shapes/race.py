@@ -9,7 +9,7 @@ import numpy as np
 from ... import _core
 from ..._base.types import Floats
 from ..._data.tally import Tally
-from ..laplace import ROUGH, Solution, last_step_tolerance, resolve
+from ..laplace import ROUGH, Solution, resolve, rival_tolerance
 from ..posterior import Posterior
 from ..priors import Drawn
 from .families import MAX_ELEMENTS, Family, families, widest
@@ -28,7 +28,7 @@ _FEWEST_PAIRS, _MOST_PAIRS = 200, 20_000
 _RACED_PAIRS, _HELD_OUT = 2000, 4
 # Short heats come first, so that values with no shape cost little.
 _HEATS, _FINAL = (_Leg(70, 2, 20), _Leg(70, 4, 40)), _Leg(160, 12, 40)
-# After each heat, values that do have a shape had reached more of the rival's skill than this.
+# To go on after each heat, a shape needs more than this share of the chosen model's skill.
 _PROMISING = 0.7, 0.9
 # A few hundred pairs can hide a real lead. So the surer sign of a shape is that draws explain the
 # training answers better by this many nats each, while held-out pairs do not speak against it.
@@ -83,7 +83,7 @@ class _Race:
     def score_of(self, solution: Solution) -> _Score:
         problem = solution.problem
         trained = replace(problem, likelihood=problem.likelihood[self._trained])
-        tolerance = last_step_tolerance(problem) if problem.is_rough else ROUGH
+        tolerance = rival_tolerance(problem) if problem.is_rough else ROUGH
         refit = resolve(trained, solution, tolerance=tolerance)
         posterior = Posterior.of(refit, exact=False)
 
@@ -128,12 +128,14 @@ def fit_shape(
     return _sample(task, family, rng, n_jobs)
 
 
+def can_race(tally: Tally, n_elements: int) -> bool:
+    return _FEWEST_PAIRS <= len(tally) <= _MOST_PAIRS and n_elements <= MAX_ELEMENTS
+
+
 def rival_of(
     solution: Solution, task: Task, rng: np.random.Generator, n_jobs: int
 ) -> Sample | None:
     """A shaped model, if one predicts held-out pairs better than the solution's model does."""
-    if not _FEWEST_PAIRS <= len(task.tally) <= _MOST_PAIRS or task.n_elements > MAX_ELEMENTS:
-        return None
     race = _Race(task, families(None, additive=False), rng, n_jobs)
     to_beat, n_held = race.score_of(solution), race.held.n_answers
     loss = to_beat.held_out.sum() / n_held

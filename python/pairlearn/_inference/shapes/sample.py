@@ -13,6 +13,7 @@ from ... import _core
 from ..._base.types import Floats, Words
 from ..._base.validation import warn
 from ..._data.tally import Tally
+from ..matrices import thinned
 from ..posterior import Posterior, Sampled
 from ..priors import Drawn, Prior
 
@@ -32,7 +33,6 @@ class Schedule(NamedTuple):
     n_settling: int = 0
     n_tuning: int = 0
     n_kept: int = 1
-    stride: int = 1
     n_leaps: int = 1
 
 
@@ -103,7 +103,7 @@ class Sample:
         used = np.unique(np.concatenate(self.task.tally.shown))
         if len(used) < 2:
             return 0.0
-        utilities = self.drawn.utilities(self.task.sets[used[:: 1 + len(used) // _SAMPLED_THINGS]])
+        utilities = self.drawn.utilities(self.task.sets[thinned(used, _SAMPLED_THINGS)])
         utilities /= np.maximum(utilities.std(axis=0), np.finfo(float).tiny)  # only order matters
         first, second = np.triu_indices(len(utilities), 1)
         leads = (utilities[first] - utilities[second]).reshape(

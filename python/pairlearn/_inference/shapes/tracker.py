@@ -5,12 +5,10 @@ from collections import deque
 import numpy as np
 
 from ... import _core
-from ..._base.types import Words
+from ..._base.types import Told, Words
 from ..._data.tally import Tally
 from .families import widest
 from .sample import Sample, Schedule, Task
-
-Answers = list[tuple[int, int, int]]
 
 # Many short chains cover more kinds of value than a few long ones. One answer moves the posterior
 # so little that three short trajectories keep up with it.
@@ -33,9 +31,9 @@ class Tracker:
     ) -> None:
         self._n_elements, self._typical, self._seed = n_elements, typical, seed
         self._family = widest(shape, additive=additive)
-        self._snapshots: deque[tuple[Answers, _core.Chains, Sample]] = deque(maxlen=_N_SNAPSHOTS)
+        self._snapshots: deque[tuple[Told, _core.Chains, Sample]] = deque(maxlen=_N_SNAPSHOTS)
 
-    def _task(self, sets: Words, answers: Answers) -> Task:
+    def _task(self, sets: Words, answers: Told) -> Task:
         # Rows are renumbered as they first came, so that answers undone leave no trace.
         rows: dict[int, int] = {}
         sides = [rows.setdefault(row, len(rows)) for answer in answers for row in answer[:2]]
@@ -44,7 +42,7 @@ class Tracker:
         tally = Tally.of_pairs(first, second, shares, np.ones(len(first)), len(rows), ties=True)
         return Task(sets[list(rows)], self._n_elements, tally, self._typical)
 
-    def _caught_up(self, sets: Words, answers: Answers) -> tuple[_core.Chains, Sample]:
+    def _caught_up(self, sets: Words, answers: Told) -> tuple[_core.Chains, Sample]:
         while self._snapshots and (told := self._snapshots[-1][0]) != answers[: len(told)]:
             self._snapshots.pop()
         if self._snapshots:
@@ -63,10 +61,10 @@ class Tracker:
             count += 1 + count // _GROWTH
         return chains, sample
 
-    def for_questions(self, sets: Words, answers: Answers) -> Sample:
+    def for_questions(self, sets: Words, answers: Told) -> Sample:
         """Each answer is two rows of `sets`, and a sign. A row must always mean the same set."""
         return self._caught_up(sets, answers)[1]
 
-    def for_results(self, sets: Words, answers: Answers) -> Sample:
+    def for_results(self, sets: Words, answers: Told) -> Sample:
         chains, rng = self._caught_up(sets, answers)[0], np.random.default_rng(self._seed)
         return self._task(sets, answers).advance(chains, _RESULT, rng)[1]
