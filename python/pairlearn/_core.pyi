@@ -19,6 +19,7 @@ __all__ = [
     "Tasks",
     "TasteChains",
     "best_choice",
+    "decay",
     "distinct_rows",
     "fit_separators",
     "members",
@@ -140,6 +141,7 @@ def best_choice(
     bounds: Sequence[tuple[float, float]],
     seconds: float,
 ) -> tuple[list[float] | None, bool] | None: ...
+def decay(exponents: NDArray[np.float32]) -> None: ...
 def pair_loss(loss: str, margins: Floats, wins: tuple[Floats, ...]) -> float: ...
 def pair_derivatives(
     loss: str, margins: Floats, wins: tuple[Floats, ...]

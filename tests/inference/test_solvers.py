@@ -8,13 +8,15 @@ from scipy import optimize, sparse
 from scipy.special import expit
 
 from pairlearn._data.tally import Tally
-from pairlearn._inference import relevance
+from pairlearn._inference import relevance, single
 from pairlearn._inference.fused import fused
+from pairlearn._inference.kernels import gaussian_kernel
 from pairlearn._inference.laplace import solve
 from pairlearn._inference.likelihoods import Logistic
 from pairlearn._inference.matrices import inverse_root
 from pairlearn._inference.priors import Columns, Prior
 from pairlearn._inference.problem import Belief, Problem
+from pairlearn._inference.single import as_rival
 
 
 @pytest.mark.parametrize("size", [1, 96, 97, 401])
@@ -23,6 +25,13 @@ def test_the_inverse_root_is_an_upper_triangle_of_the_inverse(size):
     root = inverse_root(rows.T @ rows)
     assert not np.tril(root, -1).any()
     np.testing.assert_allclose(root @ root.T, np.linalg.inv(rows.T @ rows), atol=1e-10)
+
+
+@pytest.mark.parametrize(("kind", "error"), [(np.float32, 3e-5), (np.float64, 1e-13)])
+def test_the_gaussian_kernel_follows_its_formula(kind, error):
+    points = (np.random.default_rng(0).normal(size=(50, 3)) * [0.1, 1, 3]).astype(kind)
+    expected = np.exp(-((points[:, None] - points[:37]) ** 2).sum(axis=2, dtype=float))
+    np.testing.assert_allclose(gaussian_kernel(points, points[:37]), expected, rtol=0, atol=error)
 
 
 def wide_problem(advantage):
@@ -54,6 +63,46 @@ def test_conjugate_gradients_find_what_factoring_does(advantage):
     assert wide.problem is problem
     np.testing.assert_allclose(wide.weights, factored.weights, atol=1e-3)
     np.testing.assert_allclose(wide.full_root(), factored.root, atol=1e-3)
+
+
+def dense_problem(features, advantage=False):
+    rng, (count, width) = np.random.default_rng(2), features.shape
+    first, second = np.arange(count).reshape(2, -1)
+    leads = (features[first] - features[second]) @ rng.normal(0, 0.3, width)
+    won = (rng.logistic(size=len(leads)) < leads) * 1.0
+    tally = Tally.of_pairs(first, second, won, np.ones(len(won)), count, keep_sides=advantage)
+    prior, belief = Prior.of(Columns(0, width)), Belief(known_scale=0.3)
+    return Problem(prior, features, Logistic(tally), advantage, True, belief)
+
+
+@pytest.mark.parametrize("advantage", [False, True])
+def test_a_rival_in_single_precision_is_solved_as_in_double(advantage):
+    problem = dense_problem(1000 + np.random.default_rng(1).normal(size=(1600, 90)), advantage)
+    rival = as_rival(problem)
+    assert type(rival) is not Problem
+    rough, precise = solve(rival), solve(problem)
+    errors, expected = (np.linalg.norm(each.root, axis=1) for each in (rough, precise))
+    np.testing.assert_allclose(errors, expected, rtol=0.03)
+    assert np.abs((rough.weights - precise.weights) / expected).max() < 0.01
+    assert rough.evidence == pytest.approx(precise.evidence, rel=0.01)
+
+
+def test_a_rival_keeps_no_rounding_errors_from_larger_curvatures():
+    problem = dense_problem(np.random.default_rng(1).normal(size=(1600, 90)))
+    rival, precisions, curvatures = as_rival(problem), np.ones(90), np.full(800, 1e-3)
+    rival.covariance_root(np.full(800, 1e6), precisions)
+    expected = problem.covariance_root(curvatures, precisions)
+    np.testing.assert_allclose(rival.covariance_root(curvatures, precisions), expected, atol=1e-4)
+
+
+def test_a_rival_turns_to_double_precision_where_single_cannot_factor(monkeypatch):
+    monkeypatch.setattr(single, "_JITTER", 0)
+    problem = dense_problem(np.tile(np.random.default_rng(1).normal(size=(1600, 45)), 2))
+    curvatures, precisions = np.full(800, 0.25), np.full(90, 1e-6)
+    expected = problem.covariance_root(curvatures, precisions)
+    np.testing.assert_array_equal(
+        as_rival(problem).covariance_root(curvatures, precisions), expected
+    )
 
 
 def log_marginal(sides, won, logs):

@@ -4,9 +4,11 @@ from math import comb, factorial, prod
 
 import numpy as np
 
+from .. import _core
 from .._base.types import Bools, Floats
 from .matrices import check_cells, thinned
 
+# Smaller values change nothing.
 _LEAST_EXPONENT = -36
 
 
@@ -34,7 +36,9 @@ def gaussian_kernel(a: Floats, b: Floats) -> Floats:
     # Two more columns fold the squared lengths into the one product.
     left = np.column_stack([2 * a, -(a * a).sum(axis=1), -np.ones(len(a), a.dtype)])
     exponent = left @ np.column_stack([b, np.ones(len(b), b.dtype), (b * b).sum(axis=1)]).T
-    # Smaller values change nothing, and in single precision their products would be slow.
+    if exponent.dtype == np.float32:
+        _core.decay(exponent)
+        return exponent
     return np.exp(np.clip(exponent, _LEAST_EXPONENT, 0, out=exponent), out=exponent)
 
 

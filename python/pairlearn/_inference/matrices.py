@@ -31,12 +31,13 @@ def square_sums(matrix: Matrix) -> Floats:
 
 
 def inverse_root(matrix: Floats) -> Floats:
-    """An upper triangle R with R R' the inverse."""
-    from scipy.linalg import lapack
+    """An upper triangle R with R R' the inverse. Only the matrix's upper triangle is read."""
+    from scipy.linalg import get_lapack_funcs
 
     if not len(matrix):
         return matrix
-    factor, failed = lapack.dpotrf(matrix.T, lower=True)
+    cholesky: Any = get_lapack_funcs("potrf", [matrix])
+    factor, failed = cholesky(matrix.T, lower=True)
     if failed:
         raise np.linalg.LinAlgError("the matrix is not positive definite")
     _invert_lower(factor)
@@ -45,17 +46,19 @@ def inverse_root(matrix: Floats) -> Floats:
 
 def _invert_lower(triangle: Floats) -> None:
     """In place, and by halves: OpenBLAS multiplies triangles much faster than it inverts them."""
-    from scipy.linalg import blas, lapack
+    from scipy.linalg import get_blas_funcs, get_lapack_funcs
 
     if len(triangle) <= _SMALL_TRIANGLE:
-        triangle[:] = lapack.dtrtri(triangle, lower=True)[0]
+        invert: Any = get_lapack_funcs("trtri", [triangle])
+        triangle[:] = invert(triangle, lower=True)[0]
         return
     half = len(triangle) // 2
     top, corner, bottom = triangle[:half, :half], triangle[half:, :half], triangle[half:, half:]
     _invert_lower(top)
     _invert_lower(bottom)
-    product = blas.dtrmm(-1.0, top, corner, side=1, lower=True)
-    corner[:] = blas.dtrmm(1.0, bottom, product, lower=True, overwrite_b=True)
+    multiply: Any = get_blas_funcs("trmm", [triangle])
+    product = multiply(-1.0, top, corner, side=1, lower=True)
+    corner[:] = multiply(1.0, bottom, product, lower=True, overwrite_b=True)
 
 
 def times_triangle(rows: Floats, triangle: Floats) -> Floats:

@@ -29,16 +29,14 @@ MAX_DENSE_CELLS = 60_000_000
 """About half a gigabyte: features are made dense by choice only within this."""
 # A standard deviation of 2 logits leaves room for any advantage seen in sport or surveys.
 _ADVANTAGE_VARIANCE = 4.0
-# Up to this width a sparse matrix costs more in overhead than it saves.
-_NARROW = 64
+NARROW = 64
+"""Up to this width, a sparse matrix or single precision costs more in overhead than it saves."""
 # Enough pairs to know the typical size of a block's features within a few per cent. Where they are
 # wide, fewer say as much.
 _SAMPLED_PAIRS, _SAMPLED_CELLS = 2000, 400_000
 # Added to the Hessian's diagonal in proportion, where very many answers would swamp the prior
 # and leave its factor to rounding.
-_JITTER, _SINGLE_JITTER = 1e-12, 1e-5
-# With more answers, the larger jitter would rival the prior.
-_MAX_SINGLE_ANSWERS = 50_000
+_JITTER = 1e-12
 # Summing by thing costs twice as much a row.
 _PAIRS_A_THING = 2.5
 
@@ -71,8 +69,7 @@ class Problem:
     """Whether to factor the Hessian at each step, and not use conjugate gradients."""
     belief: Belief
     is_rough: bool = field(default=False, kw_only=True)
-    """For a rival: its variances are tuned coarsely, and a wide Hessian is summed in single
-    precision. It stays set if the rival wins."""
+    """For a rival: its variances are tuned coarsely. It stays set if the rival wins."""
 
     @classmethod
     def of(
@@ -89,7 +86,7 @@ class Problem:
         if not prior.is_sparse:
             check_cells(n_rows, prior.width)
         features = prior.features(inputs)
-        if prior.width <= _NARROW and n_rows * (inputs.shape[1] + 1) <= MAX_DENSE_CELLS:
+        if prior.width <= NARROW and n_rows * (inputs.shape[1] + 1) <= MAX_DENSE_CELLS:
             features = dense(features)
         most = MAX_DENSE if isinstance(features, np.ndarray) else max_sparse_factor
         return cls(prior, features, likelihood, advantage, prior.width <= most, belief)
@@ -190,8 +187,8 @@ class Problem:
 
     def margin_variances(self, root: Floats, pairs: slice) -> Floats:
         """Roughly, for some pairs, given the upper triangle that is the covariance's root."""
-        if not self._has_few_things:
-            rows = self._single_rows[pairs]
+        if not self.has_few_things:
+            rows = self.single_rows[pairs]
             is_dense = isinstance(rows, np.ndarray)
             return square_sums(times_triangle(rows.copy(), root) if is_dense else rows @ root)
         loadings = self.features @ root[: self.prior.width]
@@ -218,13 +215,13 @@ class Problem:
         return self.belief.variance / np.array(units)
 
     @cached_property
-    def _has_few_things(self) -> bool:
+    def has_few_things(self) -> bool:
         """Whether it pays to sum over things, and not over pairs."""
         are_few = _PAIRS_A_THING * self.features.shape[0] < len(self.likelihood)
         return are_few and isinstance(self.features, np.ndarray) and not self.advantage
 
     @cached_property
-    def _single_rows(self) -> Matrix:
+    def single_rows(self) -> Matrix:
         if self.advantage or not isinstance(self.features, np.ndarray):
             return self.rows.astype(np.float32)
         features = np.empty(self.features.shape, np.float32)
@@ -237,7 +234,7 @@ class Problem:
         """Of the loss alone."""
         from scipy import sparse
 
-        if self._has_few_things:
+        if self.has_few_things:
             pairs, count = (self.likelihood.first, self.likelihood.second), len(self.features)
             met: Matrix = dense_if_filled(
                 sparse.csr_array((curvatures, pairs), shape=(count, count))
@@ -245,14 +242,8 @@ class Problem:
             met, centred = met + met.T, self.features - self.features.mean(axis=0)
             degrees = met.sum(axis=1)[:, None]
             return centred.T @ ((1 + _JITTER) * degrees * centred - met @ centred)
-        is_single = self.is_rough and self.prior.width > _NARROW
-        if not is_single or self.likelihood.tally.n_answers > _MAX_SINGLE_ANSWERS:
-            scaled = self.rows * np.sqrt(curvatures)[:, None]
-            return dense(scaled.T @ scaled)
-        scaled = self._single_rows * np.sqrt(curvatures).astype(np.float32)[:, None]
-        hessian = dense(scaled.T @ scaled).astype(np.float64)
-        hessian.flat[:: len(hessian) + 1] *= 1 + _SINGLE_JITTER
-        return hessian
+        scaled = self.rows * np.sqrt(curvatures)[:, None]
+        return dense(scaled.T @ scaled)
 
     def covariance_root(self, curvatures: Any, precisions: Floats) -> Floats:
         """An upper triangle R with R R' the inverse of the Hessian."""

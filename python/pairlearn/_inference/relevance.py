@@ -34,6 +34,26 @@ class Scales(NamedTuple):
     variance: float
 
 
+def _factored(prior: Any, roots: Any) -> Any:
+    """The lower factor of the identity plus the prior, scaled on both sides by `roots`."""
+    from scipy.linalg import lapack
+
+    system = roots[:, None] * prior
+    system *= roots
+    system.flat[:: len(system) + 1] += 1 + _JITTER * system.diagonal().max()
+    factor, failed = lapack.spotrf(system.T, lower=True, clean=False, overwrite_a=True)
+    if failed:
+        raise np.linalg.LinAlgError("the system is not positive definite")
+    return factor
+
+
+def _solved(factor: Any, vector: Any) -> Any:
+    """For one vector, this is much faster than `spotrs`."""
+    from scipy.linalg import blas
+
+    return blas.strsv(factor, blas.strsv(factor, vector, lower=True), lower=True, trans=1)
+
+
 class _Batch:
     def __init__(self, inputs: Matrix, likelihood: Likelihood) -> None:
         sides = [inputs[side].toarray() for side in (likelihood.first, likelihood.second)]
@@ -43,7 +63,6 @@ class _Batch:
     def _mode(self, prior: Any) -> tuple[Floats, Any, Any]:
         """The duals, and the last step's system: its factor and the roots of its curvatures.
         The search starts from the last kernel's margins, which change far less than its duals."""
-        from scipy.linalg import lapack
 
         def times(vector: Floats) -> Floats:
             return (prior @ vector.astype(np.float32)).astype(np.float64)
@@ -52,14 +71,9 @@ class _Batch:
         for _ in range(_MAX_NEWTON_STEPS):
             point = self._point
             roots = np.sqrt(point.curvatures).astype(np.float32)
-            system = roots[:, None] * prior
-            system *= roots
-            system.flat[:: len(system) + 1] += 1 + _JITTER * system.diagonal().max()
-            factor, failed = lapack.spotrf(system.T, lower=True, clean=False, overwrite_a=True)
-            if failed:
-                raise np.linalg.LinAlgError("the system is not positive definite")
+            factor = _factored(prior, roots)
             excess = roots * (times(point.slopes) + point.margins)
-            target = roots * lapack.spotrs(factor, excess, lower=True)[0] - point.slopes
+            target = roots * _solved(factor, excess) - point.slopes
             changes = times(target) - point.margins
             if duals is None:
                 duals, self._point = target, Point.at(point.likelihood, point.margins + changes)
@@ -90,13 +104,14 @@ class _Batch:
         kept, point = 1 - square_sums(solved), self._point
         # The mode moves with the kernel, and the curvature with the mode.
         drift = (kept * point.likelihood.flattening(point.margins) / 2).astype(np.float32)
-        drift -= roots * lapack.spotrs(factor, roots * (prior @ drift), lower=True)[0]
+        drift -= roots * _solved(factor, roots * (prior @ drift))
         pulls, solved = np.array([duals / 2 + drift, duals], np.float32), solved.T * roots
         by_pair = np.vstack([pulls, solved]).T @ np.vstack([pulls[::-1], -solved])
-        by_variance, by_rate = 0.0, np.zeros(len(rates))
+        by_variance, by_rate, ones = 0.0, np.zeros(len(rates)), np.ones(len(prior), np.float32)
         for (a, b, sign), kernel in zip(blocks, kernels, strict=True):
             kernel *= by_pair
-            rows, columns = kernel.sum(axis=1), kernel.sum(axis=0)
+            rows = kernel @ ones
+            columns = rows if a is b else ones @ kernel
             by_variance += sign * float(rows.sum())
             by_rate += sign * (2 * ((kernel @ b) * a).sum(axis=0) - rows @ a**2 - columns @ b**2)
         return variance * by_variance / 2, variance * by_rate / 2
@@ -124,10 +139,8 @@ def learn_scales(
         probes = rng.choice([-1, 1], (len(parts[turn]), _N_PROBES)) / np.sqrt(_N_PROBES)
         try:
             by_variance, by_rate = batches[turn].slopes(variance, np.array(rates)[owners], probes)
-        except (
-            np.linalg.LinAlgError
-        ):  # single precision has run out, so the scales stay as they are
-            break
+        except np.linalg.LinAlgError:
+            break  # single precision has run out, so the scales stay as they are
         by_owner = np.bincount(owners, by_rate)
         found = len(batches) * np.r_[by_variance, by_owner.sum(), by_owner - by_owner.mean()]
         # Log rates are believed to lie within about 1 of their mean, and all within 2 of the start.

@@ -1,7 +1,7 @@
 """Choosing among priors by their evidence."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from .laplace import PRECISE, Guess, Solution, guess_from, rival_tolerance, solv
 from .likelihoods import Likelihood
 from .priors import Ladder, Own, Prior, Size
 from .problem import Belief, Problem
+from .single import as_rival
 from .task_problem import pose
 
 MAX_RIVAL_WIDTH = 1500
@@ -69,7 +70,7 @@ def select(
         if best is None:
             solution = solve(problem, tolerance=tolerance)
         else:
-            problem, bar = replace(problem, is_rough=True), evidence[best.name] + each.charge
+            problem, bar = as_rival(problem), evidence[best.name] + each.charge
             start = _guess(problem, each, best)
             solution = solve(problem, tolerance=rival_tolerance(problem), start=start, bar=bar)
         score = solution.evidence - each.charge

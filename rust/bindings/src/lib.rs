@@ -29,7 +29,7 @@ mod _core {
     #[pymodule_export]
     use crate::people::{Tasks, TasteChains};
     #[pymodule_export]
-    use crate::preference::{SparseRows, pair_derivatives, pair_loss, tally};
+    use crate::preference::{SparseRows, decay, pair_derivatives, pair_loss, tally};
     #[pymodule_export]
     use crate::shapes::{Chains, ShapedAnswers, shaped_utilities};
 }

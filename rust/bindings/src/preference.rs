@@ -32,6 +32,13 @@ pub fn tally(
     guarded(|| Ok(preference::tally(rows, n_things, keep_sides, room)))
 }
 
+/// In place, and so with the GIL.
+#[pyfunction]
+pub fn decay(mut exponents: PyReadwriteArray2<f32>) -> PyResult<()> {
+    preference::decay(exponents.as_slice_mut()?);
+    Ok(())
+}
+
 fn loss_named(name: &str) -> PyResult<Loss> {
     match name {
         "logistic" => Ok(Loss::Logistic),

@@ -1,7 +1,8 @@
 """Fitting recorded answers. Families race on held-out pairs, and the winner is sampled in full."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -63,10 +64,7 @@ class _Race:
     ) -> None:
         rows = rng.permutation(len(task.tally))[:_RACED_PAIRS]
         held, self._trained = np.split(rows, [len(rows) // _HELD_OUT])
-        self.held, self._task = (
-            task.tally[held],
-            replace(task, tally=task.tally[self._trained]),
-        )
+        self._held, self._task = task.tally[held], replace(task, tally=task.tally[self._trained])
         self._chains = _core.Chains(entrants, task.n_elements, int(rng.integers(2**63)))
         self._entrants, self._rng, self._n_jobs = entrants, rng, n_jobs
 
@@ -78,7 +76,7 @@ class _Race:
             by_draw = _losses(expit(margins_of(trained)), trained).sum(axis=1)
             return float(np.median(by_draw) / trained.n_answers)
 
-        return _Score(_losses(expit(margins_of(self.held)).mean(axis=1), self.held), training)
+        return _Score(_losses(expit(margins_of(self._held)).mean(axis=1), self._held), training)
 
     def score_of(self, solution: Solution) -> _Score:
         problem = solution.problem
@@ -89,13 +87,17 @@ class _Race:
 
         def margins_of(tally: Tally) -> Floats:
             # Normal draws would wrong an additive model that gets every training answer right.
-            is_exact = tally is not self.held and problem.prior.is_sparse
+            is_exact = tally is not self._held and problem.prior.is_sparse
             rows = problem.features[tally.shown[0]] - problem.features[tally.shown[1]]
             spreads = np.sqrt(posterior.variance(rows))[:, None] * (not is_exact)
             noise = self._rng.standard_normal((len(tally), _N_NORMAL_DRAWS))
             return posterior.mean(rows)[:, None] + posterior.advantage + spreads * noise
 
         return self._score(margins_of)
+
+    def skill(self, score: _Score) -> float:
+        """How far the loss on a held-out answer is below a coin's."""
+        return float(np.log(2) - score.held_out.sum() / self._held.n_answers)
 
     def leg(self, leg: _Leg) -> tuple[Family, _Score]:
         """The leading family, and its score."""
@@ -137,13 +139,19 @@ def rival_of(
 ) -> Sample | None:
     """A shaped model, if one predicts held-out pairs better than the solution's model does."""
     race = _Race(task, families(None, additive=False), rng, n_jobs)
-    to_beat, n_held = race.score_of(solution), race.held.n_answers
-    loss = to_beat.held_out.sum() / n_held
-    if loss < _NEARLY_PERFECT:
+    skills: Iterator[float] = (race.skill(race.leg(heat)[1]) for heat in _HEATS)
+    if solution.problem.is_rough:
+        # Such a refit is costly, and often needless. The evidence sums the loss of each answer
+        # given only those before it, so it understates the skill that the refit would show.
+        least_skill = np.log(2) + solution.evidence / task.tally.n_answers
+        if not (first := next(skills)) > max(0, _PROMISING[0] * least_skill):
+            return None
+        skills = chain([first], skills)
+    to_beat = race.score_of(solution)
+    if np.log(2) - race.skill(to_beat) < _NEARLY_PERFECT:
         return None
-    for heat, share in zip(_HEATS, _PROMISING, strict=True):
-        skill = np.log(2) - race.leg(heat)[1].held_out.sum() / n_held
-        if not skill > max(0, share * (np.log(2) - loss)):
+    for skill, share in zip(skills, _PROMISING, strict=True):
+        if not skill > max(0, share * race.skill(to_beat)):
             return None
     family, score = race.leg(_FINAL)
     gains, is_additive = to_beat.held_out - score.held_out, solution.problem.prior.is_sparse
