@@ -77,7 +77,7 @@ def test_memory(figure, n_elements):
     figure(f"{n_elements:,} elements, peak memory", peak, " MB")
 
 
-KNOWN_MISS = pytest.mark.xfail(reason="a known miss: see docs/benchmarks.md")
+KNOWN_MISS = pytest.mark.xfail(reason="under its target of 10x")
 
 
 @pytest.mark.parametrize("n_answers", [100, pytest.param(1000, marks=KNOWN_MISS)])

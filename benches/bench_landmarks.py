@@ -31,10 +31,12 @@ def test_fit(race, figure, size, seed):
     ours, theirs = race(
         lambda: fit(workload),
         lambda: expected.update(baselines.tuned_fit(*placed(workload))),
-        baseline_rounds=2 if size == SMALL else 1,
+        rounds=5 if size == SMALL else 2,
     )
     assert list(map(tuple, fit(workload).pairs_)) == list(expected)
-    figure(f"fit {size}, seed {seed}, against tuned_fit", theirs / ours, "x", least=10)
+    figure(f"fit {size}, seed {seed}, against tuned_fit", theirs / ours, "x", least=20)
+    if theirs / ours < 40:
+        pytest.xfail("under its target of 40x")
 
 
 def test_fit_by_lp_alone(race, figure):
@@ -67,7 +69,7 @@ def test_compare(race, figure):
     ours, theirs = race(
         lambda: comparator.compare(a, b), lambda: baselines.tuned_predict(separators, first, second)
     )
-    figure("compare 1,000,000 pairs, against tuned_predict", theirs / ours, "x", least=5)
+    figure("compare 1,000,000 pairs, against tuned_predict", theirs / ours, "x", least=8)
 
 
 def prepared_fit(n_sets):
@@ -90,4 +92,4 @@ def test_ten_times_the_pairs(tenfold):
 def test_two_threads(race, figure):
     workload = baselines.coverage_workload(*LARGE, 11)
     two, one = race(lambda: fit(workload, n_jobs=2), lambda: fit(workload))
-    figure(f"fit {LARGE} with n_jobs=2, against one thread", one / two, "x", least=1.4)
+    figure(f"fit {LARGE} with n_jobs=2, against one thread", one / two, "x", least=1.6)

@@ -62,7 +62,7 @@ def test_ten_times_the_pairs(tenfold):
     tenfold("pairs on a rugged landscape", rugged_fit, 2000)
 
 
-@pytest.mark.xfail(reason="a known miss: see docs/benchmarks.md")
+@pytest.mark.xfail(reason="under its target of 58%")
 def test_first_advantage(figure):
     train, test = real_data.split("dota2")
     model = pl.PreferenceModel(first_advantage=True).fit(train)

@@ -19,6 +19,8 @@ from .terms import column_groups
 # "auto" tries the richer models only within these sizes.
 _MAX_RICH_INPUTS, _MAX_PRODUCTS = 300, 600
 _FEW_THINGS = 500
+# All the answers together typically give a kernel this many times the variance that batches do.
+_FULLER = 1.5
 _MAX_SEARCH_ANCHORS = 300
 # Enough rows to know the typical distance between two.
 _SAMPLED_ROWS = 1000
@@ -81,7 +83,8 @@ class AutomaticMenu(Menu):
         for sharpening in (1, 1.5, 2.25) if is_dense else (1,):
             prior = design.additive + design.kernel(scales * sharpening, likelihood, rng)
             charge = 2 + (encoding.owners.max() + 1) / 4
-            yield Candidate("kernel", prior + design.own, charge, variances=(None, variance))
+            variances = None, _FULLER * variance
+            yield Candidate("kernel", prior + design.own, charge, variances=variances)
 
     def for_search(self, likelihood: Likelihood) -> Candidate | None:
         """A kernel of standard width that is exact at the things compared. Tuned on a few

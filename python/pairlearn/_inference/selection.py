@@ -23,6 +23,8 @@ _LADDER_CHARGE = 1.0
 _SIZE_CHARGE = 2.0
 # A curve in the size bends at no more places than this.
 _MAX_BENDS = 8
+# Beside a kernel, additive weights typically end with this share of their usual variance.
+_LEFT_OVER = 0.15
 # Opponents whose utilities have a variance below this were probably matched. A ladder then has a
 # head start, since without one a wide field would be reported as level, with narrow intervals.
 _MATCHED_VARIANCE, _LADDER_HEAD_START = 0.5, 4.0
@@ -36,7 +38,7 @@ class Candidate:
     """In nats, for what was tuned. It makes the plainer model win a near tie."""
     has_rivals: bool = False
     variances: tuple[float | None, ...] = ()
-    """For its first blocks, any that are known roughly."""
+    """For its first blocks, any that are known roughly. The others are then left little to do."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,11 +92,11 @@ def _guess(problem: Problem, candidate: Candidate, best: Selection) -> Guess | N
     variances = problem.typical_variances()
     if problem.belief.known_scale is None:
         for block, variance in enumerate(candidate.variances):
-            variances[block] = variance or variances[block]
+            variances[block] = variance or _LEFT_OVER * variances[block]
     return guess_from(problem, best.solution, variances)
 
 
-def _solved_like(plain: Problem, prior: Prior, inputs: Matrix) -> Solution:
+def _solved_like(plain: Problem, prior: Prior, inputs: Matrix, bar: float = -np.inf) -> Solution:
     """Under another prior, but by the same method, so that the evidence of the two compares."""
     problem = pose(
         prior,
@@ -104,7 +106,7 @@ def _solved_like(plain: Problem, prior: Prior, inputs: Matrix) -> Solution:
         belief=plain.belief,
         max_sparse_factor=prior.width * plain.factor,
     )
-    return solve(problem)
+    return solve(problem, bar=bar)
 
 
 def with_size(selection: Selection, additive: Prior, inputs: Matrix) -> Selection:
@@ -122,7 +124,7 @@ def with_size(selection: Selection, additive: Prior, inputs: Matrix) -> Selectio
     evidence, best = dict(selection.evidence), selection
     to_beat = evidence[selection.name] if plain.factor else selection.solution.rough_evidence()
     for name, prior in rivals.items():
-        solution = _solved_like(plain, prior, inputs)
+        solution = _solved_like(plain, prior, inputs, to_beat)
         score = solution.rough_evidence() - _SIZE_CHARGE * (len(prior.blocks) - 1)
         if plain.factor:
             evidence[name] = max(score, evidence.get(name, score))
