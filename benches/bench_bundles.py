@@ -10,6 +10,7 @@ import real_data
 import workloads
 from memory import peak_in_new_process
 from pairlearn import _core, strategies
+from pairlearn._model.likelihood import LOGIT
 from reference import shapes
 
 # The last three are what the models without a shape reach, less 0.3.
@@ -18,9 +19,7 @@ ACCURACIES |= {"additive": 98.1, "global_synergy": 98.6, "local_synergy": 95.9}
 
 
 @pytest.mark.parametrize("name", ACCURACIES)
-def test_recorded(request, figure, name):
-    if name == "categories":
-        request.applymarker(pytest.mark.xfail(reason="the race misses the shape for one seed"))
+def test_recorded(figure, name):
     scores, chosen = [], []
     for seed in range(3):
         train, unseen = workloads.recorded(getattr(workloads, name), seed, 1000)
@@ -56,7 +55,6 @@ def waits(things, n_elements, n_questions=100):
 
 
 def test_waiting_time(figure):
-    pool = np.median(waits(pl.Sets.random(30, 100_000, random_state=0), 30)[1])
     medians = []
     for n_elements in (200, 2000):
         learner, times = waits(shop(n_elements), n_elements)
@@ -65,7 +63,6 @@ def test_waiting_time(figure):
         figure(f"{n_elements:,} elements, best()", time.perf_counter() - start, " s")
         medians.append(np.median(times))
         figure(f"{n_elements:,} elements: longest {times.max():.0f} ms, median", medians[-1], " ms")
-    figure(f"200 elements, over a pool's {pool:.0f} ms", medians[0] / pool, "x", most=2)
     figure("median wait for 2,000 elements over 200", medians[1] / medians[0], "x", most=15)
 
 
@@ -86,16 +83,17 @@ KNOWN_MISS = pytest.mark.xfail(reason="under its target of 10x on some processor
 def test_gradient(race, figure, n_answers):
     data, family = workloads.recorded(workloads.xos, 0, n_answers)[0], ((0.4, 16), (1, 16), True)
     sets, rows = pl.Sets.concatenate([data.first, data.second]), np.arange(len(data))
-    wins = rows, rows + len(data), np.ones(len(data)), np.zeros(len(data))
+    wins = rows, rows + len(data), np.ones(len(data)), []
     answers, chains = (
-        _core.ShapedAnswers(sets._words, 30, 24, wins, 0),
-        _core.Chains([family], 30, 0),
+        _core.ShapedAnswers(sets._words, 30, 24, wins, len(data), LOGIT.native),
+        _core.Chains([family], 30, 0, 0),
     )
     position, matrix = np.array(chains.gradient(answers, 1)[0]), sets.to_matrix() * 1.0
     ours, theirs = race(
         lambda: chains.gradient(answers, 300),
         lambda: [
-            shapes.loss_and_gradient(position, family, matrix, 24, wins, 0) for _ in range(300)
+            shapes.loss_and_gradient(position, family, matrix, 24, wins, len(data))
+            for _ in range(300)
         ],
         rounds=15,
     )

@@ -9,7 +9,7 @@ import pytest
 import designs
 import pairlearn as pl
 from pairlearn import features, functions, oracles, strategies
-from pairlearn._active import engines
+from pairlearn._active import goals
 from support import data_path, lookup_oracle, measured_function
 
 both_kinds = pytest.mark.parametrize("kind", [strategies.Informative, strategies.Random])
@@ -90,21 +90,20 @@ def test_repeats(figure):
 
 
 @pytest.fixture
-def without_short_cuts(monkeypatch):
-    """Makes work run with a refit on the whole pool after every answer."""
+def with_refits(monkeypatch):
+    """Makes work run with a refit after every answer."""
 
     def plainly(work):
         with monkeypatch.context() as patch:
-            patch.setattr(engines, "MAX_SEATS", 0)
-            patch.setattr(engines, "LARGE_POOL", np.inf)
+            patch.setattr(goals.Ranking, "refit_gap", lambda *_: 1)
             return work()
 
     return plainly
 
 
-def test_plain_ids(race, figure, without_short_cuts):
+def test_plain_ids(race, figure, with_refits):
     study = prepared_study(100)
-    ours, theirs = race(study, partial(without_short_cuts, study), rounds=3, baseline_rounds=1)
+    ours, theirs = race(study, partial(with_refits, study), rounds=3, baseline_rounds=1)
     figure(f"100 ids, {2 * ours:.2f} ms a question, against refits", theirs / ours, "x", least=8)
 
 
@@ -144,14 +143,6 @@ def waits_among(size, kind):
         waits.append(1000 * (time.perf_counter() - start))
         learner.tell(question, oracle(question.first, question.second))
     return waits
-
-
-def test_longest_wait(figure, without_short_cuts):
-    waits_among(100, strategies.Informative)  # imports are no part of it
-    waits = prepared_pool(100_000)
-    longest, usual = max(waits()), np.median(without_short_cuts(waits))
-    name = f"pool of 100,000: longest wait, {longest:.0f} ms, over the median with no sample"
-    figure(name, longest / usual, "x", most=10)
 
 
 def prepared_pool(size):

@@ -24,8 +24,8 @@ def test_imports_point_one_way():
         layer = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
         needs.setdefault(layer, set()).update(set(imported_layers(path)) - {layer})
     order = list(TopologicalSorter(needs).static_order())  # raises on a cycle
-    assert order.index("_base") < order.index("_inference") < order.index("_active")
-    assert not needs["_inference"] & {"_design", "_store", "features", "strategies"}
+    assert order.index("_base") < order.index("_model") < order.index("_active")
+    assert not needs["_model"] & {"_design", "_store", "features", "strategies"}
 
 
 def test_few_private_modules_lie_loose():

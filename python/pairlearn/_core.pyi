@@ -9,13 +9,15 @@ from ._base.types import Floats, Ints, Signs, Words
 __all__ = [
     "BundleRules",
     "Chains",
+    "Curvature",
     "FeatureMap",
+    "Link",
+    "Marginal",
+    "Observations",
     "Ranker",
     "Separators",
     "SetFunction",
     "ShapedAnswers",
-    "Slate",
-    "SparseRows",
     "Tasks",
     "TasteChains",
     "best_choice",
@@ -25,12 +27,10 @@ __all__ = [
     "members",
     "move_columns",
     "pack",
-    "pair_derivatives",
-    "pair_loss",
     "place_by_oracle",
     "place_by_values",
     "shaped_utilities",
-    "tally",
+    "sum_wins",
 ]
 
 def pack(matrix: NDArray[np.uint8]) -> Words: ...
@@ -126,12 +126,11 @@ class Ranker:
     def standing(self) -> Floats: ...
     def weights(self) -> Floats | None: ...
 
-def tally(
-    sides: tuple[Ints, Ints],
+def sum_wins(
+    sides: tuple[Ints, ...],
     shares: Floats,
     weights: Floats,
     n_things: int,
-    keep_sides: bool,
     room: tuple[Ints, Floats],
 ) -> int: ...
 def best_choice(
@@ -142,29 +141,38 @@ def best_choice(
     seconds: float,
 ) -> tuple[list[float] | None, bool] | None: ...
 def decay(exponents: NDArray[np.float32]) -> None: ...
-def pair_loss(loss: str, margins: Floats, wins: tuple[Floats, ...]) -> float: ...
-def pair_derivatives(
-    loss: str, margins: Floats, wins: tuple[Floats, ...]
-) -> tuple[Floats, Floats]: ...
 
 @final
-class SparseRows:
+class Link:
+    def __new__(cls, table: Floats | None, step: float) -> Self: ...
+    def chances(self, means: Floats, variances: Floats) -> Floats: ...
+    def curvatures(
+        self, margins: Floats, thresholds: Floats, ties: NDArray[np.bool_]
+    ) -> Floats: ...
+    def pick_chances(self, utilities: Floats) -> Floats: ...
+
+@final
+class Curvature:
+    def numbers(self) -> list[Floats]: ...
+    def places(self) -> list[Ints]: ...
+
+@final
+class Observations:
     def __new__(
         cls,
-        starts: Ints,
-        columns: Ints,
-        values: Floats,
-        width: int,
+        n_things: int,
+        outcomes: Ints | tuple[Ints, Ints],
+        weights: Floats,
         sides: tuple[Ints, Ints],
-        advantage: bool,
+        gains: Floats,
+        covariates: Floats,
     ) -> Self: ...
-    def gathered(self, slopes: Floats, curvatures: Floats) -> tuple[Floats, Floats]: ...
-    def logistic(
-        self, weights: Floats, wins: tuple[Floats, ...]
-    ) -> tuple[tuple[Floats, Floats], Floats]: ...
-    def newton_step(
-        self, gradient: Floats, diagonal: Floats, curvatures: Floats, precisions: Floats
-    ) -> Floats: ...
+    def derivatives(
+        self, values: Floats, link: Link, thresholds: Floats
+    ) -> tuple[Floats, float, Curvature]: ...
+    def loss(self, values: Floats, link: Link, thresholds: Floats) -> float: ...
+    def hessian_times(self, curvature: Curvature, values: Floats) -> Floats: ...
+    def degrees(self, curvature: Curvature, variances: tuple[Floats, Floats] | None) -> Floats: ...
 
 @final
 class BundleRules:
@@ -185,8 +193,9 @@ class ShapedAnswers:
         words: Words,
         n_elements: int,
         n_typical: int,
-        wins: tuple[Ints, Ints, Floats, Floats],
-        n_ties: float,
+        pairs: tuple[Ints, Ints, Floats, Sequence[Floats]],
+        n_won: int,
+        link: Link,
     ) -> Self: ...
 
 @final
@@ -195,6 +204,7 @@ class Chains:
         cls,
         families: Sequence[tuple[tuple[float, float], tuple[float, float], bool]],
         n_elements: int,
+        n_covariates: int,
         seed: int,
     ) -> Self: ...
     def __len__(self) -> int: ...
@@ -204,7 +214,7 @@ class Chains:
         schedule: tuple[int, int, int, int],
         seed: int,
         n_jobs: int,
-    ) -> tuple[Chains, tuple[Floats, Floats]]: ...
+    ) -> tuple[Chains, list[Floats]]: ...
     def gradient(
         self, answers: ShapedAnswers, times: int
     ) -> tuple[list[float], float, list[float]]: ...
@@ -214,16 +224,15 @@ def shaped_utilities(drawn: tuple[Floats, Floats], words: Words, n_elements: int
 @final
 class Tasks:
     def __new__(cls, starts: Ints, levels: Ints) -> Self: ...
-    def losses(self, utilities: Floats, thresholds: Floats) -> tuple[Floats, Floats]: ...
-    def curvature(
-        self, utilities: Floats, thresholds: Floats, weights: Floats
-    ) -> tuple[Floats, list[Ints], list[Floats]]: ...
+    def losses(
+        self, link: Link, utilities: Floats, thresholds: Floats
+    ) -> tuple[Floats, Floats]: ...
 
 @final
 class TasteChains:
     def __new__(
         cls,
-        tasks: tuple[Ints, Ints, Ints, Ints, Ints],
+        tasks: tuple[Ints, Ints, Ints, Ints, tuple[Ints, Ints, Floats, int], Link],
         by_task: tuple[Floats, Floats, Floats],
         matrices: tuple[tuple[Ints, Ints, Floats, int], ...],
         model: tuple[Floats, int, Floats],
@@ -238,13 +247,17 @@ class TasteChains:
     def fit_step(self) -> float: ...
     def position(self, count: int) -> NDArray[np.float32]: ...
     def gradient(self) -> NDArray[np.float32]: ...
-    def stiffness(self) -> NDArray[np.float32]: ...
+    def mass(self) -> NDArray[np.float32]: ...
 
 @final
-class Slate:
-    def __new__(cls, means: Floats, covariance: Floats) -> Self: ...
-    def copy(self) -> Slate: ...
+class Marginal:
+    def __new__(
+        cls, means: Floats, features: tuple[Ints, Ints, Floats], variances: Floats, loadings: Floats
+    ) -> Self: ...
+    def copy(self) -> Marginal: ...
     def means(self) -> Floats: ...
-    def expect(self, pair: tuple[int, int]) -> None: ...
-    def tell(self, pair: tuple[int, int], share: float, was_expected: bool) -> None: ...
-    def best_pairs(self, count: int, seed: int) -> list[tuple[int, int]]: ...
+    def spread(self) -> list[Floats]: ...
+    def lead_variances(self, first: Ints, second: Ints) -> Floats: ...
+    def update(
+        self, link: Link, answers: Sequence[tuple[tuple[int, int], float | None, float]]
+    ) -> None: ...

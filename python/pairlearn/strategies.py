@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ._base.validation import flag, number, one_of, whole_number
-from ._inference.shapes import SHAPES
+from ._model.shapes import SHAPES
 from .errors import InputError
 from .features import FeatureMap, _check_auto
 

@@ -1,4 +1,4 @@
-"""Informative's short cuts: a slate for a few ids, and a sample of a large pool."""
+"""Between refits, questions come from updates, and in a large pool from a sample of it."""
 
 import numpy as np
 import pytest

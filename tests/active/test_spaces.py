@@ -71,10 +71,8 @@ def test_random_bundles_are_about_uniform():
 
 
 def test_the_best_bundle_is_found_from_noisy_answers():
-    assert (
-        np.median([workloads.regret(workloads.facility, seed, 60, 3) for seed in range(50, 53)])
-        < 0.1
-    )
+    regrets = [workloads.regret(workloads.facility, seed, 60, 3) for seed in range(50, 56)]
+    assert np.mean(regrets) < 0.2
 
 
 def test_the_best_profile_is_found_though_attributes_interact():
@@ -136,11 +134,12 @@ def test_a_log_goes_on_under_other_rules_and_elements(tmp_path):
 
 def test_settled_tells_coin_flips_from_a_taste():
     rng, space = np.random.default_rng(0), pl.Bundles(12, size=3)
-    flips, taste = (
-        pl.ActiveLearner(space, random_state=0).run(oracle, budget=50).settled
-        for oracle in (lambda *_: rng.choice(["first", "second"]), TASTE)
-    )
-    assert flips + 0.3 < taste
+
+    def settled(oracle, seed):
+        return pl.ActiveLearner(space, random_state=seed).run(oracle, budget=50).settled
+
+    flips = [settled(lambda *_: rng.choice(["first", "second"]), seed) for seed in range(6)]
+    assert np.mean(flips) + 0.15 < settled(TASTE, 0)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The commands for choice studies and leaderboards."""
 
+import io
 import json
 
 import numpy as np
@@ -61,3 +62,25 @@ def test_a_leaderboard_for_each_scene(run, tmp_path):
     )
     only = run("fit votes.csv --by Scene --where Scene=night")["groups"]
     assert [group["group"] for group in only] == ["night"]
+
+
+def test_shares_takes_new_products_and_known_items_for_a_model_with_items(
+    written, tmp_path, capsys
+):
+    items = written("id,roast,price\np1,light,2\np2,dark,3\np3,light,4\np4,dark,5\n", "items.csv")
+    answers = written("winner,loser\n" + "p1,p3\np2,p4\np2,p3\np1,p4\np2,p1\np3,p1\n" * 4)
+    model = tmp_path / "model"
+    assert main(["fit", str(answers), "--items", str(items), "-o", str(model)]) == 0
+
+    def shares(content):
+        capsys.readouterr()
+        assert main(["shares", str(model), str(written(content, "market.csv")), "--csv"]) == 0
+        return pd.read_csv(io.StringIO(capsys.readouterr().out)).share.tolist()
+
+    by_name = pytest.approx(pl.load(model).shares(["p1", "p2"]).share.tolist(), abs=1e-4)
+    assert shares("id\np1\np2\n") == by_name
+    assert shares("id,roast,price\np1,light,2\np2,dark,3\n") == by_name
+    new = pl.load(model).shares(pd.DataFrame({"roast": ["light", "dark"], "price": [2, 9]}))
+    for names in [("house", "special"), ("p1", "p2")]:
+        found = shares("id,roast,price\n{},light,2\n{},dark,9\n".format(*names))
+        assert found == pytest.approx(new.share.tolist(), abs=1e-4)

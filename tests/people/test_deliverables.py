@@ -105,3 +105,22 @@ def test_a_report_is_whole_and_users_text_stays_text(tmp_path):
     assert page.text.count(evil) >= 3
     for part in ("Ranking", "Of 240 answers", "Diagnostics", "of 6 respondents", "240 of 240 rows"):
         assert part in page.text
+
+
+def test_shares_are_the_same_for_rows_as_for_ids_with_items():
+    rng, people = np.random.default_rng(0), np.repeat(np.arange(80), 12)
+    items = pd.DataFrame(
+        [(brand, size, price) for brand in "ABCD" for size in "SML" for price in (1, 2, 3)],
+        columns=["brand", "size", "price"],
+    ).rename("p{}".format)
+    columns = pd.get_dummies(items).to_numpy(float)
+    worths = columns @ (rng.normal(0, 0.8, (80, 8)) + np.array([-1.5, 1, 0, 0, -1, 0, 0, 0])).T
+    first, second = rng.random((len(people), len(items))).argsort(axis=1)[:, :2].T
+    wins = worths[first, people] - worths[second, people] > rng.logistic(size=len(people))
+    as_rows = pl.Comparisons(items.iloc[first], items.iloc[second], wins, respondents=people)
+    as_ids = pl.Comparisons(items.index[first], items.index[second], wins, respondents=people)
+    models = pl.PreferenceModel().fit(as_rows), pl.PreferenceModel().fit(as_ids, items=items)
+    odds = np.exp(worths[market := [2, 13, 27]])
+    for model in models:
+        found = model.shares(items.iloc[market]).share
+        assert found.tolist() == pytest.approx((odds / odds.sum(axis=0)).mean(axis=1), abs=0.07)

@@ -52,6 +52,13 @@ def test_a_shape_is_found_unaided(family):
     assert real_data.accuracy(model, unseen) > 0.93
 
 
+def test_the_choice_of_a_shape_does_not_hang_on_the_seed():
+    for family, name in [(workloads.categories, "shaped"), (workloads.additive, "additive")]:
+        train = workloads.recorded(family, 0, 1000, 10)[0]
+        models = (pl.PreferenceModel(n_jobs=2, random_state=seed).fit(train) for seed in range(4))
+        assert {model.chosen_ for model in models} == {name}
+
+
 def test_ties_and_an_advantage_are_learned_and_saved_and_threads_change_nothing(tmp_path):
     values = 4 * np.sqrt(EVERY.to_matrix() @ np.arange(1, N + 1) / 4)
     data = answers(values, 600, advantage=1, threshold=0.8)
@@ -114,10 +121,11 @@ def test_ctrl_c_stops_the_chains():
     code = """
         import signal
         import pairlearn as pl
-        from pairlearn._inference.shapes import race, sample
+        from pairlearn._model.shapes import halving, sampling
         signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
-        race._FULL = sample.Schedule(n_settling=10**12)
-        sample.Task.advance = lambda *given, run=sample.Task.advance: print() or run(*given)
+        halving._FULL = sampling.Schedule(n_burn_in=10**12)
+        run = sampling.ShapeProblem.advance
+        sampling.ShapeProblem.advance = lambda *given: print() or run(*given)
         try:
             pl.PreferenceModel(shape="submodular", n_jobs=2).fit(pl.Comparisons([{1}], [{2}], 1))
         except KeyboardInterrupt:

@@ -8,7 +8,7 @@ def valuation(position, family, n):
     """From standard normal numbers: a dictionary of the model's parts."""
     (shared, sizes, powers), rows = np.split(position[:-n].reshape(-1, 16), [3])
     (p_low, p_high), (q_low, q_high), signed = family
-    contrast, plain = np.exp(1.25 + 0.4 * shared[11]), signed * np.exp(-4 + 1.5 * shared[5])
+    contrast, plain = np.exp(1.25 + 0.4 * shared[10]), signed * np.exp(-4 + 1.5 * shared[5])
     shares = expit(-3.2 + 1.5 * shared[2] + contrast * rows[:, :15])
     return {
         "p": p_low * (p_high / p_low) ** expit(1.5 * shared[0] + 0.3 * powers[:15]),
@@ -19,8 +19,7 @@ def valuation(position, family, n):
         "plain": plain * (shared[6] + rows[:, 15]),
         "size": 3 * plain * shared[7],
         "scale": np.exp(1.8 + 1.1 * shared[8]),
-        "advantage": 2 * shared[9],
-        "threshold": np.exp(-0.7 + 1.5 * shared[10]),
+        "threshold": np.exp(-0.7 + 1.5 * shared[9]),
     }
 
 
@@ -37,18 +36,24 @@ def evaluate(parts, sets, n_typical):
     return parts["scale"] / spread * values, (table, sums, served, totals, norms, values, spread)
 
 
-def loss_and_gradient(position, family, sets, n_typical, wins, n_ties):
-    parts, (winners, losers, weights, sides) = valuation(position, family, sets.shape[1]), wins
+def loss_and_gradient(position, family, sets, n_typical, pairs, n_won):
+    """The pairs from `n_won` on are ties. The effects of their covariates end the position."""
+    (winners, losers, weights, covariates), count = pairs, len(sets)
+    position, effects = np.split(position, [len(position) - len(covariates)])
+    parts = valuation(position, family, sets.shape[1])
     utilities, (table, sums, served, totals, norms, values, spread) = evaluate(
         parts, sets, n_typical
     )
-    threshold, leads = parts["threshold"] * (n_ties > 0), utilities[winners] - utilities[losers]
-    margins = leads + sides * parts["advantage"] - threshold
-    loss = weights @ np.logaddexp(0, -margins)
-    if n_ties:
-        loss -= n_ties * np.log(np.expm1(2 * threshold))
-
-    slopes, count = -weights * expit(-margins), len(sets)
+    threshold = parts["threshold"] * (n_won < len(weights))
+    leads = utilities[winners] - utilities[losers]
+    margins = leads + sum(effect * each for effect, each in zip(effects, covariates, strict=True))
+    wins = expit(margins - threshold)
+    losses, slopes = np.logaddexp(0, threshold - margins), wins - 1
+    if threshold:
+        defeats = expit(-margins[n_won:] - threshold)
+        losses[n_won:] = -np.log(1 - wins[n_won:] - defeats)
+        slopes[n_won:] = wins[n_won:] - defeats
+    loss, slopes = weights @ losses, weights * slopes
     pulls = np.bincount(winners, slopes, count) - np.bincount(losers, slopes, count)
     pulls *= parts["scale"] / spread
     typical = values[:n_typical]

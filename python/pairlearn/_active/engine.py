@@ -1,6 +1,6 @@
 """What a strategy does for an `ActiveLearner`. A thing is known here by its key."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Hashable
 from typing import Any, NamedTuple, Protocol
 
 from .._base.types import Floats, Ints, Signs
@@ -31,7 +31,7 @@ class Engine(Protocol):
 
     def reset(self) -> None: ...
 
-    def tell(self, first: Any, second: Any, sign: int) -> bool:
+    def tell(self, first: Any, second: Any, sign: int, respondent: Hashable = None) -> bool:
         """False if the answer contradicts the model."""
 
     def propose(self, count: int, waiting: list[Pair], seen: Seen) -> list[Pair]:

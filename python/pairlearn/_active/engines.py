@@ -1,74 +1,44 @@
 """The one place that tells strategies apart."""
 
+from dataclasses import replace
+
 from .. import strategies
-from .._data.things import Ids
 from .._design.maps import interpret
+from .._preference import PreferenceModel
 from .._search.spaces import Bundles
 from .._study.pool import Pool
 from .._study.region import Region
 from ..errors import InputError
-from .bayesian import BayesianEngine
+from .acquisition import Acquisition, ExpectedBestOption, Information, Uniform, UpperConfidenceBound
 from .engine import Engine
 from .geometric import GeometricEngine, Geometry
-from .inventing import InventingEngine
-from .rules import BestRule, InformativeRule, RandomRule, Rule
-from .sampled import LARGE_POOL, SampledEngine
-from .seated import SeatedEngine
-from .shaped import ShapedEngine
-from .slates import MAX_SEATS
+from .noisy import NoisyEngine
+from .sources import source_for
 
-_RULES: dict[type, type[Rule]] = {
-    strategies.Informative: InformativeRule,
-    strategies.Best: BestRule,
-    strategies.Random: RandomRule,
+# Over a list, and over a space.
+_ACQUISITIONS: dict[type, tuple[Acquisition, Acquisition]] = {
+    strategies.Informative: (Information(), Information()),
+    strategies.Best: (UpperConfidenceBound(), ExpectedBestOption()),
+    strategies.Random: (Uniform(), Uniform()),
 }
 
 
-def _rule(strategy: strategies.Strategy) -> Rule:
-    return next(rule() for kind, rule in _RULES.items() if isinstance(strategy, kind))
-
-
-def _fits_a_slate(pool: Pool) -> bool:
-    is_short = 2 <= len(pool.things) <= MAX_SEATS
-    return isinstance(pool.things, Ids) and is_short and bool(pool.in_play.all())
-
-
-def _can_be_sampled(pool: Pool) -> bool:
-    """An answer about plain ids says nothing of the others."""
-    return len(pool.things) > LARGE_POOL and not isinstance(pool.things, Ids)
-
-
 def make_engine(pool: Pool | Region, strategy: object, seed: int) -> Engine:
-    if not isinstance(strategy, strategies._Geometric | strategies._Bayesian):
+    if isinstance(strategy, strategies._Bayesian):
+        return _noisy_engine(pool, strategy, seed)
+    if not isinstance(strategy, strategies._Geometric):
         raise InputError(
             f"strategy must be one of pairlearn.strategies, like Exact(), not {strategy!r}"
         )
-    features = interpret(strategy.features)
     if isinstance(pool, Region):
-        if not isinstance(strategy, strategies._Bayesian):
-            raise InputError(
-                f"{type(strategy).__name__} needs a list of things: over a space, use "
-                "strategies.Best(), Informative() or Random()"
-            )
-        if strategy.shape is not None and not isinstance(pool.space, Bundles):
-            raise InputError("shape is about bundles, and says nothing of profiles: leave it out")
-        additive, repeats = features.is_additive_for_shapes(None), strategy.repeats
-        return InventingEngine(
-            pool, _rule(strategy), strategy.shape, seed, additive=additive, repeats=repeats
+        raise InputError(
+            f"{type(strategy).__name__} needs a list of things: over a space, use "
+            "strategies.Best(), Informative() or Random()"
         )
+    features = interpret(strategy.features)
     if pool.cohorts:
         features.check(pool.things[: pool.cohorts[0]])
     match strategy:
-        case strategies._Bayesian(shape=str(shape)) if len(pool.things):
-            return ShapedEngine(
-                pool, features, _rule(strategy), shape, seed, repeats=strategy.repeats
-            )
-        case strategies.Informative() if _fits_a_slate(pool):
-            return SeatedEngine(pool, features, _rule(strategy), seed, repeats=strategy.repeats)
-        case strategies.Informative() if _can_be_sampled(pool):
-            return SampledEngine(pool, features, _rule(strategy), seed, repeats=strategy.repeats)
-        case strategies._Bayesian():
-            return BayesianEngine(pool, features, _rule(strategy), seed, repeats=strategy.repeats)
         case strategies.Sequential(smoothness=smoothness):
             geometry = Geometry(strategy, features, smoothness=smoothness)
         case strategies.Voting(votes=votes):
@@ -76,3 +46,26 @@ def make_engine(pool: Pool | Region, strategy: object, seed: int) -> Engine:
         case _:
             geometry = Geometry(strategy, features, halves=True)
     return GeometricEngine(pool, geometry, seed)
+
+
+def acquisition_for(pool: Pool | Region, strategy: object) -> Acquisition:
+    for_list, for_space = next(
+        each for kind, each in _ACQUISITIONS.items() if isinstance(strategy, kind)
+    )
+    return for_space if isinstance(pool, Region) else for_list
+
+
+def _noisy_engine(pool: Pool | Region, strategy: strategies._Bayesian, seed: int) -> NoisyEngine:
+    options = PreferenceModel(**strategy._model_options())._fit_options("auto")
+    source, features = source_for(pool, options.features, seed), options.features
+    if isinstance(pool, Region):
+        if strategy.shape is not None and not isinstance(pool.space, Bundles):
+            raise InputError("shape is about bundles, and says nothing of profiles: leave it out")
+        options = replace(options, is_shaped=True)
+    elif pool.cohorts:
+        features.check(pool.things[: pool.cohorts[0]])
+        features.check_for_fits(source.inputs.encoding)
+        if options.is_shaped:
+            features.check_for_shapes(pool.things)
+    acquisition = acquisition_for(pool, strategy)
+    return NoisyEngine(source, acquisition, options, seed, repeats=strategy.repeats)

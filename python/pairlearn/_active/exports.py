@@ -1,20 +1,21 @@
 """A learner's answers as `Comparisons`, and as a fitted `PreferenceModel`."""
 
+from collections.abc import Sized
+
 import numpy as np
 
 from .. import strategies
-from .._data.answers import Answers
 from .._data.comparisons import Comparisons
 from .._data.outcome import SIGN
-from .._data.sets import Sets
 from .._data.things import Table, Things
 from .._preference import PreferenceModel
-from .._preference.fitting import of_sample
-from .._study.events import Answer, Answered
+from .._study.events import Answered
 from .._study.pool import Pool
 from .._study.region import Region
+from .._study.status import Status
 from ..errors import InputError
-from .inventing import InventingEngine
+from .engine import Engine
+from .noisy import NoisyEngine
 
 
 def comparisons_of(events: list[Answered], ground: Pool | Region) -> Comparisons:
@@ -33,24 +34,20 @@ def comparisons_of(events: list[Answered], ground: Pool | Region) -> Comparisons
     return Comparisons(first, second, shares, respondents=None if {*names} == {""} else names)
 
 
-def require_answers(answers: list[Answer]) -> None:
-    if not answers:
+def require_answers(answers: Sized) -> None:
+    if not len(answers):
         raise InputError("there are no answers yet, or all are excluded")
 
 
-def fitted_model(
-    data: Comparisons, ground: Pool | Region, strategy: strategies.Strategy, seed: int
+def model_of(
+    engine: Engine | None, status: Status, strategy: strategies.Strategy, seed: int
 ) -> PreferenceModel:
+    """A noisy strategy's is the one behind its own results."""
+    require_answers(status.counted)
     model = PreferenceModel(**strategy._model_options(), random_state=seed)
-    things = ground.things if isinstance(ground, Pool) else None
-    return model.fit(data, items=things if isinstance(things, Table) else None)
-
-
-def model_of_space(
-    engine: InventingEngine, region: Region, strategy: strategies.Strategy
-) -> PreferenceModel:
-    """It holds the learner's own draws, so the two agree."""
-    model, sample = PreferenceModel(**strategy._model_options()), engine.result
-    things, encoding = region.space._modelled(Sets._of(sample.task.sets, region.elements))
-    model._fit = of_sample(sample, Answers(things, sample.task.tally), encoding, model.shape)
-    return model
+    if isinstance(engine, NoisyEngine):
+        model._fit = engine.fitted
+        return model
+    things = status.pool.things if isinstance(status.pool, Pool) else None
+    items = things if isinstance(things, Table) else None
+    return model.fit(comparisons_of(status.counted, status.pool), items=items)

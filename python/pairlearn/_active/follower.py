@@ -34,11 +34,11 @@ class Follower:
         if told < 0 or (told and self._revision != status.revision):
             engine.reset()
             told = 0
-        misfits = [
-            answer
-            for answer in status.counted[told:]
-            if not engine.tell(key_of(answer.first), key_of(answer.second), SIGN[answer.outcome])
-        ]
+        misfits = []
+        for event in status.counted[told:]:
+            pair = key_of(event.answer.first), key_of(event.answer.second)
+            if not engine.tell(*pair, SIGN[event.answer.outcome], event.respondent):
+                misfits.append(event.answer)
         self._revision, self._n_told = status.revision, len(status.counted)
         if misfits:
             self._report_misfits(misfits)
@@ -47,7 +47,7 @@ class Follower:
     def checked_engine(self, status: Status) -> Engine:
         """The engine, after a warning if its result goes against the answers."""
         engine = self.engine(status)
-        overruled = [status.counted[place] for place in engine.overruled()]
+        overruled = [status.counted[place].answer for place in engine.overruled()]
         if engine.trusts_answers:
             self._report_misfits(overruled)
         elif overruled:

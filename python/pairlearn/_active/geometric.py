@@ -1,5 +1,6 @@
 """The engine of `Sequential`, `Exact` and `Voting`: coordinates for the Rust geometry."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -148,7 +149,7 @@ class GeometricEngine:
             return _core.Ranker.centre_rule(points, lifted)
         return _core.Ranker.insertion(order, points, lifted, self._votes, self._cohorts, self._seed)
 
-    def tell(self, first: int, second: int, sign: int) -> bool:
+    def tell(self, first: int, second: int, sign: int, respondent: Hashable = None) -> bool:
         a, b = self._group[first], self._group[second]
         self._is_behind = True
         self._answers.append((first, second, sign))

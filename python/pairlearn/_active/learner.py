@@ -37,8 +37,8 @@ from .asking import new_pairs
 from .engine import OPEN, Engine, Pair, PoolEngine
 from .engines import make_engine
 from .follower import Follower
-from .inventing import InventingEngine
 from .listing import Listing
+from .noisy import NoisyEngine
 from .stored import learner_parts, learner_state
 
 MAX_BATCH, MAX_SPACE_BATCH = 250_000, 5000
@@ -140,7 +140,7 @@ class ActiveLearner:
     def _n_things(self) -> float:
         if isinstance(ground := self._ground, Pool):
             return len(ground.rows)
-        return cast(InventingEngine, self._follower.engine_for(ground)).n_things
+        return cast(NoisyEngine, self._follower.engine_for(ground)).source.n_things
 
     @property
     def strategy(self) -> strategies.Strategy:
@@ -161,8 +161,9 @@ class ActiveLearner:
     @property
     @_locked
     def settled(self) -> float:
-        """From 0 to 1: the estimated share of pairs whose order is proved or, under a noisy
-        strategy, how far the expected share of pairs in the right order has risen above half."""
+        """From 0 to 1. Under an exact strategy, the estimated share of pairs whose order is proved.
+        Under `Best`, how much of the way from an average thing to the best the leader is expected
+        to go. Otherwise, how far the expected share of pairs in the right order is above half."""
         return self._engine.settled()
 
     @_locked
@@ -354,7 +355,7 @@ class ActiveLearner:
         return explain(self._search(ground, time_limit), ground.space)
 
     def _search(self, region: Region, seconds: float) -> Search:
-        return Search(cast(InventingEngine, self._engine).result.posterior(), region.rules, seconds)
+        return Search(cast(NoisyEngine, self._engine).fitted.posterior, region.rules, seconds)
 
     @_locked
     def compare(self, first: Any, second: Any) -> Signs:
@@ -369,7 +370,8 @@ class ActiveLearner:
     @_locked
     def evidence(self, first: Any, second: Any) -> list[str]:
         """For each pair of the things: "asked", "inferred", or "open"."""
-        return self._listing("evidence").evidence(first, second, self._study.status.counted)
+        answers = (event.answer for event in self._study.status.counted)
+        return self._listing("evidence").evidence(first, second, answers)
 
     @_locked
     def utility(self, things: Any) -> Floats:
@@ -384,16 +386,18 @@ class ActiveLearner:
     @_locked
     def to_comparisons(self) -> Comparisons:
         """The answers that count, with their respondents. Rows of a table are given by label."""
-        return exports.comparisons_of(self._study.status.counted_events(), self._ground)
+        return exports.comparisons_of(self._study.status.counted, self._ground)
 
     @_locked
     def model(self) -> PreferenceModel:
-        """A model of the answers, for intervals, effects, plots and `best` under other rules."""
-        status, ground = self._study.status, self._ground
-        if isinstance(ground, Pool) or len(status.people) > 1:
-            return exports.fitted_model(self.to_comparisons(), ground, self._strategy, self._seed)
-        exports.require_answers(status.counted)
-        return exports.model_of_space(cast(InventingEngine, self._engine), ground, self._strategy)
+        """A model of the answers, for intervals, effects, plots and `best` under other rules.
+
+        Under a noisy strategy it is the model that the learner's own results come from.
+        """
+        status = self._study.status
+        is_noisy = isinstance(self._strategy, strategies._Bayesian)
+        engine = self._follower.checked_engine(status) if is_noisy else None
+        return exports.model_of(engine, status, self._strategy, self._seed)
 
     @_locked
     def close(self) -> None:

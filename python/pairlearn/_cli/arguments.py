@@ -4,8 +4,8 @@ import argparse
 from importlib.metadata import version
 from typing import Any, NoReturn
 
-from .._inference.people import MODELS
-from .._inference.shapes import SHAPES
+from .._model.respondents import MODELS
+from .._model.shapes import SHAPES
 from .._preference.standings import SCALES
 from ..errors import InputError
 from ..experiments import NAMES

@@ -13,9 +13,10 @@ from .._io import read_items
 from .._io.cells import split_bundle
 from .._io.choices import ChoiceOptions, choices_in, open_choices
 from .._io.comparisons import read_pairs
-from .._io.items import read_products, respelled
+from .._io.items import column_names, read_products, respelled
 from .._io.opening import Dialect
 from .._io.options import Options
+from .._io.sheet import key
 from .._loading import load
 from .._preference import PreferenceModel
 from .._search.spaces import Bundles
@@ -122,15 +123,29 @@ def choose(arguments: Namespace) -> None:
     show(table, arguments.format, "alternatives")
 
 
+def _products(model: PreferenceModel, file: str, dialect: Dialect) -> Things | None:
+    """The file's rows by their attributes, unless the model knows them by name."""
+    fitted = model._fitted
+    described, attributes = fitted.items or fitted.things, fitted.inputs.encoding.attributes
+    if not isinstance(described, Table):
+        return None
+    if fitted.items is not None and not set(map(key, attributes)) <= set(
+        map(key, column_names(file, dialect, None))
+    ):
+        return None
+    products = read_products(file, dialect, attributes, may_be_blank=described.has_blanks)
+    names = _respelled(products.index, described)
+    if fitted.items is None or not set(names) <= set(fitted.items):
+        return products
+    # Items that are as they were keep what was learned about each beyond its attributes.
+    now, before = (fitted.describer.encode(each, file).matrix for each in (products, names))
+    return products if (now - before)[:, : fitted.inputs.width].count_nonzero() else names
+
+
 def shares(arguments: Namespace) -> None:
     model, options = _fitted_model(arguments), options_for(Dialect, arguments)
-    (labels, of_sets), things = _known_labels(model), model._fitted.things
-    if isinstance(things, Table):
-        attributes = model._fitted.inputs.encoding.attributes
-        things = read_products(
-            arguments.file, Dialect(**options), attributes, may_be_blank=things.has_blanks
-        )
-    else:
+    labels, of_sets = _known_labels(model)
+    if (things := _products(model, arguments.file, Dialect(**options))) is None:
         names = read_items(arguments.file, attributes=[], **options).index
         things = Ids.read(names, "things")
         if of_sets:

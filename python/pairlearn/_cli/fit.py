@@ -59,7 +59,7 @@ class _Result:
             raise InputError("--scale elo is for a ranking of ids, and these answers give effects")
 
     def validate(self) -> None:
-        is_plain = isinstance(self._data, Comparisons) and self._answers.tasks is None
+        is_plain = isinstance(self._data, Comparisons) and self._answers.are_plain
         data: Any = self._data if is_plain else self._answers
         self.held_out = None if self._arguments.no_cv else self.model._held_out(data)
 
@@ -91,10 +91,8 @@ class _Result:
             notes.append(f"cross-validated accuracy: {self.held_out.accuracy:.1%}")
         if self._arguments.first_advantage:
             notes.append(f"first side's advantage: {model.first_advantage_:.3f}")
-        if (ties := self._answers.tally.ties) is not None:
-            notes.append(
-                f"ties: {ties.sum():,.10g} (if 0.5 is an even share of wins, use --no-ties)"
-            )
+        if ties := self._answers.observations.n_ties:
+            notes.append(f"ties: {ties:,.10g} (if 0.5 is an even share of wins, use --no-ties)")
         spots = summary.weak_spots(model)
         return notes + ([] if spots is None else repr(spots).split("\n"))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -12,120 +13,146 @@ from .._base.validation import warn
 from ..errors import InputError
 from .choices import Choices
 from .comparisons import Comparisons
-from .tally import Tally
-from .tasks import MAX_ORDERED, MAX_SHOWN, Tasks
+from .covariates import of_places
+from .observations import MAX_ORDERED, MAX_SHOWN, Observations
 from .things import Ids, Things, distinct, things_from_state, things_state
 
 
 @dataclass(frozen=True, eq=False)
 class Answers:
     things: Things
-    tally: Tally
-    """The pairs. Longer answers are broken into them, for what can only work on pairs."""
-    tasks: Tasks | None = None
-    """None if the tally says it all."""
+    observations: Observations
     respondents: Labels = ()
     """People past these are unnamed."""
 
     @classmethod
-    def of(cls, data: Comparisons | Choices, *, keep_sides: bool) -> Answers:
+    def of(cls, data: Comparisons | Choices, covariates: tuple[str, ...] = ()) -> Answers:
+        """With those of the covariates that follow from where things were shown."""
         if isinstance(data, Choices):
-            return _of_choices(data, keep_sides)
-        return _of_comparisons(data, keep_sides)
+            return cls.of_observations(*_of_choices(data), covariates)
+        return _of_comparisons(data, covariates)
+
+    @classmethod
+    def of_observations(
+        cls,
+        things: Things,
+        observations: Observations,
+        respondents: Labels,
+        covariates: tuple[str, ...] = (),
+    ) -> Answers:
+        answers = cls(things, _with_covariates(observations, covariates), respondents)
+        return cls(things, answers.observations.as_pairs()) if answers.are_plain else answers
 
     @property
-    def are_pairs(self) -> bool:
-        return self.tasks is None or self.tasks.are_pairs
+    def are_plain(self) -> bool:
+        """Whether they are pairs, and nobody is known to have given them."""
+        return self.observations.are_pairs and not self.respondents
+
+    @cached_property
+    def pairs(self) -> Observations:
+        """Longer answers are broken into them, for what can only work on pairs."""
+        return self.observations if self.are_plain else self.observations.as_pairs()
 
     @property
     def count(self) -> float:
-        return self.tally.n_answers if self.tasks is None else float(self.tasks.weights.sum())
+        return self.observations.count
 
-    def as_data(self) -> Comparisons | Choices:
-        """Answers from which a fit would learn the same."""
-        if (tasks := self.tasks) is None:
-            (wins, losses), ties = self.tally.wins, self.tally.ties
-            if ties is None:
-                first, second = (self.things[side] for side in self.tally.shown)
-                shares = (wins / (wins + losses)).clip(0, 1)
-                return Comparisons(first, second, shares, weights=wins + losses, ties=False)
-            weights = np.r_[wins - ties / 2, losses - ties / 2, ties].round(9).clip(0)
-            first, second = (self.things[np.tile(side, 3)] for side in self.tally.shown)
-            shares = np.repeat([1, 0, 0.5], len(wins))
-            return Comparisons(first, second, shares, weights=weights, ties=True)[weights > 0]
-        order = np.lexsort([tasks.places, tasks.owners])
-        owners, rows = tasks.owners[order], tasks.things[order]
+    def as_choices(self) -> Choices:
+        """Here and below, answers from which a fit would learn the same."""
+        table = self.observations
+        order = np.lexsort([table.places, table.task_of])
+        tasks, rows = table.task_of[order], table.things[order]
         data = Choices(
-            self.things[rows % tasks.n_things],
-            owners,
-            none=rows == tasks.n_things,
-            respondents=tasks.people[owners] if self.respondents else None,
-            weights=tasks.weights[owners],
+            self.things[rows % table.n_things],
+            tasks,
+            none=rows == table.n_things,
+            respondents=table.people[tasks] if self.respondents else None,
+            weights=table.weights[tasks],
         )
-        data._levels, data._places = tasks.levels[order], tasks.places[order]
+        data._levels, data._places = table.levels[order], table.places[order]
         return data
+
+    def as_comparisons(self) -> Comparisons:
+        """For plain pairs."""
+        pairs, (winners, losers) = self.pairs, self.pairs.sides
+        places, ties = pairs.places.reshape(-1, 2).T, pairs.n_ties > 0
+        is_turned = np.where(places[0] == places[1], winners > losers, places[0] > places[1])
+        first, second = np.where(is_turned, [losers, winners], [winners, losers])
+        shares, weights = np.where(pairs.are_level, 0.5, 1.0 - is_turned), pairs.weights
+        if not ties:  # a row that was a share of wins must be one row again
+            keys = first * pairs.n_things + second
+            _, rows, groups = np.unique(keys, return_index=True, return_inverse=True)
+            wins, weights = np.array(
+                [np.bincount(groups, each) for each in (shares * weights, weights)]
+            )
+            first, second, shares = first[rows], second[rows], (wins / weights).clip(0, 1)
+        sides = self.things[first], self.things[second]
+        return Comparisons(*sides, shares, weights=weights, ties=ties)
 
     def state(self) -> State:
         return {
             "things": things_state(self.things),
-            "choices": self.tally.state(),
-            "tasks": None if self.tasks is None else self.tasks.state(),
-            "respondents": list(map(to_json, self.respondents)),
+            "observations": self.observations.state(),
+            "names": list(map(to_json, self.respondents)),
         }
 
     @classmethod
     def from_state(cls, state: State) -> Answers:
-        tasks = state.get("tasks")  # neither is in version 1
-        return cls(
-            things_from_state(state["things"]),
-            Tally.from_state(state["choices"]),
-            None if tasks is None else Tasks.from_state(tasks),
-            tuple(map(from_json, state.get("respondents", ()))),
-        )
+        things = things_from_state(state["things"])
+        observations = Observations.from_state(state["observations"], len(things))
+        return cls(things, observations, tuple(map(from_json, state["names"])))
 
 
-def _people(respondents: Ids | None, tasks: Ints) -> tuple[Labels, Ints]:
+def numbered_people(respondents: Ids | None, tasks: Ints) -> tuple[Labels, Ints]:
     """The names, and a number for each row. An answer with a blank name is somebody's only one."""
     if respondents is None:
         return (), np.zeros(len(tasks), np.int64)
     is_blank = np.array([label == "" for label in respondents.labels])[respondents.codes]
     if is_blank.all():
-        return _people(None, tasks)
+        return numbered_people(None, tasks)
     named, people = respondents[~is_blank].compact(), np.empty(len(tasks), np.int64)
     people[~is_blank] = named.codes
     people[is_blank] = len(named.labels) + np.unique(tasks[is_blank], return_inverse=True)[1]
     return named.labels, people
 
 
-def _of_comparisons(data: Comparisons, keep_sides: bool) -> Answers:
+def _with_covariates(observations: Observations, names: tuple[str, ...]) -> Observations:
+    found = of_places(names, observations.places)
+    return replace(observations, covariates=observations.covariates | found)
+
+
+def _of_comparisons(data: Comparisons, covariates: tuple[str, ...]) -> Answers:
     all_weights = data.weights
     if not data.weights.all():
         if not data.weights.any():
             raise InputError("there are no comparisons: every weight is 0")
         data = data[data.weights > 0]
     things, rows = distinct(data._sides)
-    first, second = sides = rows.reshape(2, -1)
-    if (same := np.flatnonzero(first == second)).size and not keep_sides:
+    sides, weights = rows.reshape(2, -1), data.weights
+    if (same := np.flatnonzero(sides[0] == sides[1])).size and not covariates:
         more = f", as do {len(same) - 1:,} more" if len(same) > 1 else ""
         row = np.flatnonzero(all_weights)[same[0]]
         warn(f"row {row} has the same thing on both sides{more}, which says nothing")
+        weights = weights * (sides[0] != sides[1])
     if (origin := data._origin) is not None:
-        names, people = _people(data._respondents, origin.tasks[origin.slots[0]])
+        names, people = numbered_people(data._respondents, origin.tasks[origin.slots[0]])
         tasks = origin.restored(sides, data.weights, people, len(things))
         if not tasks.are_level.all():
-            answers = _of_tasks(things, tasks, names, keep_sides)
-            return answers if tasks.is_within_limits else Answers(things, answers.tally)
-    ties = bool((data.first_wins == 0.5).any()) and data._halves_are_ties
-    outcomes = data.first_wins, data.weights
-    tally = Tally.of_pairs(first, second, *outcomes, len(things), keep_sides=keep_sides, ties=ties)
-    if data._respondents is None:
-        return Answers(things, tally)
-    names, people = _people(data._respondents, np.arange(len(data)))
-    tasks = Tasks.of_pairs(sides, *outcomes, people, len(things), ties=ties)
-    return Answers(things, tally, tasks if names else None, names)
+            answers = Answers.of_observations(things, tasks, names, covariates)
+            return answers if tasks.is_within_limits else Answers(things, answers.pairs)
+    shares = data.first_wins
+    ties = bool((shares == 0.5).any()) and data._halves_are_ties
+    if data._respondents is not None:
+        names, people = numbered_people(data._respondents, np.arange(len(data)))
+        pairs = Observations.of_pairs(sides, shares, data.weights, people, len(things), ties=ties)
+        return Answers.of_observations(things, pairs, names, covariates)
+    sums = Observations.summing(
+        sides, shares, weights, len(things), ties=ties, keep_places=bool(covariates)
+    )
+    return Answers(things, _with_covariates(sums, covariates))
 
 
-def _of_choices(data: Choices, keep_sides: bool) -> Answers:
+def _of_choices(data: Choices) -> tuple[Things, Observations, Labels]:
     if data._levels is None:
         raise InputError("these choices have no answers: give chosen, worst or ranks")
     if not (kept := data._weights > 0).any():
@@ -135,9 +162,9 @@ def _of_choices(data: Choices, keep_sides: bool) -> Answers:
     rows = np.full(len(is_real), len(things))
     rows[is_real] = real
     numbers, by = data._tasks[kept], data._respondents
-    names, people = _people(None if by is None else by[kept], numbers)
+    names, people = numbered_people(None if by is None else by[kept], numbers)
     by_slot = rows, data._levels[kept], data._places[kept], data._weights[kept]
-    tasks = Tasks.of_rows(numbers, *by_slot, people, len(things))
+    tasks = Observations.of_slots(numbers, *by_slot, people, len(things))
     if not tasks.is_within_limits:
         raise InputError(
             f"a task may show at most {MAX_SHOWN:,} things, and all tasks together may put at "
@@ -145,9 +172,4 @@ def _of_choices(data: Choices, keep_sides: bool) -> Answers:
         )
     if tasks.are_level.all() and not tasks.are_pairs:
         raise InputError("the ranks are all equal in every task, so there is nothing to learn")
-    return _of_tasks(things, tasks, names, keep_sides)
-
-
-def _of_tasks(things: Things, tasks: Tasks, names: Labels, keep_sides: bool) -> Answers:
-    answers = Answers(things, tasks.tally(keep_sides=keep_sides), tasks, names)
-    return replace(answers, tasks=None) if tasks.are_pairs and not names else answers
+    return things, tasks, names

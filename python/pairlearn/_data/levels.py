@@ -1,4 +1,4 @@
-"""From flags and ranks, a row each, to the levels that `Tasks` hold."""
+"""From flags and ranks, a row each, to the levels that `Observations` hold."""
 
 from collections.abc import Callable
 from typing import TypeAlias

@@ -21,7 +21,7 @@ class Describer:
     inputs: Inputs
     items: Table | None
     """The attributes of ids."""
-    owners: Things | None
+    flagged: Things | None
     """The things that have a weight of their own."""
 
     def read(self, given: Any, name: str, *, blanks: bool = False) -> Things:
@@ -30,22 +30,22 @@ class Describer:
         return self.inputs.encoding.read(given, name, blanks=blanks)
 
     def encode(self, things: Things, name: str) -> Encoded:
-        """The attributes, followed by a flag for each owner."""
+        """The attributes, followed by a flag for each of those."""
         from scipy import sparse
 
         encoded = self.inputs.encode(attributes_of(things, self.items, name), name)
-        if self.owners is None:
+        if self.flagged is None:
             return encoded
-        flags: Matrix = sparse.csr_array((len(things), len(self.owners)))
+        flags: Matrix = sparse.csr_array((len(things), len(self.flagged)))
         if isinstance(things, Ids):
-            flags = Encoding.of(self.owners).encode(things, name).matrix
+            flags = Encoding.of(self.flagged).encode(things, name).matrix
         return Encoded(sparse.hstack([encoded.matrix, flags], format="csr"), encoded.unknown)
 
     def state(self) -> State:
         return {
             "inputs": self.inputs.state(),
             "items": None if self.items is None else self.items._state(),
-            "owners": None if self.owners is None else things_state(self.owners),
+            "flagged": None if self.flagged is None else things_state(self.flagged),
         }
 
     @classmethod
@@ -53,7 +53,7 @@ class Describer:
         return cls(
             Inputs.from_state(state["inputs"]),
             None if state["items"] is None else Table._from_state(state["items"]),
-            None if state["owners"] is None else things_from_state(state["owners"]),
+            None if state["flagged"] is None else things_from_state(state["flagged"]),
         )
 
 

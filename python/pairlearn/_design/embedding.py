@@ -8,14 +8,14 @@ import numpy as np
 from .._base.labels import listed
 from .._base.types import Floats
 from .._data.things import Things
-from .._inference.kernels import (
+from .._model.kernels import (
     eigen_projection,
     gaussian_kernel,
     median_distance,
     polynomial_coefficient,
     products,
 )
-from .._inference.matrices import check_cells
+from .._model.matrices import check_cells
 from ..errors import InputError
 from .encoding import Encoding, centre_and_spread
 
@@ -59,13 +59,13 @@ class RadialEmbedding(Embedding):
         self._units = spread if standardize else np.ones(len(spread))
         measured = (matrix - self._centre) / self._units
         self._width = (bandwidth or median_distance(measured)) * np.sqrt(2)
-        self._anchors = measured / self._width
-        self._projection = eigen_projection(gaussian_kernel(self._anchors, self._anchors))
+        self._points = measured / self._width
+        self._projection = eigen_projection(gaussian_kernel(self._points, self._points))
         self.features, self.lengths = self._place(matrix)
 
     def _place(self, matrix: Floats) -> tuple[Floats, Floats]:
         measured = (matrix - self._centre) / self._units
-        features = gaussian_kernel(measured / self._width, self._anchors) @ self._projection
+        features = gaussian_kernel(measured / self._width, self._points) @ self._projection
         return features, (features**2).sum(axis=1)
 
 

@@ -70,7 +70,7 @@ class Encoding:
         ]
 
     @cached_property
-    def owners(self) -> Ints:
+    def attribute_of(self) -> Ints:
         """Each column's attribute. Elements are attributes of their own."""
         if self.kind == "sets":
             return np.arange(len(self.labels))
@@ -83,7 +83,7 @@ class Encoding:
         if self.kind != "table":
             return np.zeros(len(self.labels), dtype=bool)
         return np.array([levels is None for levels in self.attributes.values()], dtype=bool)[
-            self.owners
+            self.attribute_of
         ]
 
     def read(self, given: Any, name: str, *, blanks: bool = False) -> Things:

@@ -29,7 +29,7 @@ class Inputs:
             is_alike = [
                 isinstance(each, Ids) and len(each.labels) == 1 for each in things.columns.values()
             ]
-            constant = np.array(is_alike, dtype=bool)[encoding.owners]
+            constant = np.array(is_alike, dtype=bool)[encoding.attribute_of]
         if standardize and isinstance(things, Table) and encoding.numeric.any():
             numbers = np.array(
                 [each for each in things.columns.values() if isinstance(each, np.ndarray)]
@@ -48,11 +48,13 @@ class Inputs:
         if isinstance(things, Table):
             labels, columns = list(self.encoding.attributes), dict(things.columns)
             for column in np.flatnonzero(self.encoding.numeric):
-                label = labels[self.encoding.owners[column]]
+                label = labels[self.encoding.attribute_of[column]]
                 if isinstance(values := columns[label], np.ndarray):
                     columns[label] = (values - self.centre[column]) / self.spread[column]
             for column in np.flatnonzero(self.constant):
-                levels = self.encoding.attributes[label := labels[self.encoding.owners[column]]]
+                levels = self.encoding.attributes[
+                    label := labels[self.encoding.attribute_of[column]]
+                ]
                 zeros = np.zeros(len(things), np.int64)
                 columns[label] = np.zeros(len(things)) if levels is None else Ids(zeros, levels)
             things = replace(things, columns=columns)
@@ -68,9 +70,8 @@ class Inputs:
 
     @classmethod
     def from_state(cls, state: State) -> Inputs:
-        centre, spread = state["centre"], state["spread"]
-        constant = state.get("constant", np.zeros(len(centre), dtype=bool))  # not in version 1
-        return cls(Encoding.from_state(state["encoding"]), centre, spread, constant)
+        columns = state["centre"], state["spread"], state["constant"]
+        return cls(Encoding.from_state(state["encoding"]), *columns)
 
 
 def _fill_blanks(numbers: Floats) -> None:

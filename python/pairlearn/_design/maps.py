@@ -11,15 +11,15 @@ import numpy as np
 from .._base.types import Floats, Labels
 from .._data.sets import Sets
 from .._data.things import Table, Things
-from .._inference.kernels import eigen_projection
-from .._inference.priors import Prior, Projected
-from .._inference.shapes import MAX_ELEMENTS
+from .._model import limits
+from .._model.kernels import eigen_projection
+from .._model.terms import Prior, Projected
 from ..errors import InputError
 from ..features import MAX_FEATURES, RBF, Fourier, Interactions, Linear, Polynomial, Precomputed
-from .design import Design
 from .embedding import Embedding, ProductEmbedding, RadialEmbedding, SimilarityEmbedding
 from .encoding import Encoding
-from .menus import AutomaticMenu, FixedMenu, Menu, RadialMenu
+from .factory import TermFactory
+from .families import AutomaticFamily, FixedFamily, ModelFamily, RadialFamily
 from .terms import (
     Terms,
     all_groups,
@@ -77,9 +77,10 @@ class Map:
     def check_for_shapes(self, things: Things | None) -> None:
         if things is not None and not isinstance(things, Sets):
             raise InputError("shape is about bundles, but these are ids or rows of attributes")
-        if things is not None and not 0 < len(things.elements) <= MAX_ELEMENTS:
+        if things is not None and not 0 < len(things.elements) <= limits.SHAPED_ELEMENTS:
             raise InputError(
-                f"shape takes 1 to {MAX_ELEMENTS:,} elements, not {len(things.elements):,}"
+                f"shape takes 1 to {limits.SHAPED_ELEMENTS:,} elements, "
+                f"not {len(things.elements):,}"
             )
         if not isinstance(self, _Automatic | _Linear):
             raise InputError(
@@ -93,13 +94,16 @@ class Map:
             f"not {self.given!r}"
         )
 
-    def menu(self, design: Design) -> Menu:
+    def family(self, factory: TermFactory) -> ModelFamily:
         """For learners from noisy answers."""
-        if self.needs_attributes and design.inputs.encoding.kind == "ids":
-            raise InputError(f"features: {self.given} needs attributes, but there are only ids")
-        return self._menu(design)
+        self.check_for_fits(factory.inputs.encoding)
+        return self._family(factory)
 
-    def _menu(self, design: Design) -> Menu:
+    def check_for_fits(self, encoding: Encoding) -> None:
+        if self.needs_attributes and encoding.kind == "ids":
+            raise InputError(f"features: {self.given} needs attributes, but there are only ids")
+
+    def _family(self, factory: TermFactory) -> ModelFamily:
         raise self._unusable()
 
     def embed(self, things: Things, *, standardize: bool, metric: bool = False) -> Embedding:
@@ -120,8 +124,8 @@ class _Automatic(Map):
     needs_attributes = False
     is_open = True
 
-    def _menu(self, design: Design) -> Menu:
-        return AutomaticMenu(design)
+    def _family(self, factory: TermFactory) -> ModelFamily:
+        return AutomaticFamily(factory)
 
 
 @dataclass(frozen=True)
@@ -150,9 +154,14 @@ class _Products(Map):
         check_feature_count(count, self.given, f"{width} columns")
         return column_groups(encoding, degree, powers=self.powers)
 
-    def _menu(self, design: Design) -> Menu:
-        prior = design.products(*self._groups(design.inputs.encoding), centred=False)
-        return FixedMenu(design, str(self.given), prior)
+    def check_for_fits(self, encoding: Encoding) -> None:
+        super().check_for_fits(encoding)
+        if self.needs_attributes:
+            self._groups(encoding)  # which refuses too many
+
+    def _family(self, factory: TermFactory) -> ModelFamily:
+        prior = factory.products(*self._groups(factory.inputs.encoding), centred=False)
+        return FixedFamily(factory, str(self.given), prior)
 
     def embed(self, things: Things, *, standardize: bool, metric: bool = False) -> Embedding:
         return ProductEmbedding(
@@ -170,8 +179,8 @@ class _Linear(_Products):
     def _column_groups(self, encoding: Encoding) -> list[tuple[int, ...]]:
         return all_groups(len(encoding.names), 1)
 
-    def _menu(self, design: Design) -> Menu:
-        return FixedMenu(design, str(self.given), design.additive)
+    def _family(self, factory: TermFactory) -> ModelFamily:
+        return FixedFamily(factory, str(self.given), factory.additive)
 
 
 class _Parities(_Products):
@@ -188,8 +197,8 @@ class _Parities(_Products):
 class _Radial(Map):
     allows_every_order = True
 
-    def _menu(self, design: Design) -> Menu:
-        return RadialMenu(design, str(self.given), self.given.bandwidth, self.standardize)
+    def _family(self, factory: TermFactory) -> ModelFamily:
+        return RadialFamily(factory, str(self.given), self.given.bandwidth, self.standardize)
 
     def embed(self, things: Things, *, standardize: bool, metric: bool = False) -> Embedding:
         self._check_kernel_size(things)
@@ -226,9 +235,9 @@ class _Similarities(Map):
         matrix[rows] = symmetric = (matrix[rows] + matrix[rows].T) / 2
         return matrix, eigen_projection(symmetric, self.given.dimension)
 
-    def _menu(self, design: Design) -> Menu:
-        projection = self._basis(design.described)[1]
-        return FixedMenu(design, str(self.given), Prior.of(Projected(projection)))
+    def _family(self, factory: TermFactory) -> ModelFamily:
+        projection = self._basis(factory.described)[1]
+        return FixedFamily(factory, str(self.given), Prior.of(Projected(projection)))
 
     def embed(self, things: Things, *, standardize: bool, metric: bool = False) -> Embedding:
         self._check_kernel_size(things)

@@ -63,7 +63,7 @@ def column_groups(encoding: Encoding, degree: int, *, powers: bool) -> list[tupl
 
     def is_new(group: tuple[int, ...]) -> bool:
         """Two levels of one category multiply to 0, and a level times itself is itself."""
-        levels = [encoding.owners[column] for column in group if not encoding.numeric[column]]
+        levels = [encoding.attribute_of[column] for column in group if not encoding.numeric[column]]
         return len(set(levels)) == len(levels)
 
     columns = range(len(encoding.names))

@@ -8,9 +8,9 @@ import numpy as np
 from .._base.labels import listed
 from .._base.types import Ints
 from .._data.answers import Answers
-from .._data.tally import Tally
+from .._data.observations import Observations
 from .._data.things import Table, Things
-from .._inference.agreement import beat_graph, circles
+from .._model.agreement import beat_graph, circles
 
 _MAX_CYCLES = 20
 
@@ -62,9 +62,7 @@ def components(answers: Answers) -> Ints:
     from scipy import sparse
     from scipy.sparse.csgraph import connected_components
 
-    (first, second), tasks, count = answers.tally.shown, answers.tasks, len(answers.things)
-    if tasks is not None and tasks.has_none:
-        first, second = tasks.things, tasks.things[tasks.starts[tasks.owners]]
+    (first, second), count = answers.observations.sides, len(answers.things)
     graph = sparse.csr_array((np.ones(len(first)), (first, second)), shape=(count + 1, count + 1))
     parts = connected_components(graph, directed=False)[1][:count]
     return np.unique(parts, return_inverse=True)[1].astype(np.int64)
@@ -79,9 +77,9 @@ def names_of(things: Things) -> list[Any]:
     return list(zip(*cells, strict=True))
 
 
-def diagnose(things: Things, tally: Tally, parts: Ints, n_overruled: int) -> Diagnostics:
+def diagnose(things: Things, pairs: Observations, parts: Ints, n_overruled: int) -> Diagnostics:
     names = names_of(things)
-    beat, circle = beat_graph(tally, len(names)), circles(tally, len(names))
+    beat, circle = beat_graph(pairs), circles(pairs)
     winners, losers = (circle[side] for side in beat.nonzero())
     won, lost = (np.isin(circle, side[winners != losers]) for side in (winners, losers))
     is_alone = np.bincount(circle)[circle] == 1

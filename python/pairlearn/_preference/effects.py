@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._base.types import Floats, Matrix
-from .._inference.matrices import dense
-from .._inference.posterior import interval_columns
-from .._inference.priors import Size
+from .._data.covariates import kind_of
+from .._model.matrices import dense
+from .._model.posterior import interval_columns
+from .._model.terms import Size
 from .fitted import Fitted
 
 if TYPE_CHECKING:
@@ -23,7 +24,9 @@ if TYPE_CHECKING:
 
 # Interactions are listed among the columns with the largest effects.
 _MAX_KERNEL_COLUMNS, _MAX_PRODUCT_COLUMNS = 20, 100
-_BACKGROUND_SIZE, _ROWS_AT_ONCE = 128, 512
+# Effects are averaged over so many things, or as few as the second number to fit the third.
+_BACKGROUND_SIZE, _FEWEST, _BACKGROUND_CELLS = 128, 16, 40_000
+_ROWS_AT_ONCE = 512
 
 
 def effects_table(fitted: Fitted, level: float) -> pd.DataFrame:
@@ -47,12 +50,11 @@ def effects_table(fitted: Fitted, level: float) -> pd.DataFrame:
         "interaction" if len(term) > 1 else "attribute" if encoding.numeric[term[0]] else plain
         for term in terms
     ]
-    for weight in range(posterior.width, len(posterior.weights)):
-        is_none = weight < posterior.advantage_span.start
-        parts.append(["none of these" if is_none else "first side"])
-        kinds.append("none" if is_none else "advantage")
-        means = np.r_[means, posterior.weights[weight]]
-        deviations = np.r_[deviations, posterior.spread_of(weight)]
+    for context in posterior.prior.context:
+        parts.append([context.name])
+        kinds.append(kind_of(context.name) if context.is_covariate else "none")
+    means = np.r_[means, posterior.weights[posterior.width :]]
+    deviations = np.r_[deviations, np.sqrt(posterior.covariance[posterior.width :].diagonal())]
     columns = {
         "term": [" & ".join(names) for names in parts],
         "kind": kinds,
@@ -70,17 +72,19 @@ def _additive_effects(fitted: Fitted) -> tuple[Floats, Floats]:
 
     encoding, posterior, width = fitted.inputs.encoding, fitted.posterior, fitted.inputs.width
     alone, parts = sparse.eye_array(width, fitted.training_inputs.shape[1], format="csr"), []
-    for block in posterior.prior.blocks:
-        if isinstance(block, Size):  # what the last member of a compared set adds, on average
+    for term in posterior.prior.terms:
+        if isinstance(term, Size):  # what the last member of a compared set adds, on average
             sizes = np.maximum(fitted.training_inputs.sum(axis=1), 1)
-            step = (block.at(sizes) - block.at(sizes - 1)).mean(axis=0)
+            step = (term.at(sizes) - term.at(sizes - 1)).mean(axis=0)
             parts.append(sparse.csr_array(np.tile(step, (width, 1))))
         else:
-            parts.append(block(alone))
+            parts.append(term(alone))
     units = sparse.hstack(parts, format="csr")
     means, variances = posterior.mean(units), posterior.variance(units)
-    for owner in np.unique(encoding.owners[~encoding.numeric]) if encoding.kind != "sets" else []:
-        levels = np.flatnonzero(encoding.owners == owner)
+    for attribute in (
+        np.unique(encoding.attribute_of[~encoding.numeric]) if encoding.kind != "sets" else []
+    ):
+        levels = np.flatnonzero(encoding.attribute_of == attribute)
         average = fitted.average_features[levels] @ units[levels]
         means[levels] -= posterior.mean(average)
         variances[levels] = posterior.variance(units[levels], average)
@@ -93,17 +97,27 @@ class Contrasts:
     def __init__(self, fitted: Fitted) -> None:
         self._encoding, self._posterior = fitted.inputs.encoding, fitted.posterior
         inputs, degree = fitted.training_inputs, fitted.posterior.prior.degree
-        self._interacts = degree > 1
+        # An item's own weight is no part of an attribute's effect.
+        self._interacts, self._n_inputs, inputs = (
+            degree > 1,
+            inputs.shape[1],
+            inputs[:, : fitted.inputs.width],
+        )
         if degree > 2:
-            rows = np.random.default_rng(0).permutation(inputs.shape[0])[:_BACKGROUND_SIZE]
+            rows = np.random.default_rng(0).permutation(inputs.shape[0])[
+                : max(_FEWEST, min(_BACKGROUND_SIZE, _BACKGROUND_CELLS // inputs.shape[1]))
+            ]
             self._background = inputs[rows].toarray()
         else:  # effects are then linear in the other columns, so the mean row gives their mean
             self._background = np.asarray(inputs.mean(axis=0))[None]
 
     def pairs(self, columns_by_size: Any) -> list[tuple[int, ...]]:
         most = _MAX_KERNEL_COLUMNS if len(self._background) > 1 else _MAX_PRODUCT_COLUMNS
-        owners, columns = self._encoding.owners, sorted(columns_by_size[: most * self._interacts])
-        return [(a, b) for a, b in combinations(columns, 2) if owners[a] != owners[b]]
+        attribute_of, columns = (
+            self._encoding.attribute_of,
+            sorted(columns_by_size[: most * self._interacts]),
+        )
+        return [(a, b) for a, b in combinations(columns, 2) if attribute_of[a] != attribute_of[b]]
 
     def effects(self, terms: list[tuple[int, ...]]) -> Floats:
         """The means and the variances."""
@@ -116,17 +130,22 @@ class Contrasts:
         return np.vstack(list(self._parts(terms)))
 
     def _parts(self, terms: list[tuple[int, ...]]) -> Iterator[Floats]:
+        from scipy import sparse
+
         size = max(1, _ROWS_AT_ONCE // len(self._background))
         for start in range(0, len(terms), size):
             corners = [self._corners(term) for term in terms[start : start + size]]
             signs = np.repeat([sign for sign, _ in corners[0]], len(self._background))
             features = self._of([rows for each in corners for _, rows in each])
-            yield signs @ features.reshape(len(corners), len(signs), -1) / len(self._background)
+            sums = sparse.kron(sparse.eye_array(len(corners)), signs[None], format="csr")
+            yield dense(sums @ features) / len(self._background)
 
-    def _of(self, inputs: list[Floats]) -> Floats:
+    def _of(self, attributes: list[Floats]) -> Matrix:
         from scipy import sparse
 
-        return dense(self._posterior.features(sparse.csr_array(np.vstack(inputs))))
+        inputs: Matrix = sparse.csr_array(np.vstack(attributes))
+        inputs.resize((inputs.shape[0], self._n_inputs))
+        return self._posterior.features(inputs)
 
     def at(self, settings: list[tuple[int, float]]) -> tuple[Floats, Matrix]:
         """With a column set to a value: the mean features, and the inputs if all else were 0."""
@@ -137,7 +156,7 @@ class Contrasts:
             moved = self._moved(self._background, column, 1)
             moved[:, column] = value
             features.append(self._of([moved]).mean(axis=0))
-        (columns, values), shape = zip(*settings, strict=True), (len(settings), moved.shape[1])
+        (columns, values), shape = zip(*settings, strict=True), (len(settings), self._n_inputs)
         places = np.arange(len(settings)), np.array(columns)
         return np.array(features), sparse.csr_array((np.array(values, float), places), shape=shape)
 
@@ -158,6 +177,9 @@ class Contrasts:
         elif self._encoding.kind == "sets":
             moved[:, column] = side > 0
         elif side > 0:
-            moved[:, np.flatnonzero(self._encoding.owners == self._encoding.owners[column])] = 0
+            moved[
+                :,
+                np.flatnonzero(self._encoding.attribute_of == self._encoding.attribute_of[column]),
+            ] = 0
             moved[:, column] = 1
         return moved

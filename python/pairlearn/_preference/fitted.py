@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
@@ -12,21 +13,22 @@ from .._base.labels import listed
 from .._base.types import Bools, Floats, Ints, Matrix, State
 from .._base.validation import warn
 from .._data.answers import Answers
+from .._data.covariates import matrix_of_places
 from .._data.reading import Reading
-from .._data.tally import Tally
 from .._data.things import Table, Things, distinct
 from .._design.describer import Describer
 from .._design.encoding import Encoded
 from .._design.inputs import Inputs
-from .._inference import agreement
-from .._inference.matrices import thinned
-from .._inference.people import Crowd
-from .._inference.people.tastes import Tastes
-from .._inference.posterior import Posterior
-from .._inference.priors import Ladder, Size
+from .._model import agreement
+from .._model.matrices import thinned
+from .._model.posterior import Posterior
+from .._model.respondents import Respondents
+from .._model.terms import Ladder, Size
 from .diagnostics import Diagnostics, components, diagnose
-from .strangers import Strangers
+from .disconnection import Disconnection
 
+PAIR = np.array([0, 1])
+"""The places of a pair's two sides."""
 # Enough things to stand for the average one, where features are costly.
 _SAMPLED_THINGS = 2000
 
@@ -41,6 +43,8 @@ class Batch:
     """Each thing's row of `inputs`. Equal things share one, so they score exactly the same."""
     unknown: Floats
     """For each row of `inputs`, the prior variance of what has no weight in the model."""
+    unseen: tuple[Hashable, ...] = ()
+    """The ids, elements and levels that were in no compared thing."""
 
 
 @dataclass(eq=False)
@@ -50,9 +54,10 @@ class Fitted:
     posterior: Posterior
     name: str
     evidence: dict[str, float]
-    tie_threshold: float
-    crowd: Crowd | None = None
+    respondents: Respondents
     reading: Reading | None = None
+    log_bayes_factor: float = np.inf
+    """Over answers that are coin flips, where a learner measured that. It is not stored."""
 
     @property
     def things(self) -> Things:
@@ -63,14 +68,6 @@ class Fitted:
     def listed(self) -> Things:
         """The items, or else the things compared."""
         return self.things if self.items is None else self.items.index
-
-    @property
-    def tally(self) -> Tally:
-        return self.answers.tally
-
-    @property
-    def tastes(self) -> Tastes | None:
-        return None if self.crowd is None else self.crowd.tastes
 
     @property
     def inputs(self) -> Inputs:
@@ -88,25 +85,30 @@ class Fitted:
         return self.describer.read(given, name, blanks=self._saw_blanks)
 
     def batch(self, given: Any, name: str) -> Batch:
-        things = self.read(given, name)
+        batch = self.encoded(self.read(given, name), name)
+        if batch.unseen:
+            warn(
+                f"{name}: nothing was learned about {listed(batch.unseen)}, as never seen in "
+                "training; it counts as average, with a wide interval"
+            )
+        return batch
+
+    def encoded(self, things: Things, name: str) -> Batch:
         unique, rows = distinct(things)
         encoded = self.describer.encode(unique, name)
         present = encoded.matrix.sum(axis=0)[: self.inputs.width] > 0
         idle = [
             self.inputs.encoding.names[column] for column in np.flatnonzero(present & self._idle)
         ]
-        if unseen := [*encoded.unknown, *idle]:
-            warn(
-                f"{name}: nothing was learned about {listed(unseen)}, as never seen in "
-                "training; it counts as average, with a wide interval"
-            )
         unknown = np.zeros(len(unique))
         for at in encoded.unknown.values():
             unknown[at] += self.posterior.variances[0]
-        if isinstance(ladder := self.posterior.prior.blocks[-1], Ladder):
+        if isinstance(ladder := self.posterior.prior.terms[-1], Ladder):
             # A thing that met no other could stand anywhere on the ladder.
             unknown += ~ladder.places(encoded.matrix) * self._utilities.var()
-        return Batch(things, self._counting_unknown(encoded), rows, unknown)
+        return Batch(
+            things, self._counting_unknown(encoded), rows, unknown, (*encoded.unknown, *idle)
+        )
 
     def means(self, batch: Batch) -> Floats:
         return self.posterior.utilities(batch.inputs)[batch.rows]
@@ -122,17 +124,23 @@ class Fitted:
             )
         return np.sqrt(np.concatenate(variances) + batch.unknown)[batch.rows]
 
-    def margins(self, pairs: Batch) -> Floats:
-        """For a batch of first sides and then second sides."""
+    def covariates_at(self, places: Ints) -> Floats:
+        return matrix_of_places(self.posterior.prior.covariates, places)
+
+    def margins(self, pairs: Batch, covariates: Floats | None = None) -> Floats:
+        """For a batch of first sides and then second sides. `covariates` are by pair, side and
+        covariate, or else those of the two places."""
+        covariates = self.covariates_at(PAIR[None]) if covariates is None else covariates
+        context = covariates @ self.posterior.weights[self.posterior.effect_span] @ [1, -1]
         first, second = np.split(self.means(pairs), 2)
         # Things that the answers cannot tell apart differ by rounding alone.
-        return np.where(np.abs(first - second) > 1e-9, first - second, 0) + self.posterior.advantage
+        return np.where(np.abs(first - second) > 1e-9, first - second, 0) + context
 
     def _counting_unknown(self, encoded: Encoded) -> Matrix:
         """An element with no weight still adds to a set's size."""
         from scipy import sparse
 
-        if not any(isinstance(block, Size) for block in self.posterior.prior.blocks):
+        if not any(isinstance(term, Size) for term in self.posterior.prior.terms):
             return encoded.matrix
         counts = np.zeros((encoded.matrix.shape[0], 1))
         for at in encoded.unknown.values():
@@ -163,7 +171,16 @@ class Fitted:
 
     @cached_property
     def n_overruled(self) -> int:
-        return int(agreement.overruled(self.tally, self._utilities).sum())
+        return agreement.n_overruled(self.answers.pairs, self._utilities)
+
+    @property
+    def goes_against_many(self) -> bool:
+        """Of the answers that nothing contradicts."""
+        # Plain ids can take any order, so nothing forces their model to.
+        if self.inputs.encoding.kind == "ids" or not self.respondents.are_pooled:
+            return False
+        pairs = self.answers.pairs
+        return agreement.is_telling(pairs) and agreement.is_many(self.n_overruled, pairs)
 
     @cached_property
     def _groups(self) -> Ints:
@@ -171,22 +188,24 @@ class Fitted:
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
-        return diagnose(self.things, self.tally, self._groups, self.n_overruled)
+        return diagnose(self.things, self.answers.pairs, self._groups, self.n_overruled)
 
     @cached_property
-    def strangers(self) -> Strangers:
+    def disconnection(self) -> Disconnection:
         inputs, is_bridged = self.training_inputs, False
         if self.items is not None:
             # Attributes link groups that never met, if they explain most of the worth.
             attributes = inputs * (np.arange(inputs.shape[1]) < self.inputs.width)
             explained = self.posterior.utilities(attributes.tocsr())
             is_bridged = bool(explained.var() >= (self._utilities - explained).var())
-        return Strangers(self.answers, self._groups, self.describer, inputs, is_bridged=is_bridged)
+        return Disconnection(
+            self.answers, self._groups, self.describer, inputs, is_bridged=is_bridged
+        )
 
     def never_met(self, pairs: Batch) -> Bools:
         """For a batch of first sides and then second sides, the pairs whose order is a guess."""
         apart = np.zeros(len(pairs.rows) // 2, dtype=bool)
-        for grouping in self.strangers.groupings(pairs.things, pairs.inputs, pairs.rows):
+        for grouping in self.disconnection.groupings(pairs.things, pairs.inputs, pairs.rows):
             first, second = np.split(grouping, 2)
             apart |= (first != second) & (np.minimum(first, second) >= 0)
         return apart
@@ -198,23 +217,20 @@ class Fitted:
             "posterior": self.posterior.state(),
             "name": self.name,
             "evidence": self.evidence,
-            "tie_threshold": self.tie_threshold,
-            "crowd": None if self.crowd is None else self.crowd.state(),
+            "respondents": self.respondents.state(),
             "reading": None if self.reading is None else asdict(self.reading),
         }
 
     @classmethod
     def from_state(cls, state: State) -> Fitted:
-        crowd, reading = state.get("crowd"), state.get("reading")
         fitted = cls(
             Answers.from_state(state),
             Describer.from_state(state),
             Posterior.from_state(state["posterior"]),
             state["name"],
             state["evidence"],
-            state.get("tie_threshold", 0.0),  # version 1 has none of these three
-            None if crowd is None else Crowd.from_state(crowd),
-            None if reading is None else Reading(**reading),
+            Respondents.from_state(state["respondents"]),
+            None if state["reading"] is None else Reading(**state["reading"]),
         )
         # Parts that do not fit together fail here, and not in the middle of later work.
         features = fitted.posterior.features(fitted.training_inputs[:1])
@@ -223,14 +239,16 @@ class Fitted:
         return fitted
 
     def __getstate__(self) -> State:
-        _ = self.posterior.root  # settled, it no longer refers to the solver's native objects
+        _ = (
+            self.posterior.covariance
+        )  # worked out, it no longer refers to the solver's native objects
         return self.__dict__
 
     def summary(self) -> str:
         answers = self.answers
         text = f"{self.name} model of {len(self.things):,} things, from {answers.count:,.10g} "
-        text += "comparisons" if answers.are_pairs else "tasks"
+        text += "comparisons" if answers.observations.are_pairs else "tasks"
         if answers.respondents:
-            how = "pooled" if self.crowd is None else f"with their {self.crowd.name}"
+            how = "pooled" if self.respondents.are_pooled else f"with their {self.respondents.name}"
             text += f" by {len(answers.respondents):,} respondents, {how}"
         return text

@@ -2,28 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._base.labels import listed
-from .._base.types import Floats, Ints
+from .._base.types import Floats
 from .._base.validation import warn
-from .._inference.matrices import check_cells
+from .._model.matrices import check_cells
 from ..errors import InputError
 from .effects import Contrasts
 from .fitted import Batch, Fitted
-from .valuer import NONE, Valuer
+from .valuer import NONE, valuer_for
 
 if TYPE_CHECKING:
     import pandas as pd
 
 NONE_LABEL = "(none)"
-# Views of a thing by a person that are averaged. Past it some people stand for all, at least the
-# second number, which widens the intervals a little.
-_MAX_VIEWS, _FEWEST_PEOPLE = 100_000, 100
-_CHUNK_CELLS = 1_000_000
 # A numeric attribute is tried at so many of its quantiles, in case its effect is not a line.
 _N_SETTINGS = 7
 
@@ -33,47 +29,14 @@ def _summary(name: str, draws: Floats, level: float) -> dict[str, Floats]:
     return {name: draws.mean(axis=1), "std": draws.std(axis=1), "low": low, "high": high}
 
 
-def _over_people(
-    fitted: Fitted,
-    valuer: Valuer,
-    rows: Ints,
-    shared: Floats,
-    measure: Callable[[Floats], Floats],
-) -> Floats:
-    """The mean of a measure over attentive people, for each draw. It takes utilities by person,
-    row and draw."""
-
-    def view(people: Ints) -> Floats:
-        return valuer.personal(shared, np.tile(rows, (len(people), 1)), people)
-
-    crowd, tastes = fitted.crowd, fitted.tastes
-    if crowd is None:
-        return measure(shared[None])[0]
-    if tastes is None:
-        kinds = np.flatnonzero(crowd.gains > 0)
-        shares = crowd.chances[-1, kinds] / crowd.chances[-1, kinds].sum()
-        return np.tensordot(shares, measure(crowd.gains[kinds, None, None] * shared), 1)
-    rng = np.random.default_rng(0)
-    people = rng.permutation(tastes.n_people)[: max(_FEWEST_PEOPLE, _MAX_VIEWS // len(shared))]
-    # The respondents are a sample too, so each draw weighs them anew (the Bayesian bootstrap).
-    weights = tastes.attentive[people, None] * rng.exponential(size=(len(people), shared.shape[1]))
-    weights /= weights.sum(axis=0)
-    parts = np.array_split(
-        np.arange(len(people)), min(len(people), 1 + len(people) * shared.size // _CHUNK_CELLS)
-    )
-    return np.sum([(measure(view(people[at])) * weights[at, None]).sum(axis=0) for at in parts], 0)
-
-
 def shares_table(fitted: Fitted, batch: Batch, none: bool, level: float) -> pd.DataFrame:
     import pandas as pd
-    from scipy.special import softmax
 
-    valuer, rows = Valuer(fitted, batch), np.r_[batch.rows, [NONE] * none].astype(np.int64)
+    valuer, rows = valuer_for(fitted, batch), np.r_[batch.rows, [NONE] * none].astype(np.int64)
     if not len(rows):
         raise InputError("things is empty: a market needs something to choose")
     check_cells(len(rows), valuer.n_draws)
-    shared = valuer.shared(rows)
-    draws = _over_people(fitted, valuer, rows, shared, lambda utilities: softmax(utilities, axis=1))
+    draws = valuer.over_people(valuer.shared(rows), rows, fitted.posterior.likelihood.pick_chances)
     things = pd.Series([*batch.things, *[NONE_LABEL] * none], dtype=object)
     return pd.DataFrame({"thing": things} | _summary("share", draws, level))
 
@@ -117,7 +80,7 @@ def _price_column(fitted: Fitted, price: Any) -> int:
     place = labels.index(price if price in labels else alike[0])
     if encoding.attributes[labels[place]] is not None:
         raise InputError(f"the price {price!r} must hold numbers, but it was fitted as categories")
-    return int(np.argmax(encoding.owners == place))
+    return int(np.argmax(encoding.attribute_of == place))
 
 
 def importance_table(fitted: Fitted, level: float) -> pd.DataFrame:
@@ -126,11 +89,11 @@ def importance_table(fitted: Fitted, level: float) -> pd.DataFrame:
     encoding = fitted.inputs.encoding
     if encoding.kind == "ids" or not fitted.inputs.width:
         raise InputError("importance needs attributes or elements, but there are only ids")
-    settings = [_settings(fitted, owner) for owner in np.unique(encoding.owners)]
+    settings = [_settings(fitted, attribute) for attribute in np.unique(encoding.attribute_of)]
     starts = np.cumsum([0, *map(len, settings)])[:-1]
     features, inputs = Contrasts(fitted).at([each for some in settings for each in some])
     rows = np.arange(len(features))
-    valuer = Valuer(fitted, Batch(fitted.things, inputs, rows, np.zeros(len(rows))))
+    valuer = valuer_for(fitted, Batch(fitted.things, inputs, rows, np.zeros(len(rows))))
     shared = features @ valuer.weights[: fitted.posterior.width]
 
     def measure(utilities: Floats) -> Floats:
@@ -139,17 +102,19 @@ def importance_table(fitted: Fitted, level: float) -> pd.DataFrame:
         )
         return ranges / np.maximum(ranges.sum(axis=1, keepdims=True), np.finfo(np.float32).tiny)
 
-    draws = _over_people(fitted, valuer, rows, shared, measure)
+    draws = valuer.over_people(shared, rows, measure)
     labels = encoding.labels if encoding.kind == "sets" else tuple(encoding.attributes)
-    names = pd.Series([labels[owner] for owner in np.unique(encoding.owners)], dtype=object)
+    names = pd.Series(
+        [labels[attribute] for attribute in np.unique(encoding.attribute_of)], dtype=object
+    )
     table = pd.DataFrame({"attribute": names} | _summary("importance", draws, level))
     return table.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
 
 
-def _settings(fitted: Fitted, owner: int) -> list[tuple[int, float]]:
+def _settings(fitted: Fitted, attribute: int) -> list[tuple[int, float]]:
     """Each as a column of the inputs, and its value."""
     encoding = fitted.inputs.encoding
-    columns = np.flatnonzero(encoding.owners == owner).tolist()
+    columns = np.flatnonzero(encoding.attribute_of == attribute).tolist()
     if encoding.kind == "sets":
         return [(columns[0], 0), (columns[0], 1)]
     if not encoding.numeric[columns[0]]:

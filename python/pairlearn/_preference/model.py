@@ -14,10 +14,13 @@ from .._base.validation import flag, generator, number, one_of, same_length, thr
 from .._data.answers import Answers
 from .._data.choices import Choices
 from .._data.comparisons import Comparisons
+from .._data.covariates import FIRST_SIDE
 from .._data.things import Ids, Things, joined
 from .._design.maps import interpret
-from .._inference.people import MODELS
-from .._inference.shapes import SHAPES
+from .._model.likelihood import LOGIT
+from .._model.problem import Hyperprior
+from .._model.respondents import MODELS
+from .._model.shapes import SHAPES
 from .._report import page
 from .._search.best import SECONDS, BestBundle, Search
 from .._search.explanation import Explanation, explain, find_best
@@ -31,7 +34,7 @@ from .effects import effects_table
 from .fitted import Batch, Fitted
 from .standings import SCALES
 from .validation import HeldOut, cross_validate
-from .valuer import STRANGER, people_of
+from .valuer import NEWCOMER, people_of, valuer_for
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,6 +66,7 @@ class PreferenceModel(Learner[Fitted]):
     """
 
     _KIND = "PreferenceModel"
+    _LIKELIHOOD = LOGIT
 
     def __init__(
         self,
@@ -96,20 +100,25 @@ class PreferenceModel(Learner[Fitted]):
         return self
 
     def _fitted_to(self, data: Comparisons | Choices, items: Any, respondents: str) -> Fitted:
+        # Sampling only approximates, so an unseeded fit need not vary.
+        rng = generator(0 if self.random_state is None else self.random_state)
+        return fitting.fit(data, items, self._fit_options(respondents), rng)
+
+    def _fit_options(self, respondents: str) -> fitting.Options:
         _check_auto(self.features)
         scale = self.prior_scale
-        options = fitting.Options(
+        scale = None if scale is None else number(scale, "prior_scale", "[1e-6, 1e6]")
+        return fitting.Options(
             interpret(self.features),
+            self._LIKELIHOOD,
             hinge=one_of(self.loss, "loss", ("logistic", "hinge")) == "hinge",
-            advantage=flag(self.first_advantage, "first_advantage"),
-            prior_scale=None if scale is None else number(scale, "prior_scale", "[1e-6, 1e6]"),
+            covariates=(FIRST_SIDE,) if flag(self.first_advantage, "first_advantage") else (),
+            hyperprior=Hyperprior(known_scale=scale),
             shape=None if self.shape is None else one_of(self.shape, "shape", SHAPES),
+            is_shaped=self.shape is not None,
             respondents=one_of(respondents, "respondents", MODELS),
             n_jobs=thread_count(self.n_jobs),
         )
-        # Sampling only approximates, so an unseeded fit need not vary.
-        rng = generator(0 if self.random_state is None else self.random_state)
-        return fitting.fit(data, items, options, rng)
 
     @property
     def chosen_(self) -> str:
@@ -120,15 +129,15 @@ class PreferenceModel(Learner[Fitted]):
 
     @property
     def evidence_(self) -> dict[str, float]:
-        """Each model's log marginal likelihood, less a charge for tuning. The highest was chosen,
-        unless a shaped model beat it on held-out pairs. Shaped and very wide models have none.
+        """Each model's log marginal likelihood, less a penalty for tuning. The highest was chosen,
+        unless a shaped model beat it on held-out pairs. A shaped model has none.
         A model that falls far behind is given up early, so its score is rough."""
         return dict(self._fitted.evidence)
 
     @property
     def first_advantage_(self) -> float:
         """The first side's bonus in utility; 0 unless asked for."""
-        return self._fitted.posterior.advantage
+        return self._fitted.posterior.effects.get(FIRST_SIDE, 0.0)
 
     @property
     def diagnostics_(self) -> Diagnostics:
@@ -137,8 +146,7 @@ class PreferenceModel(Learner[Fitted]):
     @property
     def respondent_model_(self) -> str:
         """How respondents are treated: "pooled", "reliability" or "tastes"."""
-        crowd = self._fitted.crowd
-        return "pooled" if crowd is None else crowd.name
+        return self._fitted.respondents.name
 
     @property
     def respondents_(self) -> pd.DataFrame:
@@ -175,8 +183,8 @@ class PreferenceModel(Learner[Fitted]):
             raise InputError(f"respondent must be one label, not {type(respondent).__name__}")
         batch, one = fitted.batch(things, "things"), Ids(np.zeros(1, np.int64), (respondent,))
         (person,) = people_of(fitted, None if respondent is None else one, 1)
-        if person != STRANGER and len(batch.rows):
-            found = chances.own_utilities(fitted, batch, person)
+        if person != NEWCOMER and len(batch.rows):
+            found = valuer_for(fitted, batch).own_utilities(person)
             return found if return_std else found[0]
         return (
             (fitted.means(batch), fitted.deviations(batch)) if return_std else fitted.means(batch)
@@ -228,7 +236,9 @@ class PreferenceModel(Learner[Fitted]):
 
     def _ordered(self, things: Any) -> tuple[Batch, Any]:
         batch = self._fitted.batch(things, "things")
-        for grouping in self._fitted.strangers.groupings(batch.things, batch.inputs, batch.rows):
+        for grouping in self._fitted.disconnection.groupings(
+            batch.things, batch.inputs, batch.rows
+        ):
             groups, rows = np.unique(grouping, return_index=True)
             if (groups >= 0).sum() > 1:
                 _warn_never_met(batch.things[rows[-2:]])

@@ -10,7 +10,7 @@ import numpy as np
 from .._base.labels import Profile
 from .._base.types import Floats, Ints
 from .._data.things import Ids, Table
-from .._inference.posterior import interval_columns
+from .._model.posterior import interval_columns
 from .diagnostics import names_of
 from .fitted import Batch, Fitted
 
@@ -66,10 +66,8 @@ def _counted(counts: Floats) -> Floats | Ints:
 
 
 def _votes(fitted: Fitted) -> Any:
-    count, tally = len(fitted.things), fitted.tally
-    if (tasks := fitted.answers.tasks) is not None:
-        return np.bincount(tasks.things, tasks.weights[tasks.owners], count + 1)[:count]
-    return np.bincount(np.concatenate(tally.shown), np.tile(np.add(*tally.wins), 2), count)
+    count, tasks = len(fitted.things), fitted.answers.observations
+    return np.bincount(tasks.things, tasks.weights[tasks.task_of], count + 1)[:count]
 
 
 def _rank_intervals(fitted: Fitted, batch: Batch, level: float) -> Ints:
@@ -89,13 +87,16 @@ def _rank_intervals(fitted: Fitted, batch: Batch, level: float) -> Ints:
 def respondents_table(fitted: Fitted) -> pd.DataFrame:
     import pandas as pd
 
-    names, tasks, crowd = fitted.answers.respondents, fitted.answers.tasks, fitted.crowd
+    names, tasks, kinds = (
+        fitted.answers.respondents,
+        fitted.answers.observations,
+        fitted.respondents,
+    )
     named = slice(len(names))
-    counts = np.empty(0) if tasks is None else tasks.by_person(np.ones(len(tasks)))[named]
     columns = {
-        "answers": _counted(counts),
-        "reliability": np.ones(len(names)) if crowd is None else crowd.reliabilities[named],
-        "flagged": np.zeros(len(names), dtype=bool) if crowd is None else crowd.flagged[named],
-        "reason": [""] * len(names) if crowd is None else crowd.reasons[named],
+        "answers": _counted(tasks.by_person(np.ones(len(tasks)))[named]),
+        "reliability": kinds.reliabilities[named],
+        "flagged": kinds.flagged[named],
+        "reason": kinds.reasons[named],
     }
     return pd.DataFrame(columns, pd.Index(list(names), name="respondent", tupleize_cols=False))

@@ -32,7 +32,7 @@ def weak_spots(model: PreferenceModel) -> Diagnostics | None:
     """Where most bundles or profiles are rare, many have one-sided records, which says nothing."""
     answers, found = model._fitted.answers, model.diagnostics_
     if is_ranking(model) or answers.count >= len(answers.things) * (
-        1 if answers.are_pairs else _OFTEN
+        1 if answers.observations.are_pairs else _OFTEN
     ):
         return found
     return Diagnostics([], [], [], found.cycles) if found.cycles else None
@@ -77,7 +77,7 @@ def effects(model: PreferenceModel) -> list[html.Html]:
             "unit, or what an element adds. Only clear interactions are listed."
         )
         found.append(html.section("Effects", note, html.table(table, "Effects", plotted="effect")))
-        if encoding.owners.max() < _MAX_IMPORTANT:
+        if encoding.attribute_of.max() < _MAX_IMPORTANT:
             note = html.paragraph("Each one's range of utility, as a share of all the ranges.")
             table = model.importance().drop(columns="std")
             shown = html.table(table, "Importance", plotted="importance")
@@ -88,7 +88,9 @@ def effects(model: PreferenceModel) -> list[html.Html]:
 def _accuracy(model: PreferenceModel, held_out: HeldOut | None) -> str:
     if held_out is None:
         return "It was not measured. That takes 30 or more decisive answers."
-    known = ", knowing each respondent's other answers" * (model._fitted.crowd is not None)
+    known = (
+        "" if model._fitted.respondents.are_pooled else ", knowing each respondent's other answers"
+    )
     return (
         f"Of {held_out.n_answers:,.0f} answers that were left out of a fit, it predicted "
         f"{held_out.accuracy:.1%}{known}. Guessing gets {held_out.guessing:.1%}."

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,10 +37,10 @@ class HeldOut(NamedTuple):
 
 def cross_validate(data: Comparisons | Answers, refit: Refit) -> HeldOut | None:
     """The weighted share of decisive answers predicted. None if there are too few."""
-    if isinstance(data, Answers) and data.tasks is None:
-        if not len(data.tally):
+    if isinstance(data, Answers) and data.are_plain:
+        if not len(data.pairs):
             return None
-        data = cast(Comparisons, data.as_data())
+        data = data.as_comparisons()
     folds = _of_tasks(data, refit) if isinstance(data, Answers) else _of_pairs(data, refit)
     totals = np.zeros(3)
     with (
@@ -77,8 +77,7 @@ def _of_pairs(data: Comparisons, refit: Refit) -> Iterator[list[float]]:
 
 def _of_tasks(answers: Answers, refit: Refit) -> Iterator[list[float]]:
     """Likewise, for whole tasks. An answer is right if the likeliest thing was picked as best."""
-    tasks = answers.tasks
-    assert tasks is not None
+    tasks = answers.observations
     held_out, n_answers = _folds(tasks.weights)
     is_decisive, n_scored = tasks.levels[tasks.starts[:-1]] < 0, 0.0
     if n_answers[is_decisive].sum() < _ENOUGH_TO_FOLD:
@@ -86,10 +85,11 @@ def _of_tasks(answers: Answers, refit: Refit) -> Iterator[list[float]]:
     for held in held_out.T:
         if n_scored >= _ENOUGH_TASKS or not (rows := np.flatnonzero(held * is_decisive)).size:
             continue
-        fitted = refit(
-            replace(answers, tasks=replace(tasks, weights=tasks.weights - held)).as_data()
+        rest = replace(answers, observations=replace(tasks, weights=tasks.weights - held))
+        fitted, test = (
+            refit(rest.as_choices()),
+            replace(answers, observations=tasks[rows]).as_choices(),
         )
-        test = cast(Choices, replace(answers, tasks=tasks[rows]).as_data())
         assert test._levels is not None
         chances, starts = pick_chances(fitted, test).round(9), tasks[rows].starts[:-1]
         is_likeliest = chances == np.maximum.reduceat(chances, starts)[test._tasks]

@@ -1,6 +1,6 @@
 """Draws of what things are worth to each respondent, or to someone new."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -8,24 +8,32 @@ import numpy as np
 
 from .._base.types import Floats, Ints, Matrix
 from .._data.things import Ids, read_ids
-from .._inference.people.crowd import ONE_SIDED
-from .._inference.people.tastes import N_STRANGERS
-from .._inference.posterior import balanced_noise
+from .._model.posterior import balanced_noise
+from .._model.respondents.kinds import ONE_SIDED
+from .._model.respondents.tastes import N_NEWCOMERS, Tastes
 from ..errors import InputError
 from .fitted import Batch, Fitted
 
-NONE = STRANGER = -1
+NONE = NEWCOMER = -1
 """In place of a row, "none of these". In place of a person, somebody new."""
+CHUNK_CELLS = 1_000_000
+"""Slots times draws that are worked on at once."""
 # What the model leaves open about a thing is drawn from so many rows of noise.
 _NOISE_ROWS = 1009
 # A kind of person that is less likely than this changes no chance in its fifth digit.
 _UNLIKELY = 1e-6
+# Views of a thing by a person that are averaged. Past it some people stand for all, at least the
+# second number, which widens the intervals a little.
+_MAX_VIEWS, _FEWEST_PEOPLE = 100_000, 100
+
+Measure = Callable[[Floats], Floats]
+"""From utilities by person, row and draw, to figures by person, figure and draw."""
 
 
 def people_of(fitted: Fitted, respondents: Any, count: int) -> Ints:
     """A label for each of `count` rows, or one for all, as numbers. A file's "7" is also 7."""
-    if respondents is None or fitted.crowd is None:
-        return np.full(count, STRANGER)
+    if respondents is None or fitted.respondents.are_pooled:
+        return np.full(count, NEWCOMER)
     known = fitted.answers.respondents
     number_of: dict[Hashable, int] = {str(name): number for number, name in enumerate(known)}
     number_of |= {name: number for number, name in enumerate(known)}
@@ -33,83 +41,197 @@ def people_of(fitted: Fitted, respondents: Any, count: int) -> Ints:
     ids = Ids(np.zeros(count, np.int64), (respondents,)) if is_one else respondents
     if len(ids := read_ids(ids, "respondents")) != count:
         raise InputError(f"respondents has {len(ids):,} entries, but there are {count:,} pairs")
-    numbers = [number_of.get(each, number_of.get(str(each), STRANGER)) for each in ids.labels]
+    numbers = [number_of.get(each, number_of.get(str(each), NEWCOMER)) for each in ids.labels]
     return np.array(numbers, np.int64)[ids.codes]
 
 
+def valuer_for(fitted: Fitted, batch: Batch) -> "Valuer":
+    if (tastes := fitted.respondents.tastes) is not None:
+        return _TasteValuer(fitted, batch, tastes)
+    is_sampled = fitted.posterior.drawn is not None and fitted.respondents.are_pooled
+    return (_SampledValuer if is_sampled else Valuer)(fitted, batch)
+
+
 class Valuer:
-    """Rows are those of a batch's inputs. The last axis of a result is over draws."""
+    """For people who share one utility, and follow it by their gain.
+
+    Rows are those of a batch's inputs. The last axis of a result is over draws.
+    """
 
     def __init__(self, fitted: Fitted, batch: Batch) -> None:
-        self._fitted, self._batch, self._tastes = fitted, batch, fitted.tastes
-        posterior = fitted.posterior
-        self.weights = posterior.weight_draws if self._tastes is None else self._tastes.weights
-        self.n_draws = int(self.weights.shape[1])
-        self.bonus = self.weights[posterior.advantage_span].sum(axis=0)
-        """Of the first place."""
+        self._fitted, self._posterior, self._batch = fitted, fitted.posterior, batch
+
+    @property
+    def weights(self) -> Floats:
+        return self._posterior.weight_draws
+
+    @property
+    def n_draws(self) -> int:
+        return int(self.weights.shape[1])
+
+    @property
+    def draws_for_pairs(self) -> int:
+        """One stands for a normal margin."""
+        return 1
 
     @cached_property
     def _noise(self) -> Floats:
         return balanced_noise(_NOISE_ROWS, self.n_draws, 2)
 
-    def shared(self, rows: Ints, *, noisy: bool = True) -> Floats:
-        """The population's utilities. Unless `noisy`, less what no weight accounts for."""
-        posterior, weights = self._fitted.posterior, self.weights[: self._fitted.posterior.width]
+    def _features(self, rows: Ints) -> tuple[Matrix, Floats, Ints, Ints]:
+        """Of the distinct rows: the features, the variance that no weight accounts for, the rows
+        themselves, and where each given row lies among them."""
         used, places = np.unique(np.maximum(rows, 0), return_inverse=True)
-        features = posterior.features(self._batch.inputs[used])
+        features = self._posterior.features(self._batch.inputs[used])
+        open_ = self._posterior.unexpressed(features) + self._batch.unknown[used]
+        return features, open_, used, places.reshape(rows.shape)
+
+    def shared(self, rows: Ints) -> Floats:
+        """The population's utilities."""
+        posterior, weights = self._posterior, self.weights[: self._posterior.width]
+        features, open_, used, places = self._features(rows)
         values = features @ weights
-        open_ = posterior.unexpressed(features) + self._batch.unknown[used]
-        if noisy and open_.any():
+        if open_.any():
             values = values + np.sqrt(open_)[:, None] * self._noise[used % _NOISE_ROWS]
-        values = values[places.reshape(rows.shape)]
+        values = values[places]
         if (rows == NONE).any():
             if posterior.none_features is None:
                 raise InputError('"none of these" was not on offer in the answers that were fitted')
             values[rows == NONE] = posterior.none_features @ weights + self.weights[len(weights)]
         return values
 
-    @cached_property
-    def _traits(self) -> Matrix:
-        from scipy import sparse
+    def of_pairs(self, rows: Ints) -> tuple[Floats, Floats]:
+        """As `shared`, for a pair in each line of `rows`, with the variance left in its margin."""
+        features, open_, _, places = self._features(rows)
+        variances = open_[places].sum(axis=1) * (rows[:, 0] != rows[:, 1])
+        if self.draws_for_pairs > 1:
+            return (features @ self.weights[: self._posterior.width])[places], variances
+        means = self._posterior.mean(features)[places]
+        # Things that the answers cannot tell apart differ by rounding alone.
+        means *= np.abs(means[:, :1] - means[:, 1:]) > 1e-9
+        leads = features[places[:, 0]] - features[places[:, 1]]
+        return means[..., None], variances + self._posterior.variance(leads)
 
-        assert self._tastes is not None
-        inputs = self._batch.inputs[:, : self._tastes.mapping.shape[0] - 1]
-        return sparse.vstack([inputs @ self._tastes.mapping[:-1], self._tastes.mapping[-1:]], "csr")
+    def context(self, covariates: Floats) -> Floats:
+        """What the covariates, along the last axis, add to each slot."""
+        effects = self.weights[self._posterior.effect_span]
+        return covariates @ (effects if len(effects) else effects[:, :1])
+
+    def context_of_pairs(self, covariates: Floats) -> Floats:
+        return covariates @ self._posterior.weights[self._posterior.effect_span, None]
+
+    def favouring(self, chances: Floats, margins: Callable[[], Floats]) -> Floats:
+        """The two sides' chances of winning, with the higher going to the mean margin's side."""
+        return chances
 
     def personal(self, shared: Floats, rows: Ints, people: Ints) -> Floats:
         """`rows` has a line for each of the `people`, whose tastes are added."""
-        if self._tastes is None:
-            return shared
-        flat = np.broadcast_to(shared, (*rows.shape, self.n_draws)).reshape(rows.size, -1)
-        traits, people = self._traits[rows.ravel()], np.repeat(people, rows.shape[1])
-        return self._tastes.utilities(flat, traits, people).reshape(*rows.shape, -1)
+        return shared
+
+    def _viewers(self, people: Ints) -> list[Ints]:
+        return [people]
 
     def scenarios(
-        self, shared: Floats, rows: Ints, places: Ints, people: Ints
+        self, shared: Floats, rows: Ints, places: Ints, context: Floats, people: Ints
     ) -> Iterator[tuple[Floats, float, Floats]]:
         """Ways in which tasks of one size may be answered, by people who are all known or all new.
         Each has its chance for each task, its gain, and the utilities of the slots."""
-        crowd, is_new = self._fitted.crowd, people[0] == STRANGER
-        bonus = self.bonus if shared.shape[-1] > 1 else self._fitted.posterior.advantage
-        bonuses = (places == 0)[..., None] * bonus if np.any(bonus) else np.zeros((*rows.shape, 1))
-        if crowd is None:
-            yield np.ones(len(rows)), 1.0, shared + bonuses
-            return
-        viewers = [people]
-        if self._tastes is not None and is_new:
-            viewers = [
-                np.full(len(rows), self._tastes.n_people + each) for each in range(N_STRANGERS)
-            ]
+        kinds, viewers = self._fitted.respondents, self._viewers(people)
         for gain, place, chances in zip(
-            crowd.gains, crowd.places, crowd.chances[people].T, strict=True
+            kinds.gains, kinds.places, kinds.chances[people].T, strict=True
         ):
             if chances.max() < _UNLIKELY:
                 continue
             if gain:
                 for each in viewers:
-                    utilities = gain * self.personal(shared, rows, each) + bonuses
+                    utilities = gain * self.personal(shared, rows, each) + context
                     yield chances / len(viewers), gain, utilities
-            elif place < 0 or is_new:  # for someone new, no order of the things is special
-                yield chances, 0.0, bonuses
+            elif place < 0 or people[0] == NEWCOMER:  # to someone new, no order is special
+                yield chances, 0.0, context
             else:
                 yield chances, 0.0, ONE_SIDED * (places == place)[..., None]
+
+    def over_people(self, shared: Floats, rows: Ints, measure: Measure) -> Floats:
+        """The mean of a measure over attentive people, for each draw."""
+        gains, shares = self._fitted.respondents.gains, self._fitted.respondents.chances[-1]
+        gains, shares = gains[gains > 0], shares[gains > 0]
+        return np.tensordot(shares / shares.sum(), measure(gains[:, None, None] * shared), 1)
+
+    def own_utilities(self, person: int) -> tuple[Floats, Floats]:
+        """A known person's means, and the deviations of their leads over the average thing."""
+        fitted, kinds = self._fitted, self._fitted.respondents
+        gain, square = kinds.reliabilities[person], kinds.chances[person] @ kinds.gains**2
+        means = fitted.means(self._batch)
+        leads = means - self._posterior.mean(fitted.average_features)
+        variances = square * fitted.deviations(self._batch) ** 2
+        return gain * means, np.sqrt(variances + max(square - gain**2, 0) * leads**2)
+
+
+class _SampledValuer(Valuer):
+    @property
+    def draws_for_pairs(self) -> int:
+        return self.n_draws
+
+    def favouring(self, chances: Floats, margins: Callable[[], Floats]) -> Floats:
+        # Draws differ in scale, so in a close call their mean chance can favour the other side.
+        middle, edge = chances.mean(axis=0), np.sign(margins()) * np.ptp(chances, axis=0) / 2
+        return np.array([middle + edge, middle - edge])
+
+
+class _TasteValuer(Valuer):
+    def __init__(self, fitted: Fitted, batch: Batch, tastes: Tastes) -> None:
+        super().__init__(fitted, batch)
+        self._tastes = tastes
+
+    @property
+    def weights(self) -> Floats:
+        return self._tastes.weights
+
+    @property
+    def draws_for_pairs(self) -> int:
+        return self.n_draws
+
+    def context_of_pairs(self, covariates: Floats) -> Floats:
+        return self.context(covariates)
+
+    @cached_property
+    def _traits(self) -> Matrix:
+        from scipy import sparse
+
+        inputs = self._batch.inputs[:, : self._tastes.mapping.shape[0] - 1]
+        return sparse.vstack([inputs @ self._tastes.mapping[:-1], self._tastes.mapping[-1:]], "csr")
+
+    def personal(self, shared: Floats, rows: Ints, people: Ints) -> Floats:
+        flat = np.broadcast_to(shared, (*rows.shape, self.n_draws)).reshape(rows.size, -1)
+        traits, people = self._traits[rows.ravel()], np.repeat(people, rows.shape[1])
+        return self._tastes.utilities(flat, traits, people).reshape(*rows.shape, -1)
+
+    def _viewers(self, people: Ints) -> list[Ints]:
+        if people[0] != NEWCOMER:
+            return [people]
+        return [np.full(len(people), self._tastes.n_people + each) for each in range(N_NEWCOMERS)]
+
+    def over_people(self, shared: Floats, rows: Ints, measure: Measure) -> Floats:
+        rng, tastes = np.random.default_rng(0), self._tastes
+        people = rng.permutation(tastes.n_people)[: max(_FEWEST_PEOPLE, _MAX_VIEWS // len(shared))]
+        # The respondents are a sample too, so each draw weighs them anew (the Bayesian bootstrap).
+        weights = tastes.attentive[people, None] * rng.exponential(size=(len(people), self.n_draws))
+        weights /= weights.sum(axis=0)
+        n_parts, sums = min(len(people), 1 + len(people) * shared.size // CHUNK_CELLS), []
+        for at in np.array_split(np.arange(len(people)), n_parts):
+            utilities = self.personal(shared, np.tile(rows, (len(at), 1)), people[at])
+            sums.append((measure(utilities) * weights[at, None]).sum(axis=0))
+        return np.sum(sums, axis=0)
+
+    def own_utilities(self, person: int) -> tuple[Floats, Floats]:
+        fitted, count = self._fitted, self._batch.inputs.shape[0]
+        shared = fitted.average_features @ self.weights[: self._posterior.width]
+        traits = fitted.training_inputs.mean(axis=0) @ self._tastes.mapping[:-1]
+        average, found = self._tastes.of_one(shared, traits, person), []
+        for rows in np.array_split(
+            np.arange(count)[None], 1 + count * self.n_draws // CHUNK_CELLS, 1
+        ):
+            draws = self.personal(self.shared(rows), rows, np.array([person]))[0]
+            found.append([draws.mean(axis=1), (draws - average).std(axis=1)])
+        means, deviations = np.hstack(found)[:, self._batch.rows]
+        return means, deviations

@@ -8,8 +8,8 @@ import numpy as np
 from .._base.types import Bools, Floats, Words
 from .._base.validation import number
 from .._data.sets import pack, unpack
-from .._inference.posterior import Posterior
-from .._inference.priors import Size
+from .._model.posterior import Posterior
+from .._model.terms import Size
 from .bounds import Units, prove
 from .programs import Extension, first_bundle, maximise
 from .roaming import Roamer, flipped, swaps
@@ -102,10 +102,10 @@ class Search:
         posterior, n = self.posterior, self._n_elements
         values = posterior.utilities(sparse.eye_array(n, format="csr"))
         more = Extension(are_flags=True)
-        for block, span in zip(posterior.prior.blocks, posterior.prior.spans, strict=True):
-            if isinstance(block, Size) and block.caps:
-                last = max(block.caps)
-                curve = block.at(np.arange(last + 1.0)) @ posterior.weights[span]
+        for term, span in zip(posterior.prior.terms, posterior.prior.spans, strict=True):
+            if isinstance(term, Size) and term.caps:
+                last = max(term.caps)
+                curve = term.at(np.arange(last + 1.0)) @ posterior.weights[span]
                 values, flags = values - curve[1], range(n, n + last + 1)
                 # Exactly one flag is set. It is the size, or the last one for any beyond.
                 members = [(column, 1.0) for column in range(n)]
@@ -116,11 +116,11 @@ class Search:
         return maximise(values, self.rules, self._deadline, more)[:2]
 
     def _by_climbing(self, first: Bools) -> Bools:
-        roamer, block = Roamer(self.rules, self._deadline), self.posterior.drawn
+        roamer, term = Roamer(self.rules, self._deadline), self.posterior.drawn
         drawn = roamer.random(_N_STARTS, np.random.default_rng(0))
         starts = self._top(np.vstack([first, unpack(drawn, self._n_elements)]), _N_STARTS)
-        if block is not None:
-            some = block[:: 1 + block.width // (2 * _N_STARTS)]
+        if term is not None:
+            some = term[:: 1 + term.width // (2 * _N_STARTS)]
             # Half the draws climb from the leader, and the rest from anywhere, to find other hills.
             origins = np.resize(pack(starts), (some.width, pack(starts).shape[1]))
             origins[::2] = origins[0]

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._base.text import name_of, printable
 from .._base.types import Bools, Floats
-from .._inference.posterior import Lead, Posterior
+from .._model.posterior import Lead, Posterior
 from .best import BestBundle, Search
 from .roaming import flipped, swaps
 from .spaces import Bundles, Space

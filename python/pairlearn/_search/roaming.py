@@ -7,7 +7,7 @@ import numpy as np
 
 from .._base.types import Bools, Floats, Ints, Words
 from .._data.sets import pack, unpack
-from .._inference.priors import Drawn
+from .._model.terms import Drawn
 from .programs import first_bundle, maximise
 from .rules import Rules
 

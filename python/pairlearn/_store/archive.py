@@ -13,10 +13,10 @@ from .._base.files import accessing, as_path, replacing
 from .._base.labels import from_json, to_json
 from .._base.types import PathLike, State
 from ..errors import FileFormatError
-from . import v1
+from . import v1, v2
 
 FORMAT = "pairlearn-model"
-VERSION = 2
+VERSION = 3
 _DTYPES = ("<f8", "<f4", "<i8", "<i4", "<u8", "|b1")
 # Files are written uncompressed, so only one that was zipped again comes near this.
 _UNPACKED_ALLOWANCE = 128 << 20
@@ -59,6 +59,8 @@ def read(path: PathLike, builders: Mapping[str, Callable[[State], T]]) -> T:
             kind, state = document["kind"], _with_arrays(document["state"], archive)
             if document["version"] == 1:
                 state = v1.upgrade_model(kind, state)
+            if document["version"] <= 2:
+                state = v2.upgrade_model(kind, state)
             return builders[kind](state)
     except FileFormatError:
         raise

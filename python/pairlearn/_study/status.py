@@ -47,17 +47,16 @@ class Status:
         """Rises whenever `counted` changes other than at its end."""
         self.last_number = self.last_id = 0
         self._by_id: dict[int, Reply] = {}
-        self._counted: list[Answer] | None = []
+        self._counted: list[Answered] | None = []
 
     @property
-    def counted(self) -> list[Answer]:
+    def counted(self) -> list[Answered]:
         """The answers of those who are not excluded."""
         if self._counted is None:
-            self._counted = [event.answer for event in self.counted_events()]
+            self._counted = [
+                each for each in self.answered if not self.people[each.respondent].is_excluded
+            ]
         return self._counted
-
-    def counted_events(self) -> list[Answered]:
-        return [each for each in self.answered if not self.people[each.respondent].is_excluded]
 
     def person(self, respondent: Hashable) -> Person:
         """One who is unknown has done nothing yet."""
@@ -83,7 +82,7 @@ class Status:
                 self.answered[event] = None
                 person.n_answers += 1
                 if self._counted is not None and not person.is_excluded:
-                    self._counted.append(answer)
+                    self._counted.append(event)
             case events.Skipped(question=question):
                 self._reply(event, question)
             case events.Undone(answer=undone) if undone in self._by_id:

@@ -1,4 +1,4 @@
-"""The routes: HTTP in, a call to the desk or the office, and JSON out."""
+"""The routes: HTTP in, a call to the respondents' or the owner's service, and JSON out."""
 
 import hmac
 import json
@@ -18,8 +18,8 @@ from .. import _report
 from .._base.text import cell_text
 from .._study.events import Served
 from .catalogue import Catalogue
-from .desk import Desk
-from .office import Office
+from .owner_service import OwnerService
+from .respondent_service import RespondentService
 from .settings import MAX_BODY_BYTES, Refusal
 
 Endpoint = Callable[[Request], Awaitable[Response]]
@@ -80,24 +80,26 @@ def parsed_body(content: bytes) -> dict[str, Any]:
     return body
 
 
-def _respondents_routes(desk: Desk, catalogue: Catalogue, key: str) -> list[Route]:
+def _respondents_routes(
+    respondents: RespondentService, catalogue: Catalogue, key: str
+) -> list[Route]:
     async def question(request: Request) -> Response:
-        return _json(await desk.question(desk.respondent(_bearer(request))))
+        return _json(await respondents.question(respondents.respondent(_bearer(request))))
 
     async def answer(request: Request) -> Response:
-        name, body = desk.respondent(_bearer(request)), await _body(request)
-        await desk.answer(name, body.get("number"), body.get("outcome"))
+        name, body = respondents.respondent(_bearer(request)), await _body(request)
+        await respondents.answer(name, body.get("number"), body.get("outcome"))
         return _json({"saved": True})
 
     async def undo(request: Request) -> Response:
-        name, body = desk.respondent(_bearer(request)), await _body(request)
-        await desk.undo(name, body.get("number"))
+        name, body = respondents.respondent(_bearer(request)), await _body(request)
+        await respondents.undo(name, body.get("number"))
         return _json({"saved": True})
 
     async def join(request: Request) -> Response:
         _require(request, key, "study's key")
         body = await _body(request)
-        return _json(await desk.join(body.get("name"), body.get("token")))
+        return _json(await respondents.join(body.get("name"), body.get("token")))
 
     async def media(request: Request) -> Response:
         if (found := catalogue.medium(request.path_params["address"])) is None:
@@ -113,7 +115,9 @@ def _respondents_routes(desk: Desk, catalogue: Catalogue, key: str) -> list[Rout
     ]
 
 
-def _owners_routes(office: Office, templates: jinja2.Environment, keys: Served) -> list[Route]:
+def _owners_routes(
+    owner_service: OwnerService, templates: jinja2.Environment, keys: Served
+) -> list[Route]:
     def route(path: str, endpoint: Endpoint, method: str = "GET") -> Route:
         async def guarded(request: Request) -> Response:
             _require(request, keys.owner_key, "owner's key")
@@ -129,15 +133,19 @@ def _owners_routes(office: Office, templates: jinja2.Environment, keys: Served) 
         return route(path, endpoint, "POST")
 
     async def results(request: Request) -> Response:
-        return _json((await office.results()).figures | {"closed": office.state()["closed"]})
+        return _json(
+            (await owner_service.results()).figures | {"closed": owner_service.state()["closed"]}
+        )
 
     async def overview(request: Request) -> Response:
-        found = await office.results()
-        given = found.figures | office.state() | {"sections": found.sections, "key": keys.key}
+        found = await owner_service.results()
+        given = (
+            found.figures | owner_service.state() | {"sections": found.sections, "key": keys.key}
+        )
         return HTMLResponse(templates.get_template("overview.html").render(given, most=_MAX_ROWS))
 
     async def answers(request: Request) -> Response:
-        text = await office.answers_csv(with_excluded="all" in request.query_params)
+        text = await owner_service.answers_csv(with_excluded="all" in request.query_params)
         # The byte order mark tells a spreadsheet that it is UTF-8.
         headers = {"content-disposition": 'attachment; filename="answers.csv"'}
         return Response(text.encode("utf-8-sig"), headers=headers, media_type="text/csv")
@@ -146,12 +154,12 @@ def _owners_routes(office: Office, templates: jinja2.Environment, keys: Served) 
         route("results", results),
         route("overview", overview),
         route("answers.csv", answers),
-        action("exclude", lambda body: office.set_aside(body.get("name"), True)),
-        action("include", lambda body: office.set_aside(body.get("name"), False)),
-        action("add", lambda body: office.add(body.get("label"), body.get("attributes"))),
-        action("retire", lambda body: office.retire(body.get("label"))),
-        action("close", lambda _: office.set_closed(True)),
-        action("reopen", lambda _: office.set_closed(False)),
+        action("exclude", lambda body: owner_service.set_aside(body.get("name"), True)),
+        action("include", lambda body: owner_service.set_aside(body.get("name"), False)),
+        action("add", lambda body: owner_service.add(body.get("label"), body.get("attributes"))),
+        action("retire", lambda body: owner_service.retire(body.get("label"))),
+        action("close", lambda _: owner_service.set_closed(True)),
+        action("reopen", lambda _: owner_service.set_closed(False)),
     ]
 
 
@@ -197,13 +205,15 @@ def _with_headers(app: ASGIApp) -> ASGIApp:
     return wrapped
 
 
-def application(desk: Desk, office: Office, catalogue: Catalogue, keys: Served) -> ASGIApp:
+def application(
+    respondents: RespondentService, owner_service: OwnerService, catalogue: Catalogue, keys: Served
+) -> ASGIApp:
     loader = jinja2.PackageLoader(__package__)
     templates = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
     templates.filters["cell"] = cell_text
     routes = [
-        *_respondents_routes(desk, catalogue, keys.key),
-        *_owners_routes(office, templates, keys),
+        *_respondents_routes(respondents, catalogue, keys.key),
+        *_owners_routes(owner_service, templates, keys),
         *_fixed_routes(templates),
     ]
     handlers: dict[Any, Any] = dict.fromkeys([Refusal, HTTPException, ClientDisconnect], _refuse)

@@ -4,21 +4,18 @@ import statistics
 import warnings
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from .. import _report as html
 from .._active import exports
+from .._active.follower import Follower
 from .._base.text import name_of
 from .._data.things import Ids
 from .._preference import PreferenceModel, standings, summary
 from .._study.pool import Pool
 from .._study.region import Region
-from .mirror import Mirror
+from .replica import Replica
 
 # Of the bundles that were shown, so many are ranked.
 _MAX_BUNDLES = 200
-# Enough pairs to know their average certainty within a per cent or two.
-_SAMPLED_PAIRS = 4000
 
 
 class Results(NamedTuple):
@@ -27,13 +24,15 @@ class Results(NamedTuple):
     sections: list[html.Html]
 
 
-def results(mirror: Mirror) -> Results:
-    status, ground = mirror.status, mirror.status.pool
-    events, model, sections = status.counted_events(), None, list[html.Html]()
+def results(replica: Replica) -> Results:
+    status, ground = replica.status, replica.status.pool
+    events, model, settled, sections = status.counted, None, 0.0, list[html.Html]()
     with warnings.catch_warnings(record=True, action="always") as caught:
         if events:
-            data = exports.comparisons_of(events, ground)
-            model = exports.fitted_model(data, ground, mirror.strategy, mirror.seed)
+            # A fresh engine, so that the fit gives all its warnings each time.
+            engine = Follower(replica.strategy, replica.seed).checked_engine(status)
+            model = exports.model_of(engine, status, replica.strategy, replica.seed)
+            settled = engine.settled()
         table = _ranking(model, ground)
         if model is not None:
             shown = html.table(
@@ -45,9 +44,9 @@ def results(mirror: Mirror) -> Results:
     figures = {
         "answers": len(events),
         "excluded_answers": len(status.answered) - len(events),
-        "settled": 0.0 if model is None else _settled(table),
+        "settled": settled,
         "ranking": table.to_dict("records"),
-        "respondents": _respondents(mirror, model),
+        "respondents": _respondents(replica, model),
     }
     return Results(figures, sections)
 
@@ -69,34 +68,17 @@ def _ranking(model: PreferenceModel | None, ground: Pool | Region) -> Any:
     return table.rename(columns={"thing": "label"})
 
 
-def _settled(table: Any) -> float:
-    """The expected share of pairs in the right order, scaled so that guessing is 0."""
-    from scipy.special import erf
-
-    if len(table) < 2:
-        return 1.0
-    means, spreads, rng = (
-        table["utility"].to_numpy(),
-        table["std"].to_numpy(),
-        np.random.default_rng(0),
-    )
-    first = rng.integers(len(table), size=_SAMPLED_PAIRS)
-    second = (first + rng.integers(1, len(table), size=_SAMPLED_PAIRS)) % len(table)
-    doubts = np.maximum(np.hypot(spreads[first], spreads[second]), np.finfo(float).eps)
-    return float(erf(np.abs(means[first] - means[second]) / (np.sqrt(2) * doubts)).mean())
-
-
-def _respondents(mirror: Mirror, model: PreferenceModel | None) -> list[dict[str, Any]]:
+def _respondents(replica: Replica, model: PreferenceModel | None) -> list[dict[str, Any]]:
     judged = {} if model is None else model.respondents_.drop(columns="answers").to_dict("index")
     unjudged = {"reliability": None, "flagged": False, "reason": ""}
     return [
         {
             "name": name_of(name),
             "answers": person.n_answers,
-            "seconds": statistics.median(mirror.seconds[name]) if mirror.seconds[name] else None,
+            "seconds": statistics.median(replica.seconds[name]) if replica.seconds[name] else None,
             "excluded": person.is_excluded,
             **{str(key): value for key, value in judged.get(name, unjudged).items()},
         }
-        for name, person in mirror.status.people.items()
+        for name, person in replica.status.people.items()
         if name is not None
     ]

@@ -19,14 +19,14 @@ from .._study.log import open_log
 from .._study.pool import Pool
 from ..errors import InputError
 from .app import application
-from .assistant import Assistant
 from .catalogue import Catalogue, modelled_columns
-from .dealer import dealer_for
-from .desk import Desk, new_secret
-from .ledger import Ledger
-from .office import Office
+from .log_writer import LogWriter
+from .owner_service import OwnerService
+from .respondent_service import RespondentService, new_secret
+from .scheduler import scheduler_for
 from .settings import Settings
 from .worker import uncollected
+from .worker_client import WorkerClient
 
 # A whole lecture hall may connect in the same moment.
 _BACKLOG = 2048
@@ -67,22 +67,22 @@ class Server:
         if study.status.served is None:
             study.record(Served(study.next_id, new_secret(), new_secret()))
         assert study.status.served is not None
-        self.keys, self._ledger = study.status.served, Ledger(study, seed)
+        self.keys, self._writer = study.status.served, LogWriter(study, seed)
         catalogue = Catalogue(folder, self.keys.owner_key, hides_labels=hides_labels)
         catalogue.follow(study.status.pool)
         if hides_labels and not catalogue.can_hide_labels():
             warn("labels are shown after all, since there is nothing else to show of some things")
         columns = modelled_columns(things)
-        self._dealer = dealer_for(self._ledger, settings.strategy, columns)
-        self._office = Office(
-            self._ledger, Assistant(self._ledger, (settings.strategy, seed, columns))
+        self._scheduler = scheduler_for(self._writer, settings.strategy, columns)
+        self._owner_service = OwnerService(
+            self._writer, WorkerClient(self._writer, (settings.strategy, seed, columns))
         )
-        desk = Desk(self._ledger, self._dealer, catalogue, settings)
-        self._app = application(desk, self._office, catalogue, self.keys)
+        respondents = RespondentService(self._writer, self._scheduler, catalogue, settings)
+        self._app = application(respondents, self._owner_service, catalogue, self.keys)
 
     @property
     def n_answers(self) -> int:
-        return len(self._ledger.status.answered)
+        return len(self._writer.status.answered)
 
     def run(self, listener: socket.socket, on_ready: Callable[[], object]) -> None:
         config = uvicorn.Config(
@@ -105,12 +105,14 @@ class Server:
             on_ready()
             asyncio.run(self._serve(uvicorn.Server(config), listener))
         finally:
-            self._ledger.journal.close()
+            self._writer.journal.close()
 
     async def _serve(self, server: uvicorn.Server, listener: socket.socket) -> None:
-        dealing = asyncio.create_task(self._dealer.run())
+        scheduling = asyncio.create_task(self._scheduler.run())
         try:
             await server.serve([listener])
         finally:
-            dealing.cancel()
-            await asyncio.gather(dealing, self._office.assistant.stop(), return_exceptions=True)
+            scheduling.cancel()
+            await asyncio.gather(
+                scheduling, self._owner_service.worker.stop(), return_exceptions=True
+            )

@@ -19,7 +19,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from .._study.records import event_from_record
-from .mirror import Mirror
+from .replica import Replica
 
 LENGTH = struct.Struct("<Q")
 
@@ -46,17 +46,17 @@ def main() -> None:
     warnings.simplefilter("ignore")
     threadpool_limits(1)
     jobs, replies, sys.stdout = sys.stdin.buffer, sys.stdout.buffer, sys.stderr
-    mirror = None
+    replica = None
     try:
         while head := jobs.read(LENGTH.size):
             setup, lines, job, arguments = pickle.loads(jobs.read(*LENGTH.unpack(head)))
-            mirror = mirror or Mirror(*setup)
+            replica = replica or Replica(*setup)
             records = map(json.loads, filter(bytes.strip, dict.fromkeys(lines.splitlines())))
             with uncollected():
-                mirror.apply(event_from_record(each) for each in records if "format" not in each)
+                replica.apply(event_from_record(each) for each in records if "format" not in each)
             reply: tuple[Any, str | None]
             try:
-                reply = job(mirror, *arguments), None
+                reply = job(replica, *arguments), None
             except Exception:
                 reply = None, traceback.format_exc()
             replies.write(framed(reply))

@@ -10,8 +10,8 @@ from .. import features, metrics, oracles, strategies, theory
 from .._active import ActiveLearner
 from .._base.types import Floats, State
 from .._data.comparisons import Comparisons
-from .._inference.kernels import eigen_projection
 from .._io import read_items
+from .._model.kernels import eigen_projection
 from .._preference import PreferenceModel
 
 _EXACT_KINDS: dict[str, Any] = {"Sequential": strategies.Sequential, "Exact": strategies.Exact}

@@ -14,6 +14,8 @@ use crate::calls::{InputError, require};
 
 pub type Vector<'py, T> = Bound<'py, PyArray1<T>>;
 pub type Matrix<'py, T> = Bound<'py, PyArray2<T>>;
+pub type Reals<'py> = PyReadonlyArray1<'py, f64>;
+pub type Whole<'py> = PyReadonlyArray1<'py, i64>;
 pub type Words<'py> = PyReadonlyArray2<'py, u64>;
 
 pub fn owned<T: Element + Copy, D: Dimension>(array: &PyReadonlyArray<T, D>) -> Vec<T> {
@@ -25,6 +27,10 @@ pub fn owned<T: Element + Copy, D: Dimension>(array: &PyReadonlyArray<T, D>) -> 
 /// For arrays that nothing else can change meanwhile.
 pub fn borrowed<'a, T: Element + Copy>(array: &'a PyReadonlyArray1<T>) -> Cow<'a, [T]> {
     array.as_slice().map_or_else(|_| Cow::Owned(owned(array)), Cow::Borrowed)
+}
+
+pub fn short(values: &Reals) -> Vec<f32> {
+    values.as_array().iter().map(|&value| value as f32).collect()
 }
 
 pub fn owned_rows(array: &PyReadonlyArray2<f64>) -> Vec<Vec<f64>> {

@@ -4,9 +4,9 @@ use pairlearn_core::bundles::{self, Rules};
 use pairlearn_core::separation::programs::{self, Limits, Program};
 use pyo3::prelude::*;
 
-use crate::arrays::{Matrix, Words, bit_matrix, from_bit_matrix};
+use crate::arrays::{Matrix, Reals, Words, bit_matrix, from_bit_matrix};
 use crate::calls::{require, sized, watched};
-use crate::shapes::{Reals, with_valuations};
+use crate::shapes::with_valuations;
 
 /// Within these, a walk or a climb is over before anyone would press Ctrl-C.
 const FEW_TRIES: usize = 1_000_000;

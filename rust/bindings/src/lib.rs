@@ -8,14 +8,15 @@ mod calls;
 mod features;
 mod functions;
 mod landmarks;
-mod people;
-mod preference;
+mod likelihood;
+mod marginal;
 mod shapes;
+mod tastes;
 
 #[pyo3::pymodule]
 mod _core {
     #[pymodule_export]
-    use crate::active::{Ranker, Slate};
+    use crate::active::Ranker;
     #[pymodule_export]
     use crate::bits::{distinct_rows, members, move_columns, pack};
     #[pymodule_export]
@@ -27,9 +28,11 @@ mod _core {
     #[pymodule_export]
     use crate::landmarks::{Separators, fit_separators, place_by_oracle, place_by_values};
     #[pymodule_export]
-    use crate::people::{Tasks, TasteChains};
+    use crate::likelihood::{Curvature, Link, Observations, Tasks, decay, sum_wins};
     #[pymodule_export]
-    use crate::preference::{SparseRows, decay, pair_derivatives, pair_loss, tally};
+    use crate::marginal::Marginal;
     #[pymodule_export]
     use crate::shapes::{Chains, ShapedAnswers, shaped_utilities};
+    #[pymodule_export]
+    use crate::tastes::TasteChains;
 }

@@ -1,15 +1,18 @@
-use numpy::{IntoPyArray, PyReadonlyArray1};
+use numpy::IntoPyArray;
 use pairlearn_core::sampling::{Schedule, Target};
-use pairlearn_core::shapes::{self, Answers, Density, Family, LANES, N_TERMS, Valuation, Win};
+use pairlearn_core::shapes::{
+    self, Answers, Density, Family, LANES, N_TERMS, Pair, Pairs, Valuation,
+};
 use pyo3::prelude::*;
 
-use crate::arrays::{Matrix, Vector, Words, bit_matrix, borrowed, from_flat, indices, owned};
+use crate::arrays::{
+    Matrix, Reals, Vector, Whole, Words, bit_matrix, borrowed, from_flat, indices, short,
+};
 use crate::calls::{guarded, require, sized, watched};
+use crate::likelihood::Link;
 
-pub type Reals<'py> = PyReadonlyArray1<'py, f64>;
-type Whole<'py> = PyReadonlyArray1<'py, i64>;
 type Range = (f32, f32);
-type Drawn<'py> = (Vector<'py, f64>, Vector<'py, f64>);
+type Drawn<'py> = [Vector<'py, f64>; 3];
 
 #[pyclass(frozen, module = "pairlearn._core")]
 pub struct ShapedAnswers(Answers);
@@ -21,22 +24,19 @@ impl ShapedAnswers {
         words: Words,
         n_elements: usize,
         n_typical: usize,
-        wins: (Whole, Whole, Reals, Reals),
-        n_ties: f32,
+        pairs: (Whole, Whole, Reals, Vec<Reals>),
+        n_won: usize,
+        link: Link,
     ) -> PyResult<Self> {
         let sets = bit_matrix(&words, n_elements)?;
         require((1..=sets.n_rows()).contains(&n_typical), "typical sets are missing")?;
-        let (winners, losers) =
-            (indices(&wins.0, sets.n_rows())?, indices(&wins.1, sets.n_rows())?);
-        let wins = (winners.into_iter().zip(losers).zip(owned(&wins.2)).zip(owned(&wins.3)))
-            .map(|(((winner, loser), weight), side)| Win {
-                winner: winner as u32,
-                loser: loser as u32,
-                weight: weight as f32,
-                side: side as f32,
-            })
+        let (first, second) =
+            (indices(&pairs.0, sets.n_rows())?, indices(&pairs.1, sets.n_rows())?);
+        let all = (first.into_iter().zip(second).zip(short(&pairs.2)))
+            .map(|((a, b), weight)| Pair { first: a as u32, second: b as u32, weight })
             .collect();
-        Ok(Self(Answers::new(&sets, n_typical, wins, n_ties)))
+        let covariates = pairs.3.iter().map(short).collect();
+        Ok(Self(Answers::new(&sets, n_typical, Pairs { all, n_won, covariates, link: link.0 })))
     }
 }
 
@@ -47,17 +47,22 @@ pub struct Chains(shapes::Chains);
 #[pymethods]
 impl Chains {
     #[new]
-    fn new(families: Vec<(Range, Range, bool)>, n_elements: usize, seed: u64) -> Self {
+    fn new(
+        families: Vec<(Range, Range, bool)>,
+        n_elements: usize,
+        n_covariates: usize,
+        seed: u64,
+    ) -> Self {
         let family = |(within, across, signed)| Family { within, across, signed };
         let families: Vec<_> = families.into_iter().map(family).collect();
-        Self(shapes::Chains::from_prior(&families, n_elements, seed))
+        Self(shapes::Chains::from_prior(&families, n_elements, n_covariates, seed))
     }
 
     fn __len__(&self) -> usize {
         self.0.0.len()
     }
 
-    /// The chains moved on, and the tables and terms of the valuations drawn on the way.
+    /// The chains moved on, and the tables, terms and effects drawn on the way.
     fn advanced<'py>(
         &self,
         answers: &Bound<'py, ShapedAnswers>,
@@ -67,11 +72,14 @@ impl Chains {
     ) -> PyResult<(Self, Drawn<'py>)> {
         let (py, answers) = (answers.py(), &answers.get().0);
         require(self.0.fits(answers), "the answers are about other elements")?;
-        let (n_settling, n_tuning, n_kept, n_leaps) = schedule;
-        let schedule = Schedule { n_settling, n_tuning, n_kept, n_leaps };
+        let (n_burn_in, n_tuning, n_kept, n_leaps) = schedule;
+        let schedule = Schedule { n_burn_in, n_tuning, n_kept, n_leaps };
         let (chains, drawn) =
             watched(py, None, |monitor| self.0.advanced(answers, schedule, seed, n_jobs, monitor))?;
-        Ok((Self(chains), (drawn.tables.into_pyarray(py), drawn.terms.into_pyarray(py))))
+        Ok((
+            Self(chains),
+            [drawn.tables, drawn.terms, drawn.effects].map(|each| each.into_pyarray(py)),
+        ))
     }
 
     /// The first chain's position, and the loss and its gradient there, worked out `times` over.

@@ -5,14 +5,16 @@ pub mod bits;
 pub mod bundles;
 pub mod features;
 pub mod functions;
+pub mod kernel;
 pub mod landmarks;
+pub mod likelihood;
+pub mod marginal;
 pub mod monitor;
-pub mod people;
-pub mod preference;
 pub mod sampling;
 pub mod separation;
 pub mod shapes;
 pub mod sorting;
+pub mod tastes;
 
 mod byte_table;
 mod cholesky;

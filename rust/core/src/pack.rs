@@ -21,29 +21,44 @@ pub trait Real:
     fn larger(self, other: Self) -> Self;
     /// `exp(x) - 1`, accurate near 0.
     fn growth(self) -> Self;
-
-    /// `ln(1 + exp(x))`, and its slope.
-    #[inline(always)]
-    fn softplus(self) -> (Self, Self) {
-        let odds = self.quick_exp();
-        let total = odds + Self::of(1.0);
-        (total.quick_ln().larger(self), odds / total)
-    }
+    /// For work that has no vector form: applies it to each lane of two numbers.
+    fn lanewise<const N: usize>(
+        self,
+        other: Self,
+        work: impl Fn(f64, f64) -> [f64; N],
+    ) -> [Self; N];
 }
 
-impl Real for f64 {
-    fn of(value: f64) -> Self {
-        value
-    }
+macro_rules! real {
+    ($real:ident) => {
+        impl Real for $real {
+            #[inline(always)]
+            fn of(value: f64) -> Self {
+                value as Self
+            }
 
-    fn larger(self, other: Self) -> Self {
-        self.max(other)
-    }
+            #[inline(always)]
+            fn larger(self, other: Self) -> Self {
+                if self > other { self } else { other }
+            }
 
-    fn growth(self) -> Self {
-        self.exp_m1()
-    }
+            fn growth(self) -> Self {
+                self.exp_m1()
+            }
+
+            fn lanewise<const N: usize>(
+                self,
+                other: Self,
+                work: impl Fn(f64, f64) -> [f64; N],
+            ) -> [Self; N] {
+                work(self.into(), other.into()).map(Self::of)
+            }
+        }
+    };
 }
+
+real!(f32);
+real!(f64);
 
 #[derive(Clone, Copy, Default)]
 #[repr(align(32))]
@@ -168,5 +183,14 @@ impl Real for Pack {
                 if self.0[lane].abs() < 0.06 { series.0[lane] } else { result.0[lane] };
         }
         result
+    }
+
+    fn lanewise<const N: usize>(
+        self,
+        other: Self,
+        work: impl Fn(f64, f64) -> [f64; N],
+    ) -> [Self; N] {
+        let lanes: [_; N_CHAINS] = from_fn(|lane| self.0[lane].lanewise(other.0[lane], &work));
+        from_fn(|part| Self(lanes.map(|lane| lane[part])))
     }
 }

@@ -12,24 +12,24 @@ use crate::vector::vectorised;
 
 /// Near the best for long trajectories in many dimensions.
 const ACCEPTANCE: f32 = 0.7;
-/// How far one trajectory moves the logarithm of the step, and the estimate of stiffness.
+/// How far one trajectory moves the logarithm of the step, and the estimate of mass.
 const STEP_GAIN: f32 = 0.35;
-const STIFFNESS_GAIN: f32 = 0.15;
+const MASS_GAIN: f32 = 0.15;
 /// About where tuning ends up.
 const FIRST_STEP: f32 = 0.15;
 /// Leapfrog on the prior alone turns unstable at 2.
 const LONGEST_STEP: f32 = 1.0;
-/// A trajectory that gains this much energy has flown off, and says nothing about stiffness.
+/// A trajectory that gains this much energy has flown off, and says nothing about mass.
 const DIVERGENT: f64 = 30.0;
 
-/// For `settle`: the longest step that stayed stable, the share of momentum kept at each, and the
+/// For `burn_in`: the longest step that stayed stable, the share of momentum kept at each, and the
 /// pace of retuning. Long steps heat a chain, so it is given less noise than exact dynamics would.
-const SETTLING_STEP: f32 = 0.45;
+const BURN_IN_STEP: f32 = 0.45;
 const GLIDE: f32 = 0.96;
-const SETTLING_GAIN: f32 = 0.02;
-const SETTLING_HEAT: f32 = 0.55;
+const BURN_IN_GAIN: f32 = 0.02;
+const BURN_IN_HEAT: f32 = 0.55;
 
-/// One steep spot can neither fling a settling chain, nor stiffen a coordinate until it freezes.
+/// One steep spot can neither fling a chain in burn-in, nor give a coordinate so much mass that it freezes.
 const STEEPEST: f32 = 4.0;
 /// One trajectory in this many takes short steps, which frees a chain from a narrow place.
 const CAREFUL_EVERY: u8 = 6;
@@ -41,8 +41,8 @@ pub trait Target {
 
 #[derive(Clone, Copy)]
 pub struct Schedule {
-    /// Steps of `settle`, for a chain that is far from where the posterior lies.
-    pub n_settling: usize,
+    /// Steps of `burn_in`, for a chain that is far from where the posterior lies.
+    pub n_burn_in: usize,
     /// Trajectories that tune the step and the masses.
     pub n_tuning: usize,
     /// Positions reported after that, each at the end of a trajectory.
@@ -54,7 +54,7 @@ pub struct Schedule {
 pub struct Chain {
     pub position: Vec<f32>,
     /// Each coordinate's mean squared slope of the loss, which estimates its curvature.
-    stiffness: Vec<f32>,
+    mass: Vec<f32>,
     step: f32,
 }
 
@@ -107,13 +107,13 @@ fn half_square(values: &[f32]) -> f64 {
 }
 
 #[inline(always)]
-fn steepest(stiffness: f32) -> f32 {
-    STEEPEST * (1.0 + stiffness).sqrt()
+fn steepest(mass: f32) -> f32 {
+    STEEPEST * (1.0 + mass).sqrt()
 }
 
 impl Chain {
     pub fn at(position: Vec<f32>) -> Self {
-        Self { stiffness: vec![0.0; position.len()], position, step: FIRST_STEP }
+        Self { mass: vec![0.0; position.len()], position, step: FIRST_STEP }
     }
 
     /// Moves on, and calls `keep` with each position that the schedule reports.
@@ -124,7 +124,7 @@ impl Chain {
         (rng, monitor): (&mut Rng, &Monitor),
         mut keep: impl FnMut(&mut T, &[f32]),
     ) -> Result<(), Cancelled> {
-        self.settle(target, schedule.n_settling, rng, monitor)?;
+        self.burn_in(target, schedule.n_burn_in, rng, monitor)?;
         let mut gradient = vec![0.0; self.position.len()];
         let loss = target.loss(&self.position, &mut gradient);
         let mut current = Point { position: self.position.clone(), gradient, loss };
@@ -133,7 +133,7 @@ impl Chain {
             // A varied step avoids trajectories that return to their start.
             let care = if rng.u8(..CAREFUL_EVERY) == 0 { 0.25 } else { 1.0 };
             let step = self.step * care * (0.7 + 0.6 * rng.f32());
-            trajectory.start(&current, &self.stiffness, step, rng);
+            trajectory.start(&current, &self.mass, step, rng);
             let excess = trajectory.follow(target, schedule.n_leaps, monitor)?;
             let chance = if excess.is_nan() { 0.0 } else { (-excess.max(0.0)).quick_exp() as f32 };
             if rng.f32() < chance {
@@ -143,13 +143,12 @@ impl Chain {
                 let factor = (care * STEP_GAIN * (chance - ACCEPTANCE)).quick_exp();
                 self.step = LONGEST_STEP.min(self.step * factor);
                 if excess < DIVERGENT {
-                    for (stiffness, sum) in self.stiffness.iter_mut().zip(&trajectory.squares) {
-                        let square =
-                            (sum / schedule.n_leaps as f32).min(steepest(*stiffness).powi(2));
-                        *stiffness += STIFFNESS_GAIN * (square - *stiffness);
+                    for (mass, sum) in self.mass.iter_mut().zip(&trajectory.squares) {
+                        let square = (sum / schedule.n_leaps as f32).min(steepest(*mass).powi(2));
+                        *mass += MASS_GAIN * (square - *mass);
                     }
                 } else {
-                    self.stiffen(&current.gradient);
+                    self.raise_mass(&current.gradient);
                 }
             } else {
                 keep(target, &current.position);
@@ -162,14 +161,14 @@ impl Chain {
 
     /// Langevin dynamics that rejects nothing and retunes its masses at every step. It is biased,
     /// but reaches the bulk of the posterior sooner than exact trajectories do.
-    fn settle(
+    fn burn_in(
         &mut self,
         target: &mut impl Target,
         n_steps: usize,
         rng: &mut Rng,
         monitor: &Monitor,
     ) -> Result<(), Cancelled> {
-        let is_new = self.stiffness.iter().all(|&stiffness| stiffness == 0.0);
+        let is_new = self.mass.iter().all(|&mass| mass == 0.0);
         let n = self.position.len() * usize::from(n_steps > 0);
         let (mut gradient, mut momentum, mut noise) = (vec![0.0; n], vec![0.0; n], vec![0.0; n]);
         let mut last = self.position[..n].to_vec();
@@ -183,14 +182,14 @@ impl Chain {
             }
             last.copy_from_slice(&self.position);
             fill_normal(&mut noise, rng);
-            let gain = SETTLING_GAIN.max(f32::from(is_new) / (index + 1) as f32);
-            let shake = (SETTLING_HEAT * (1.0 - GLIDE * GLIDE)).sqrt();
-            let (position, stiffness) = (&mut self.position[..n], &mut self.stiffness[..n]);
+            let gain = BURN_IN_GAIN.max(f32::from(is_new) / (index + 1) as f32);
+            let shake = (BURN_IN_HEAT * (1.0 - GLIDE * GLIDE)).sqrt();
+            let (position, mass) = (&mut self.position[..n], &mut self.mass[..n]);
             for at in 0..n {
-                let limit = steepest(stiffness[at]);
+                let limit = steepest(mass[at]);
                 let slope = gradient[at].min(limit).max(-limit);
-                stiffness[at] += gain * (slope * slope - stiffness[at]);
-                let own = SETTLING_STEP / (1.0 + stiffness[at]).sqrt();
+                mass[at] += gain * (slope * slope - mass[at]);
+                let own = BURN_IN_STEP / (1.0 + mass[at]).sqrt();
                 momentum[at] = GLIDE * momentum[at] + shake * noise[at];
                 momentum[at] -= own * (slope + position[at]);
                 position[at] += own * momentum[at];
@@ -199,10 +198,9 @@ impl Chain {
         Ok(())
     }
 
-    fn stiffen(&mut self, gradient: &[f32]) {
-        for (stiffness, slope) in self.stiffness.iter_mut().zip(gradient) {
-            *stiffness =
-                stiffness.max(STIFFNESS_GAIN * slope.abs().min(steepest(*stiffness)).powi(2));
+    fn raise_mass(&mut self, gradient: &[f32]) {
+        for (mass, slope) in self.mass.iter_mut().zip(gradient) {
+            *mass = mass.max(MASS_GAIN * slope.abs().min(steepest(*mass)).powi(2));
         }
     }
 }
@@ -222,14 +220,14 @@ impl Trajectory {
         Self { end: point.clone(), momentum: zeros.clone(), steps: zeros.clone(), squares: zeros }
     }
 
-    fn start(&mut self, point: &Point, stiffness: &[f32], step: f32, rng: &mut Rng) {
+    fn start(&mut self, point: &Point, mass: &[f32], step: f32, rng: &mut Rng) {
         self.end.position.copy_from_slice(&point.position);
         self.end.gradient.copy_from_slice(&point.gradient);
         self.end.loss = point.loss;
         fill_normal(&mut self.momentum, rng);
         self.squares.fill(0.0);
-        for (own, stiffness) in self.steps.iter_mut().zip(stiffness) {
-            *own = step / (1.0 + stiffness).sqrt();
+        for (own, mass) in self.steps.iter_mut().zip(mass) {
+            *own = step / (1.0 + mass).sqrt();
         }
     }
 
@@ -314,7 +312,7 @@ mod tests {
             let energy = Bent.loss(&point, &mut [0.0; 2]) + half_square(&point);
             add_moments(&mut exact, &point, (-energy).exp());
         }
-        let schedule = Schedule { n_settling: 50, n_tuning: 200, n_kept: 40_000, n_leaps: 6 };
+        let schedule = Schedule { n_burn_in: 50, n_tuning: 200, n_kept: 40_000, n_leaps: 6 };
         let keep = |_: &mut Bent, point: &[f32]| add_moments(&mut sampled, point, 1.0);
         let tools = (&mut Rng::with_seed(0), &Monitor::default());
         Chain::at(vec![0.0; 2]).advance(&mut Bent, schedule, tools, keep).unwrap();

@@ -13,7 +13,7 @@ from ..._base.types import Labels, State
 from ..._data.sets import Sets
 from ..._data.things import Table
 from ..._design.encoding import Encoding
-from ..._inference.shapes import MAX_ELEMENTS
+from ..._model import limits
 from ...errors import InputError
 from ..programs import first_bundle
 from ..rules import Limit, Rules
@@ -64,7 +64,7 @@ class Space(ABC):
 
     def _check(self, n_rules: int) -> None:
         for count, most, what in [
-            (len(self._elements), MAX_ELEMENTS, "elements or levels"),
+            (len(self._elements), limits.SHAPED_ELEMENTS, "elements or levels"),
             (n_rules, _MAX_RULES, "rules"),
         ]:
             if count > most:

@@ -16,6 +16,7 @@ pub struct Chains(pub Vec<(Family, Chain)>);
 pub struct Drawn {
     pub tables: Vec<f64>,
     pub terms: Vec<f64>,
+    pub effects: Vec<f64>,
 }
 
 fn streams(seed: u64, count: usize) -> Vec<Rng> {
@@ -24,9 +25,14 @@ fn streams(seed: u64, count: usize) -> Vec<Rng> {
 }
 
 impl Chains {
-    pub fn from_prior(families: &[Family], n_elements: usize, seed: u64) -> Self {
+    pub fn from_prior(
+        families: &[Family],
+        n_elements: usize,
+        n_covariates: usize,
+        seed: u64,
+    ) -> Self {
         let start = |(&family, mut rng)| {
-            let mut position = vec![0.0; prior::dimension(n_elements)];
+            let mut position = vec![0.0; prior::dimension(n_elements) + n_covariates];
             fill_normal(&mut position, &mut rng);
             prior::soften(&mut position);
             (family, Chain::at(position))
@@ -35,7 +41,7 @@ impl Chains {
     }
 
     pub fn fits(&self, answers: &Answers) -> bool {
-        let dimension = prior::dimension(answers.n_elements());
+        let dimension = answers.dimension();
         self.0.iter().all(|(_, chain)| chain.position.len() == dimension)
     }
 
@@ -53,7 +59,7 @@ impl Chains {
             let tools = (&mut Rng::with_seed(seeds[index]), monitor);
             let mut density = Density::new(answers, family);
             chain.advance(&mut density, schedule, tools, |density, position| {
-                drawn.terms.extend(density.describe(position, &mut drawn.tables));
+                density.describe(position, &mut drawn);
             })?;
             Ok(((family, chain), drawn))
         })?;
@@ -62,6 +68,7 @@ impl Chains {
             chains.push(chain);
             all.tables.extend(drawn.tables);
             all.terms.extend(drawn.terms);
+            all.effects.extend(drawn.effects);
         }
         Ok((Self(chains), all))
     }

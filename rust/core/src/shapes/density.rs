@@ -1,10 +1,11 @@
 //! The loss of some answers under a valuation, and its gradient, in single precision.
 
-use super::prior::{Family, Parts, Prior};
-use super::valuation::{N_TERMS, terms};
-use super::{LANES, Lanes, PLAIN, flushed, lanes, larger, plain_lane, reduce, with_plain};
+use super::prior::{self, Family, Parts, Prior};
+use super::valuation::terms;
+use super::{Drawn, LANES, Lanes, PLAIN, flushed, lanes, larger, plain_lane, reduce, with_plain};
 use crate::bits::{self, BitMatrix};
 use crate::elementary::Elementary;
+use crate::likelihood::{Likelihood, Link};
 use crate::sampling::Target;
 use crate::vector::vectorised;
 
@@ -15,14 +16,22 @@ const LEAST_LOG: f32 = -25.0;
 /// The spread of values counts as at least this share of their size, above rounding's reach.
 const LEAST_SPREAD: f32 = 1e-3;
 
-/// `weight` answers in which one set did not lose to another. A tie is a win for each.
+/// `weight` answers in which the first set beat the second, or tied with it.
 #[derive(Clone, Copy)]
-pub struct Win {
-    pub winner: u32,
-    pub loser: u32,
+pub struct Pair {
+    pub first: u32,
+    pub second: u32,
     pub weight: f32,
-    /// +1 if the winner had the first side's advantage, -1 if the loser did, 0 if there is none.
-    pub side: f32,
+}
+
+/// Those that were won come first.
+pub struct Pairs {
+    pub all: Vec<Pair>,
+    pub n_won: usize,
+    /// For each covariate and pair, the first set's value less the second's. Their effects end a
+    /// position, so they have a standard normal prior.
+    pub covariates: Vec<Vec<f32>>,
+    pub link: Link,
 }
 
 pub struct Answers {
@@ -31,13 +40,12 @@ pub struct Answers {
     starts: Vec<usize>,
     log_sizes: Vec<f32>,
     n_typical: usize,
-    wins: Vec<Win>,
-    n_ties: f32,
+    pairs: Pairs,
 }
 
 impl Answers {
     /// The first `n_typical` sets stand for all bundles, to give utilities their scale.
-    pub fn new(sets: &BitMatrix, n_typical: usize, mut wins: Vec<Win>, n_ties: f32) -> Self {
+    pub fn new(sets: &BitMatrix, n_typical: usize, mut pairs: Pairs) -> Self {
         // Runs of one size make the loops over members predictable.
         let mut order: Vec<usize> = (0..sets.n_rows()).collect();
         order.sort_by_cached_key(|&row| (row >= n_typical, bits::count(sets.row(row))));
@@ -49,14 +57,15 @@ impl Answers {
             log_sizes.push((1.0 + (members.len() - starts[place]) as f32).quick_ln());
             starts.push(members.len());
         }
-        for win in &mut wins {
-            (win.winner, win.loser) = (places[win.winner as usize], places[win.loser as usize]);
+        for pair in &mut pairs.all {
+            (pair.first, pair.second) = (places[pair.first as usize], places[pair.second as usize]);
         }
-        Self { n_elements: sets.n_columns(), members, starts, log_sizes, n_typical, wins, n_ties }
+        Self { n_elements: sets.n_columns(), members, starts, log_sizes, n_typical, pairs }
     }
 
-    pub fn n_elements(&self) -> usize {
-        self.n_elements
+    /// The length of a position.
+    pub fn dimension(&self) -> usize {
+        prior::dimension(self.n_elements) + self.pairs.covariates.len()
     }
 
     #[inline(always)]
@@ -79,15 +88,15 @@ pub struct Density<'a> {
     log_norms: Vec<f32>,
     norms: Vec<f32>,
     values: Vec<f32>,
-    pulls: Vec<f32>,
-    // For each win:
+    by_value: Vec<f32>,
+    // For each pair:
     margins: Vec<f32>,
     losses: Vec<f32>,
 }
 
 impl<'a> Density<'a> {
     pub fn new(answers: &'a Answers, family: Family) -> Self {
-        let (n_sets, n_wins) = (answers.log_sizes.len(), answers.wins.len());
+        let (n_sets, n_pairs) = (answers.log_sizes.len(), answers.pairs.all.len());
         let (rows, numbers) = (|| vec![[0.0; LANES]; n_sets], |count| vec![0.0; count]);
         let parts = Parts { table: vec![[0.0; LANES]; answers.n_elements], ..Parts::default() };
         Self {
@@ -102,18 +111,20 @@ impl<'a> Density<'a> {
             log_norms: numbers(n_sets),
             norms: numbers(n_sets),
             values: numbers(n_sets),
-            pulls: numbers(n_sets),
-            margins: numbers(n_wins),
-            losses: numbers(n_wins),
+            by_value: numbers(n_sets),
+            margins: numbers(n_pairs),
+            losses: numbers(n_pairs),
         }
     }
 
-    /// Appends the valuation at a position to `table`, and returns its other terms.
-    pub fn describe(&mut self, position: &[f32], table: &mut Vec<f64>) -> [f64; N_TERMS] {
+    /// Appends the valuation at a position to those drawn.
+    pub fn describe(&mut self, position: &[f32], drawn: &mut Drawn) {
+        let (position, effects) = position.split_at(prior::dimension(self.answers.n_elements));
         self.prior.unpack(position, &mut self.parts);
         self.evaluate(self.answers.n_typical);
-        table.extend(self.parts.table.as_flattened().iter().map(|&value| f64::from(value)));
-        terms(&self.parts, self.parts.scale / self.typical().1)
+        drawn.tables.extend(self.parts.table.as_flattened().iter().map(|&value| f64::from(value)));
+        drawn.terms.extend(terms(&self.parts, self.parts.scale / self.typical().1));
+        drawn.effects.extend(effects.iter().map(|&effect| f64::from(effect)));
     }
 
     /// Short loops, one after another, keep many sets in flight at once.
@@ -172,44 +183,54 @@ impl<'a> Density<'a> {
         (mean, (squares / values.len() as f32 + least).sqrt())
     }
 
-    /// The loss, leaving its slope in each set's value in `pulls`.
+    /// The loss, leaving its slope in each set's value in `by_value`.
     #[inline(always)]
-    fn judge(&mut self) -> f64 {
-        let Answers { ref wins, n_ties, n_typical, .. } = *self.answers;
+    fn score(&mut self, effects: &[f32], by_effect: &mut [f32]) -> f64 {
+        let Answers { ref pairs, n_typical, .. } = *self.answers;
         let (mean, spread) = self.typical();
-        let (gain, advantage) = (self.parts.scale / spread, self.parts.advantage);
-        let threshold = if n_ties > 0.0 { self.parts.threshold } else { 0.0 };
-        let lead = |win: &Win| self.values[win.winner as usize] - self.values[win.loser as usize];
-        for (margin, win) in self.margins.iter_mut().zip(wins) {
-            *margin = gain * lead(win) + win.side * advantage - threshold;
+        let (gain, has_ties) = (self.parts.scale / spread, pairs.n_won < pairs.all.len());
+        let threshold = if has_ties { self.parts.threshold } else { 0.0 };
+        let lead =
+            |pair: &Pair| self.values[pair.first as usize] - self.values[pair.second as usize];
+        for (margin, pair) in self.margins.iter_mut().zip(&pairs.all) {
+            *margin = gain * lead(pair);
         }
-        for (margin, loss) in self.margins.iter_mut().zip(&mut self.losses) {
-            let odds = larger(-margin.abs(), LEAST_LOG).quick_exp();
-            *loss = larger(-*margin, 0.0) + (1.0 + odds).quick_ln();
-            *margin = if *margin > 0.0 { -odds } else { -1.0 } / (1.0 + odds);
+        for (covariate, effect) in pairs.covariates.iter().zip(effects) {
+            for (margin, value) in self.margins.iter_mut().zip(covariate) {
+                *margin += effect * value;
+            }
         }
-        self.pulls.fill(0.0);
-        let (mut loss, mut by_gain, mut by_advantage, mut by_threshold) = (0.0, 0.0, 0.0, 0.0);
-        for ((win, slope), own) in wins.iter().zip(&self.margins).zip(&self.losses) {
-            let slope = win.weight * slope;
-            loss += f64::from(win.weight * own);
-            by_gain += slope * lead(win);
-            by_advantage += slope * win.side;
-            by_threshold -= slope;
-            self.pulls[win.winner as usize] += gain * slope;
-            self.pulls[win.loser as usize] -= gain * slope;
+        let (won, tied) = self.margins.split_at_mut(pairs.n_won);
+        for margin in won.iter_mut() {
+            *margin = -larger(threshold - *margin, LEAST_LOG);
         }
-        self.slopes.scale = by_gain / spread;
-        self.slopes.advantage = by_advantage;
+        pairs.link.wins(won, 0.0, &mut self.losses, |loss| loss.value);
+        let mut by_threshold = 0.0;
+        if has_ties {
+            by_threshold -=
+                won.iter().zip(&pairs.all).map(|(a, pair)| a * pair.weight).sum::<f32>();
+        }
+        for (margin, at) in tied.iter_mut().zip(pairs.n_won..) {
+            let loss = pairs.link.tie(*margin, threshold);
+            by_threshold += pairs.all[at].weight * loss.by_threshold;
+            (*margin, self.losses[at]) = (flushed(loss.slope), loss.value);
+        }
+        self.by_value.fill(0.0);
+        let (mut loss, mut by_gain) = (0.0, 0.0);
+        for ((pair, slope), own) in pairs.all.iter().zip(&mut self.margins).zip(&self.losses) {
+            *slope *= pair.weight;
+            loss += f64::from(pair.weight * own);
+            by_gain += *slope * lead(pair);
+            self.by_value[pair.first as usize] += gain * *slope;
+            self.by_value[pair.second as usize] -= gain * *slope;
+        }
+        for (covariate, sum) in pairs.covariates.iter().zip(by_effect) {
+            *sum = covariate.iter().zip(&self.margins).map(|(value, slope)| value * slope).sum();
+        }
+        (self.slopes.scale, self.slopes.threshold) = (by_gain / spread, by_threshold);
         let by_spread = -by_gain * gain / (spread * spread * n_typical as f32);
-        for (pull, value) in self.pulls.iter_mut().zip(&self.values).take(n_typical) {
-            *pull += by_spread * (value - mean + LEAST_SPREAD * LEAST_SPREAD * mean);
-        }
-        if n_ties > 0.0 {
-            let (n_ties, twice) = (f64::from(n_ties), 2.0 * f64::from(threshold));
-            let rest = 1.0 - (-twice).quick_exp();
-            loss -= n_ties * (twice + rest.quick_ln());
-            self.slopes.threshold = by_threshold - (2.0 * n_ties / rest) as f32;
+        for (slope, value) in self.by_value.iter_mut().zip(&self.values).take(n_typical) {
+            *slope += by_spread * (value - mean + LEAST_SPREAD * LEAST_SPREAD * mean);
         }
         // Clamps hide an overflow from the sum above.
         if gain.is_normal() { loss } else { f64::INFINITY }
@@ -222,17 +243,17 @@ impl<'a> Density<'a> {
         table.fill([0.0; LANES]);
         let (mut by_size, mut by_root) = ([0.0; LANES], [0.0; LANES]);
         let (mut by_count, mut by_log_norm) = (0.0, 0.0);
-        for (set, &pull) in self.pulls.iter().enumerate() {
+        for (set, &slope) in self.by_value.iter().enumerate() {
             let (shares, logs, sums) = (&self.shares[set], &self.logs[set], &mut self.sums[set]);
-            let stake = pull * self.norms[set];
+            let stake = slope * self.norms[set];
             let unit = flushed(stake) / self.totals[set];
             let by_height = lanes(|k| unit * shares[k]);
             by_size = lanes(|k| by_size[k] + by_height[k]);
             by_root = lanes(|k| by_root[k] + by_height[k] * logs[k]);
             by_log_norm += stake * self.log_norms[set];
-            by_count += pull * self.answers.log_sizes[set];
+            by_count += slope * self.answers.log_sizes[set];
             let row = lanes(|k| by_height[k] * roots[k] / sums[k]);
-            *sums = with_plain(&mask, row, [pull; LANES]);
+            *sums = with_plain(&mask, row, [slope; LANES]);
         }
         for (set, row) in self.sums.iter().enumerate() {
             let row = *row;
@@ -253,9 +274,12 @@ impl Target for Density<'_> {
         vectorised(
             #[inline(always)]
             || {
+                let split = prior::dimension(self.answers.n_elements);
+                let ((position, effects), (gradient, by_effect)) =
+                    (position.split_at(split), gradient.split_at_mut(split));
                 self.prior.unpack(position, &mut self.parts);
                 self.evaluate(self.values.len());
-                let loss = self.judge();
+                let loss = self.score(effects, by_effect);
                 self.spread_back();
                 self.prior.pull_back(position, &self.parts, &self.slopes, gradient);
                 loss

@@ -11,7 +11,7 @@ mod prior;
 mod valuation;
 
 pub use chains::{Chains, Drawn};
-pub use density::{Answers, Density, Win};
+pub use density::{Answers, Density, Pair, Pairs};
 pub use prior::Family;
 pub use valuation::{N_TERMS, Tally, Valuation, utilities};
 

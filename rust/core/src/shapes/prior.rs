@@ -30,9 +30,8 @@ const PLAIN_SPREAD: usize = 5;
 const PLAIN_MEAN: usize = 6;
 const SIZE: usize = 7;
 const SCALE: usize = 8;
-const ADVANTAGE: usize = 9;
-const THRESHOLD: usize = 10;
-const CONTRAST: usize = 11;
+const THRESHOLD: usize = 9;
+const CONTRAST: usize = 10;
 
 /// A quantity that is `centre + spread * z` for a standard normal `z`.
 #[derive(Clone, Copy)]
@@ -65,8 +64,6 @@ const LOG_PLAIN_SPREAD: Normal = Normal(-4.0, 1.5);
 const SIZE_SPREAD: f32 = 3.0;
 /// From a judge who errs on a third of random pairs to one who hardly ever does.
 const LOG_SCALE: Normal = Normal(1.8, 1.1);
-/// Room for any advantage seen in sport or surveys.
-const ADVANTAGE_SPREAD: f32 = 2.0;
 /// From hardly any ties to nearly all.
 const LOG_THRESHOLD: Normal = Normal(-0.7, 1.5);
 
@@ -93,7 +90,6 @@ pub struct Parts {
     pub size: f32,
     /// The standard deviation of utility over typical bundles, in logits.
     pub scale: f32,
-    pub advantage: f32,
     pub threshold: f32,
 }
 
@@ -170,7 +166,6 @@ impl Prior {
         parts.across = along(self.family.across, shared.across_share);
         parts.size = shared.plain_spread * SIZE_SPREAD * z[SIZE];
         parts.scale = LOG_SCALE.at(z[SCALE]).quick_exp();
-        parts.advantage = ADVANTAGE_SPREAD * z[ADVANTAGE];
         parts.threshold = LOG_THRESHOLD.at(z[THRESHOLD]).quick_exp();
         let (logs, shortfalls) =
             (self.log_worths.as_flattened_mut(), self.shortfalls.as_flattened_mut());
@@ -252,7 +247,6 @@ impl Prior {
         row[PLAIN_MEAN] = by_plain_mean;
         row[SIZE] = SIZE_SPREAD * shared.plain_spread * slopes.size;
         row[SCALE] = LOG_SCALE.1 * parts.scale * slopes.scale;
-        row[ADVANTAGE] = ADVANTAGE_SPREAD * slopes.advantage;
         row[THRESHOLD] = LOG_THRESHOLD.1 * parts.threshold * slopes.threshold;
     }
 }

@@ -9,11 +9,11 @@ use crate::threads;
 use crate::vector::vectorised;
 
 /// Stored in model files: each need's log size, each need's `1 / p`, then `q`, the weight of the
-/// bundle's size, the factor that gives logits, the first side's advantage and the tie threshold.
-pub const N_TERMS: usize = 2 * LANES + 5;
+/// bundle's size, the factor that gives logits, and the tie threshold.
+pub const N_TERMS: usize = 2 * LANES + 4;
 
 pub fn terms(parts: &Parts, gain: f32) -> [f64; N_TERMS] {
-    let rest = [parts.across, parts.size, gain, parts.advantage, parts.threshold];
+    let rest = [parts.across, parts.size, gain, parts.threshold];
     let all = [&parts.log_sizes[..], &parts.roots, &rest].concat();
     std::array::from_fn(|index| f64::from(all[index]))
 }

@@ -1,0 +1,9 @@
+"""A file for each acquisition function: a score for candidate questions, given a posterior."""
+
+from .base import Acquisition
+from .best_option import ExpectedBestOption
+from .information import Information
+from .uniform import Uniform
+from .upper_bound import UpperConfidenceBound
+
+__all__ = ["Acquisition", "ExpectedBestOption", "Information", "Uniform", "UpperConfidenceBound"]

@@ -1,0 +1,47 @@
+"""What an acquisition function is given, and what it gives. A candidate is known by its row."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from itertools import islice
+from typing import ClassVar
+
+import numpy as np
+
+from ..._base.types import Floats, Ints
+from ..candidates import Candidates
+from ..engine import Pair
+from ..goals import Goal, Ranking, all_pairs
+
+N_SCORED = 3000
+"""About the most pairs that are scored for one question. More gave no better questions."""
+_SCORED_A_THING, _FEWEST_SCORED = 8, 800
+
+
+class Acquisition(ABC):
+    goal: ClassVar[Goal] = Ranking()
+    needs_model: ClassVar[bool] = True
+
+    @abstractmethod
+    def score(
+        self, candidates: Candidates, first: Ints, second: Ints, rng: np.random.Generator
+    ) -> Floats:
+        """The higher, the sooner a pair is asked."""
+
+    def pairs(self, candidates: Candidates, rng: np.random.Generator) -> tuple[Ints, Ints]:
+        """Those to score: all, or a sample whose distance in the ranking is log-uniform."""
+        order = candidates.order(rng)
+        count = int(np.clip(_SCORED_A_THING * len(order), _FEWEST_SCORED, N_SCORED))
+        if len(order) ** 2 <= 2 * count:
+            first, second = all_pairs(len(order))
+            return order[first], order[second]
+        distances = np.exp(np.log(len(order) / 2) * rng.random(count)).astype(np.int64)
+        places = (rng.random(count) * (len(order) - distances)).astype(np.int64)
+        return order[places], order[places + distances]
+
+    def urgent(self, candidates: Candidates, turns: range, rng: np.random.Generator) -> list[Pair]:
+        """Pairs to ask whatever their score, among the questions at those places in the run."""
+        return []
+
+    def batch(self, pairs: Iterable[Pair], count: int, waiting: list[Pair]) -> list[Pair]:
+        """Which of the new pairs, best first, to ask together."""
+        return list(islice(pairs, count))

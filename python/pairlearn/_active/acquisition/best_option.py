@@ -1,0 +1,23 @@
+"""Ask the pair whose better member is expected to be best."""
+
+import numpy as np
+
+from ..._base.types import Floats, Ints
+from ..candidates import Candidates
+from ..goals import Optimum, all_pairs
+from .base import Acquisition
+
+
+class ExpectedBestOption(Acquisition):
+    """The expected utility of the best option, or EUBO (Lin, Astudillo, Frazier and Bakshy)."""
+
+    goal = Optimum()
+
+    def score(
+        self, candidates: Candidates, first: Ints, second: Ints, rng: np.random.Generator
+    ) -> Floats:
+        utilities = candidates.marginal.draws(rng)
+        return np.maximum(utilities[first], utilities[second]).mean(axis=1)
+
+    def pairs(self, candidates: Candidates, rng: np.random.Generator) -> tuple[Ints, Ints]:
+        return all_pairs(len(candidates.keys))

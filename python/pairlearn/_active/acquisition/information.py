@@ -1,0 +1,55 @@
+"""Ask the pair that is both close and uncertain."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ..._base.types import Floats, Ints
+from ..candidates import Candidates
+from ..engine import Pair
+from .base import N_SCORED, Acquisition
+
+PROBE_EVERY = 8
+"""Close calls alone cannot tell a wide field from coin flips. One question in this many can; more
+began to cost accuracy."""
+# Probes go on until the answers are so many nats likelier under the model than as coin flips.
+_CONVINCED = 5.0
+
+
+class Information(Acquisition):
+    """The answer's Fisher information times the margin's variance: to first order, what it is
+    expected to teach (MacKay, Information-based objective functions for active data selection)."""
+
+    def score(
+        self, candidates: Candidates, first: Ints, second: Ints, rng: np.random.Generator
+    ) -> Floats:
+        lead, variance = candidates.marginal.leads(first, second)
+        upset = candidates.marginal.likelihood.chances(-np.abs(lead))
+        return upset * (1 - upset) * variance
+
+    def urgent(self, candidates: Candidates, turns: range, rng: np.random.Generator) -> list[Pair]:
+        """Probes, which each set one of the top third against one of the bottom third. None come
+        until there is an order to probe."""
+        count = turns.stop // PROBE_EVERY - turns.start // PROBE_EVERY
+        if (
+            not count
+            or turns.start < candidates.n_unknowns
+            or candidates.log_bayes_factor > _CONVINCED
+        ):
+            return []
+        order = candidates.order(rng)
+        top, bottom = rng.integers(max(1, len(order) // 3), size=(2, count))
+        return list(zip(order[top].tolist(), order[-1 - bottom].tolist(), strict=True))
+
+    def batch(self, pairs: Iterable[Pair], count: int, waiting: list[Pair]) -> list[Pair]:
+        """The first pairs that share no thing, as such answers overlap least; then the next."""
+        used, chosen, passed = {thing for pair in waiting for thing in pair}, [], list[Pair]()
+        for pair in pairs:
+            if used.isdisjoint(pair):
+                used.update(pair)
+                chosen.append(pair)
+            else:
+                passed.append(pair)
+            if len(chosen) == count or len(passed) >= count + N_SCORED:
+                break
+        return [*chosen, *passed][:count]

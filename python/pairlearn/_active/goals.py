@@ -1,0 +1,125 @@
+"""What a study is for. That decides which things are worth asking about, and what `settled` is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import lru_cache
+from typing import ClassVar
+
+import numpy as np
+
+from .._base.types import Floats, Ints, Words
+from .._model import limits
+from .._model.problem import Hyperprior
+from .._model.terms import Drawn
+from .._search.roaming import Roamer
+
+OPTIMISM = 1.5
+"""A challenger is judged this many standard deviations above its mean."""
+# Enough pairs to know their average certainty within a per cent or two.
+_SAMPLED_PAIRS = 2000
+# In a space, random bundles whose pairs are scored. Some of them are sure to be close calls.
+_N_BUNDLES = 48
+# Neighbours of the leader keep the questions useful once most draws agree on it.
+_N_NEIGHBOURS = 12
+
+
+class Goal(ABC):
+    hyperprior: ClassVar[Hyperprior]
+    """Chosen questions are close calls, whose answers look like noise even when they are not. So
+    the prior leans towards little noise, which costs less than the opposite mistake."""
+    explores: ClassVar[bool] = False
+    """Whether it needs a model that stays unsure of things unlike those compared."""
+
+    @abstractmethod
+    def refit_gap(self, n_answers: int, n_inputs: int) -> int:
+        """How many more answers only update a fit to so many."""
+
+    @abstractmethod
+    def from_list(
+        self, count: int, beliefs: Callable[[], tuple[Floats, Floats]], rng: np.random.Generator
+    ) -> Ints:
+        """Some of a list that is too long. `beliefs` gives each thing's mean and deviation."""
+
+    @abstractmethod
+    def from_space(
+        self, roamer: Roamer, drawn: Drawn, known: Words, rng: np.random.Generator
+    ) -> Words:
+        """Bundles to ask about. The `known` ones keep the rules."""
+
+    @abstractmethod
+    def settled(self, draws: Floats, typical: Floats, rng: np.random.Generator) -> float:
+        """From draws of the candidates' utilities, and of some things' that stand for all."""
+
+
+class Ranking(Goal):
+    hyperprior = Hyperprior(50.0)
+
+    def refit_gap(self, n_answers: int, n_inputs: int) -> int:
+        """A fit changes little before the answers have grown by a third, or met each input."""
+        return max(1 + n_answers // 3, n_inputs // 2)
+
+    def from_list(
+        self, count: int, beliefs: Callable[[], tuple[Floats, Floats]], rng: np.random.Generator
+    ) -> Ints:
+        return rng.choice(count, limits.CANDIDATES, replace=False)
+
+    def from_space(
+        self, roamer: Roamer, drawn: Drawn, known: Words, rng: np.random.Generator
+    ) -> Words:
+        return roamer.random(_N_BUNDLES, rng)
+
+    def settled(self, draws: Floats, typical: Floats, rng: np.random.Generator) -> float:
+        """The expected share of pairs in the right order, rescaled so that guessing is 0."""
+        first, second = random_pairs(len(draws), _SAMPLED_PAIRS, rng)
+        leads = draws[first] - draws[second]
+        return float(np.abs(np.sign(leads).mean(axis=1)).mean())
+
+
+class Optimum(Goal):
+    # A prior as wide as a ranking's would spend the whole budget exploring.
+    hyperprior = Hyperprior(12.0)
+    explores = True
+
+    def refit_gap(self, n_answers: int, n_inputs: int) -> int:
+        """A search moves on, and only a refit takes the kernel's inducing points along."""
+        return 1 + n_answers // 12
+
+    def from_list(
+        self, count: int, beliefs: Callable[[], tuple[Floats, Floats]], rng: np.random.Generator
+    ) -> Ints:
+        """Those that rank highest either by their mean or by their upper bound."""
+        (means, deviations), ties = beliefs(), rng.random(count)
+        orders = (np.lexsort([ties, -each]) for each in (means, means + OPTIMISM * deviations))
+        ranks = np.min([np.argsort(order) for order in orders], axis=0)
+        return np.argsort(ranks, kind="stable")[: limits.CANDIDATES]
+
+    def from_space(
+        self, roamer: Roamer, drawn: Drawn, known: Words, rng: np.random.Generator
+    ) -> Words:
+        """The best bundle met so far, each draw's own best, and neighbours of the best of those."""
+
+        def leader_of(bundles: Words) -> Words:
+            return bundles[[drawn.utilities(bundles).mean(axis=1).argmax()]]
+
+        contenders = np.vstack([leader := leader_of(known), roamer.peaks(drawn, leader)])
+        return np.vstack([contenders, roamer.near(leader_of(contenders), _N_NEIGHBOURS, rng)])
+
+    def settled(self, draws: Floats, typical: Floats, rng: np.random.Generator) -> float:
+        """How much of the way from an average thing to the best the leader is expected to go."""
+        gains = draws - typical.mean(axis=0)
+        shares = gains / np.maximum(gains.max(axis=0), np.finfo(float).eps)
+        return float(np.clip(shares[gains.mean(axis=1).argmax()].mean(), 0, 1))
+
+
+@lru_cache(maxsize=4)
+def all_pairs(n_things: int) -> tuple[Ints, Ints]:
+    first, second = np.triu_indices(n_things, 1)
+    return first, second
+
+
+def random_pairs(n_things: int, count: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
+    """Distinct pairs, or all of them."""
+    n_pairs = n_things * (n_things - 1) // 2
+    drawn = rng.choice(n_pairs, min(count, n_pairs), replace=False)
+    later = ((1 + np.sqrt(1 + 8 * drawn)) / 2).astype(np.int64)
+    return drawn - later * (later - 1) // 2, later

@@ -1,0 +1,223 @@
+"""Where candidates come from: a list, a sample of a long list, or a space."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .._base.types import Floats, Matrix, Words
+from .._data.sets import Sets, unpack
+from .._data.things import Ids, Table, Things
+from .._design.describer import Describer
+from .._design.inputs import Inputs
+from .._design.maps import Map
+from .._model import limits
+from .._model.matrices import thinned
+from .._model.posterior import Posterior
+from .._search.roaming import Roamer
+from .._study.pool import Pool
+from .._study.region import Region
+from .engine import Pair
+from .goals import Goal, random_pairs
+
+# Random things that stand for all of them. They fix a prior's scale within a sixth.
+_N_TYPICAL = 24
+# A random pair is nearly always new, so a few are tried before enough to be sure.
+_FEW_PAIRS = 8
+# Rounds of random bundles that may find no new pair before a space is taken to be used up.
+_MAX_ROUNDS = 4
+# Enough rows to know how inputs vary.
+_SAMPLED_ROWS = 1000
+
+
+class Source(ABC):
+    """A thing is known by its key, as in `Engine`."""
+
+    @property
+    @abstractmethod
+    def inputs(self) -> Inputs: ...
+
+    @property
+    @abstractmethod
+    def typical(self) -> list[Any]:
+        """A few random things."""
+
+    @property
+    @abstractmethod
+    def n_things(self) -> float:
+        """Those in play."""
+
+    @abstractmethod
+    def things(self, keys: list[Any]) -> Things:
+        """As a model knows them."""
+
+    @abstractmethod
+    def words(self, keys: list[Any]) -> Words:
+        """For a model with a shape: those things as packed sets."""
+
+    @abstractmethod
+    def candidates(
+        self,
+        goal: Goal,
+        posterior: Posterior,
+        describer: Describer,
+        compared: list[Any],
+        rng: np.random.Generator,
+    ) -> list[Any]: ...
+
+    @abstractmethod
+    def random_pairs(self, n_passed: int, rng: np.random.Generator) -> Iterator[Pair]:
+        """More than so many distinct ones, if there are."""
+
+    @abstractmethod
+    def read(self, given: Any) -> Things:
+        """Things from the user, which may be new."""
+
+    @property
+    def keys(self) -> list[Any]:
+        """Of all things that are known without a search, retired ones too."""
+        return self.typical
+
+    def describer(self, compared: Things) -> Describer:
+        return Describer(self.inputs, None, None)
+
+    def encoded(self, keys: list[Any], describer: Describer) -> Matrix:
+        return describer.encode(self.things(keys), "things").matrix
+
+    @cached_property
+    def spread(self) -> float:
+        """The total variance of the inputs."""
+        inputs = self.encoded(thinned(self.keys, _SAMPLED_ROWS), self.describer(self.things([])))
+        return float(max(0, ((inputs * inputs).mean(axis=0) - inputs.mean(axis=0) ** 2).sum()))
+
+
+class ListSource(Source):
+    def __init__(self, pool: Pool, features: Map, seed: int) -> None:
+        self._pool, self._features, self._rows = pool, features, np.flatnonzero(pool.in_play)
+        self._items = pool.things if isinstance(pool.things, Table) else None
+        self._named = pool.things if self._items is None else self._items.index
+        self._seed = seed
+
+    @cached_property
+    def typical(self) -> list[Any]:
+        return np.random.default_rng(self._seed).permutation(len(self._named))[:_N_TYPICAL].tolist()
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        return Inputs.of(self._pool.things, standardize=not self._features.takes_similarities)
+
+    @property
+    def n_things(self) -> float:
+        return len(self._rows)
+
+    @property
+    def keys(self) -> list[Any]:
+        return list(range(len(self._named)))
+
+    def things(self, keys: list[Any]) -> Things:
+        things = self._named[np.array(keys, np.int64)]
+        return things.compact() if isinstance(things, Ids) else things
+
+    def words(self, keys: list[Any]) -> Words:
+        assert isinstance(self._named, Sets)
+        return self._named._words[keys]
+
+    def describer(self, compared: Things) -> Describer:
+        has_own = self._items is not None and self._features.is_open
+        return Describer(self.inputs, self._items, compared if has_own else None)
+
+    def read(self, given: Any) -> Things:
+        return self.inputs.encoding.read(given, "things")
+
+    def candidates(
+        self,
+        goal: Goal,
+        posterior: Posterior,
+        describer: Describer,
+        compared: list[Any],
+        rng: np.random.Generator,
+    ) -> list[Any]:
+        def beliefs() -> tuple[Floats, Floats]:
+            inputs, parts = self.encoded(self._rows.tolist(), describer), []
+            for rows in posterior.chunks(len(self._rows)):
+                features = posterior.features(inputs[rows])
+                variances = posterior.variance(features) + posterior.unexpressed(features)
+                parts.append([posterior.mean(features), np.sqrt(variances)])
+            means, deviations = np.hstack(parts)
+            return means, deviations
+
+        if len(self._rows) <= limits.CANDIDATES:
+            return self._rows.tolist()
+        return self._rows[goal.from_list(len(self._rows), beliefs, rng)].tolist()
+
+    def random_pairs(self, n_passed: int, rng: np.random.Generator) -> Iterator[Pair]:
+        for count in (_FEW_PAIRS, n_passed + 1):
+            first, second = (self._rows[side] for side in random_pairs(len(self._rows), count, rng))
+            yield from zip(first.tolist(), second.tolist(), strict=True)
+
+
+class SpaceSource(Source):
+    """It makes up the things that are asked about."""
+
+    def __init__(self, region: Region, seed: int) -> None:
+        self._region, self._seed, self._roamer = region, seed, Roamer(region.rules)
+        self._words: dict[Any, Words] = {}
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        encoding = self._region.space._modelled(self._region.sets_of([]))[1]
+        width = len(encoding.names)
+        return Inputs(encoding, np.zeros(width), np.ones(width), np.zeros(width, dtype=bool))
+
+    @cached_property
+    def typical(self) -> list[Any]:
+        return self._keys(self._roamer.random(_N_TYPICAL, np.random.default_rng(self._seed)))
+
+    @property
+    def n_things(self) -> float:
+        return np.inf if self._roamer.listed is None else len(self._roamer.listed)
+
+    def _keys(self, words: Words) -> list[Any]:
+        return list(map(self._region.space._thing, Sets._of(words, self._region.elements)))
+
+    def things(self, keys: list[Any]) -> Things:
+        return self._region.space._modelled(self._region.sets_of(keys))[0]
+
+    def words(self, keys: list[Any]) -> Words:
+        fresh = [key for key in keys if key not in self._words]
+        packed = self._region.sets_of(fresh)._words
+        self._words.update(zip(fresh, packed, strict=True))
+        return np.array([self._words[key] for key in keys], np.uint64).reshape(-1, packed.shape[1])
+
+    def read(self, given: Any) -> Things:
+        space = self._region.space
+        return space._modelled(space._read(given, "things", self._region.elements))[0]
+
+    def candidates(
+        self,
+        goal: Goal,
+        posterior: Posterior,
+        describer: Describer,
+        compared: list[Any],
+        rng: np.random.Generator,
+    ) -> list[Any]:
+        assert posterior.drawn is not None
+        known = self.words([*self.typical, *compared])
+        known = known[self._region.rules.kept_by(unpack(known, self.inputs.width))]
+        return self._keys(
+            np.unique(goal.from_space(self._roamer, posterior.drawn, known, rng), axis=0)
+        )
+
+    def random_pairs(self, n_passed: int, rng: np.random.Generator) -> Iterator[Pair]:
+        listed = self._roamer.listed
+        for count in [_FEW_PAIRS] + [n_passed + 1] * (_MAX_ROUNDS if listed is None else 1):
+            bundles = self._roamer.random(2 * count + _N_TYPICAL, rng) if listed is None else listed
+            used, sides = np.unique(random_pairs(len(bundles), count, rng), return_inverse=True)
+            keys = self._keys(bundles[used])
+            yield from ((keys[a], keys[b]) for a, b in sides.reshape(2, -1).T.tolist())
+
+
+def source_for(pool: Pool | Region, features: Map, seed: int) -> Source:
+    return SpaceSource(pool, seed) if isinstance(pool, Region) else ListSource(pool, features, seed)

@@ -1,0 +1,137 @@
+"""The model of a study's answers so far: a quick fit for questions, and a full one for results."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._base.types import Ints
+from .._data.answers import Answers, numbered_people
+from .._data.observations import Observations
+from .._data.things import Ids
+from .._model import limits
+from .._model.laplace import ROUGH
+from .._model.posterior import Posterior
+from .._model.shapes import ShapeProblem, Tracker
+from .._preference.fitted import Fitted
+from .._preference.fitting import Fitting, Options, of_draws
+from .candidates import Candidates, Observation
+from .goals import Goal
+from .sources import Source
+
+# No more answers come between refits, so that the candidates of a long list change.
+_LONGEST_GAP = 250
+# Before any answer, imagined ones of this weight give the prior its scale.
+_IMAGINED = 1e-9
+
+
+class StudyModel:
+    """What it gives depends on the seed and the answers alone, so a resumed study asks the same."""
+
+    def __init__(self, source: Source, options: Options, goal: Goal, seed: int) -> None:
+        self._source, self._options, self._goal, self._seed = source, options, goal, seed
+        self._tracker = None
+        if goal.explores and not options.is_shaped and source.n_things:
+            self._options = replace(options, search_spread=source.spread)
+        if options.is_shaped:
+            additive = options.features.is_additive_for_shapes(None)
+            self._tracker = Tracker(self._shape_problem, options.shape, seed, additive=additive)
+
+    def last_refit(self, n_answers: int) -> int:
+        """How many of the answers the questions' model is fitted to. The rest update it."""
+        if self._tracker is not None:
+            return n_answers
+        count, width = 0, self._source.inputs.width
+        while (gap := min(self._goal.refit_gap(count, width), _LONGEST_GAP)) <= n_answers - count:
+            count += gap
+        return count
+
+    def candidates(self, told: list[Observation]) -> Candidates:
+        """From a fit with everyone pooled."""
+        source, rng = self._source, np.random.default_rng([self._seed, len(told)])
+        if self._tracker is not None:
+            posterior = self._tracker.for_questions(told).posterior()
+            describer, log_bayes_factor = source.describer(source.things([])), np.inf
+        else:
+            options = replace(self._options, max_inducing=limits.INDUCING_POINTS_FOR_QUESTIONS)
+            answers = self._answers(told, by_name=False)
+            fitting = Fitting(answers, describer := source.describer(answers.things), options, rng)
+            solution = fitting.selection(ROUGH).solution
+            posterior = Posterior.of(solution, solution.covariance)
+            log_bayes_factor = solution.log_bayes_factor
+        keys = source.candidates(self._goal, posterior, describer, _compared(told), rng)
+        marginal = posterior.marginal(posterior.features(source.encoded(keys, describer)))
+        found = Candidates(keys, marginal, source.inputs.width, log_bayes_factor)
+        for answer in told:
+            found.record(answer)
+        return found
+
+    def fitted(self, told: list[Observation]) -> Fitted:
+        answers = self._answers(told, by_name=True)
+        describer = self._source.describer(answers.things)
+        if self._tracker is not None and len({each.respondent for each in told}) <= 1:
+            # One person's chains are already where a fit would have to take its own.
+            return of_draws(
+                self._tracker.for_results(told), answers, describer, self._options.shape
+            )
+        rng = np.random.default_rng(self._seed)
+        fitted = (fitting := Fitting(answers, describer, self._options, rng)).fitted()
+        if fitting.solution is not None:
+            fitted.log_bayes_factor = fitting.solution.factored.log_bayes_factor
+        return fitted
+
+    def settled(self, told: list[Observation], fitted: Fitted) -> float:
+        """Coin flips settle nothing, and start as likely as the model."""
+        from scipy.special import expit
+
+        source, posterior, rng = self._source, fitted.posterior, np.random.default_rng(self._seed)
+        # Only a shaped model can roam a space, so its questions' model finds the candidates there.
+        guide = posterior if posterior.drawn or self._tracker is None else self._guide(told)
+        keys = source.candidates(self._goal, guide, fitted.describer, _compared(told), rng)
+        everything = list(dict.fromkeys([*keys, *source.typical]))
+        marginal = posterior.marginal(
+            posterior.features(source.encoded(everything, fitted.describer))
+        )
+        draws, typical = marginal.draws(rng), list(map(everything.index, source.typical))
+        found = self._goal.settled(draws[: len(keys)], draws[typical], rng)
+        return float(expit(fitted.log_bayes_factor) * found)
+
+    def _guide(self, told: list[Observation]) -> Posterior:
+        assert self._tracker is not None
+        return self._tracker.for_questions(told).posterior()
+
+    def _answers(self, told: list[Observation], *, by_name: bool) -> Answers:
+        keys, names = _compared(told), tuple[Any, ...]()
+        if not told and self._tracker is None:
+            keys = self._source.typical
+            sides, half = (
+                np.array([np.arange(len(keys)), np.roll(range(len(keys)), 1)]),
+                np.ones(len(keys)) / 2,
+            )
+            imagined = Observations.summing(sides, half, _IMAGINED * half, len(keys), ties=False)
+            return Answers(self._source.things(keys), imagined)
+        people = np.zeros(len(told), np.int64)
+        if by_name and told:
+            labels = ["" if each.respondent is None else each.respondent for each in told]
+            names, people = numbered_people(Ids.read(labels, "respondents"), np.arange(len(told)))
+        return Answers.of_observations(self._source.things(keys), _table(told, keys, people), names)
+
+    def _shape_problem(self, told: list[Observation]) -> ShapeProblem:
+        source, keys = self._source, _compared(told)
+        pairs = _table(told, keys, np.zeros(len(told), np.int64)).as_pairs()
+        sets, typical = source.words(keys), source.words(source.typical)
+        return ShapeProblem(sets, source.inputs.width, pairs, typical, self._options.likelihood)
+
+
+def _compared(told: list[Observation]) -> list[Any]:
+    return list(dict.fromkeys(key for each in told for key in each.shown))
+
+
+def _table(told: list[Observation], keys: list[Any], people: Ints) -> Observations:
+    row_of = {key: row for row, key in enumerate(keys)}
+    things = np.array([row_of[key] for each in told for key in each.shown], np.int64)
+    levels = np.array([level for each in told for level in each.levels], np.int64)
+    tasks = np.repeat(np.arange(len(told)), [len(each.shown) for each in told])
+    places = np.arange(len(tasks)) - np.searchsorted(tasks, tasks)
+    by_slot = things, levels, places, np.ones(len(tasks)), people[tasks]
+    return Observations.of_slots(tasks, *by_slot, len(keys))

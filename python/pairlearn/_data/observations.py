@@ -1,0 +1,289 @@
+"""The one table of answers, each about any number of things. Things and people are numbers here."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._base.types import Bools, Floats, Ints, State
+
+MAX_SHOWN, MAX_ORDERED = 10_000, 20_000_000
+"""The things in one task, and the pairs of a better and a worse thing in all tasks together."""
+
+WIN, TIE = (-1, 0), (0, 0)
+"""The levels of a pair."""
+_WHOLE = ("starts", "things", "levels", "places", "people")
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """Tasks come person by person, and each one's things lie in consecutive slots, best first.
+
+    A pair is a task of two. A task's margins are the leads of its first slot over each other one.
+    """
+
+    starts: Ints
+    """Each task's first slot, and the end of the last."""
+    things: Ints
+    """By slot. `n_things` stands for "none of these"."""
+    levels: Ints
+    """By slot: negative if picked as best, positive if as worst, and 0 for what was left."""
+    places: Ints
+    """By slot: where it was shown, from 0, or -1 if that is unknown."""
+    weights: Floats
+    people: Ints
+    n_things: int
+    covariates: dict[str, Floats] = field(default_factory=dict)
+    """By slot: what else may have swayed the answer, such as being shown first."""
+    times: Floats | None = None
+    clusters: Ints | None = None
+    """By task, as are the times: the same for answers that may err together."""
+
+    @classmethod
+    def of_slots(
+        cls,
+        tasks: Ints,
+        things: Ints,
+        levels: Ints,
+        places: Ints,
+        weights: Floats,
+        people: Ints,
+        n_things: int,
+    ) -> Observations:
+        """Every argument but the last has an entry for each slot, in any order."""
+        order = np.lexsort([levels, tasks, people])
+        starts = np.r_[np.flatnonzero(np.diff(tasks[order], prepend=-1)), len(order)]
+        firsts = order[starts[:-1]]
+        by_slot = things[order], levels[order], places[order]
+        return cls(starts, *by_slot, weights[firsts], people[firsts], n_things)
+
+    @classmethod
+    def of_pairs(
+        cls,
+        sides: Ints,
+        shares: Floats,
+        weights: Floats,
+        people: Ints,
+        n_things: int,
+        *,
+        ties: bool,
+    ) -> Observations:
+        """`sides` has the first things and the second as rows. A share is some wins and losses,
+        but with `ties`, 0.5 is a tie."""
+        tied = (shares == 0.5) * float(ties)
+        parts = np.column_stack([shares - tied / 2, 1 - shares - tied / 2, tied]) * weights[:, None]
+        order = np.argsort(people, kind="stable")
+        rows, outcomes = np.nonzero(parts[order])
+        rows, leader = order[rows], outcomes % 2
+        places = np.column_stack([leader, 1 - leader])
+        levels = np.column_stack([outcomes // 2 - 1, np.zeros_like(rows)]).ravel()
+        by_slot = sides[places, rows[:, None]].ravel(), levels, places.ravel()
+        starts = 2 * np.arange(len(rows) + 1)
+        return cls(starts, *by_slot, parts[rows, outcomes], people[rows], n_things)
+
+    @classmethod
+    def summing(
+        cls,
+        sides: Any,
+        shares: Floats,
+        weights: Floats,
+        n_things: int,
+        *,
+        ties: bool,
+        keep_places: bool = False,
+    ) -> Observations:
+        """As `of_pairs`, by nobody in particular, with one task for all answers that are alike."""
+        (first, second), whole = sides, np.broadcast_to(1.0, len(shares))
+        kinds = []
+        if ties:
+            ordered = sides if keep_places else (np.minimum(*sides), np.maximum(*sides))
+            kinds.append((ordered, whole, weights * (shares == 0.5), TIE, (0, 1)))
+            weights = weights * (shares != 0.5)
+        if keep_places:
+            kinds.append(((first, second), whole, weights * shares, WIN, (0, 1)))
+            kinds.append(((second, first), whole, weights * (1 - shares), WIN, (1, 0)))
+        else:
+            kinds.append(((first, second), shares, weights, WIN, (0, 1)))
+        parts = []
+        for pairs, won, counts, levels, places in kinds:
+            most = 1 + min(2 * len(won), n_things**2)
+            room = np.empty((most, 2), np.int64), np.empty(most)
+            count = _core.sum_wins(tuple(pairs), won, counts, n_things, room)
+            by_slot = np.array([levels, places if keep_places else (-1, -1)], np.int8)
+            parts.append((room[0][:count].ravel(), *np.tile(by_slot, count), room[1][:count]))
+        columns: Any = parts[0] if len(parts) == 1 else map(np.hstack, zip(*parts, strict=True))
+        things, levels, places, sums = columns
+        nobody = np.broadcast_to(np.int64(0), len(sums))
+        return cls(np.arange(0, len(things) + 1, 2), things, levels, places, sums, nobody, n_things)
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def __getitem__(self, tasks: Any) -> Observations:
+        sizes = self.sizes[tasks]
+        starts = np.r_[0, np.cumsum(sizes)]
+        slots = np.arange(starts[-1]) + np.repeat(self.starts[:-1][tasks] - starts[:-1], sizes)
+        return self._rearranged(starts, slots, tasks)
+
+    def _rearranged(self, starts: Ints, slots: Ints, tasks: Any) -> Observations:
+        return Observations(
+            starts,
+            self.things[slots],
+            self.levels[slots],
+            self.places[slots],
+            self.weights[tasks],
+            self.people[tasks],
+            self.n_things,
+            {name: column[slots] for name, column in self.covariates.items()},
+            None if self.times is None else self.times[tasks],
+            None if self.clusters is None else self.clusters[tasks],
+        )
+
+    def weighted(self, factors: Floats) -> Observations:
+        return replace(self, weights=self.weights * factors)
+
+    def turned(self, tasks: Bools) -> Observations:
+        """With the order reversed in those tasks."""
+        levels = np.where(tasks[self.task_of], -self.levels, self.levels)
+        slots = np.lexsort([levels, self.task_of])
+        return replace(self._rearranged(self.starts, slots, slice(None)), levels=levels[slots])
+
+    @property
+    def count(self) -> float:
+        return float(self.weights.sum())
+
+    @cached_property
+    def sizes(self) -> Ints:
+        return np.diff(self.starts)
+
+    @cached_property
+    def task_of(self) -> Ints:
+        """By slot."""
+        return np.repeat(np.arange(len(self)), self.sizes)
+
+    @cached_property
+    def n_people(self) -> int:
+        return int(self.people.max(initial=-1)) + 1
+
+    @cached_property
+    def has_none(self) -> bool:
+        return bool(self.things.max(initial=-1) == self.n_things)
+
+    @cached_property
+    def are_pairs(self) -> bool:
+        """Then a task with one level is a tie. Elsewhere a level's order is just unknown."""
+        # No task is smaller than a pair.
+        return len(self.things) == 2 * len(self) and not self.has_none
+
+    @cached_property
+    def are_level(self) -> Bools:
+        if self.are_pairs:
+            return self.levels[::2] == self.levels[1::2]
+        return self.levels[self.starts[:-1]] == self.levels[self.starts[1:] - 1]
+
+    @property
+    def n_ties(self) -> float:
+        return float(self.weights[self.are_level].sum()) if self.are_pairs else 0.0
+
+    @cached_property
+    def margin_slots(self) -> tuple[Any, Any]:
+        """Indexes of each margin's leading slot, and of its other one."""
+        if self.are_pairs:
+            return slice(0, None, 2), slice(1, None, 2)
+        others = np.delete(np.arange(len(self.things)), self.starts[:-1])
+        return self.starts[self.task_of[others]], others
+
+    @property
+    def sides(self) -> tuple[Ints, Ints]:
+        """Each margin's two things."""
+        return self.things[self.margin_slots[0]], self.things[self.margin_slots[1]]
+
+    @property
+    def covariate_matrix(self) -> Floats:
+        """A row for each slot."""
+        return np.column_stack([np.empty((len(self.things), 0)), *self.covariates.values()])
+
+    @cached_property
+    def covariate_leads(self) -> Floats:
+        """A row for each margin."""
+        matrix = self.covariate_matrix
+        return matrix[self.margin_slots[0]] - matrix[self.margin_slots[1]]
+
+    @cached_property
+    def pair_numbers(self) -> Ints:
+        """From 0, and the same for margins between the same two things."""
+        keys = np.minimum(*self.sides) * (self.n_things + 1) + np.maximum(*self.sides)
+        return np.unique(keys, return_inverse=True)[1]
+
+    @property
+    def n_distinct_pairs(self) -> int:
+        return int(self.pair_numbers.max(initial=-1)) + 1
+
+    def of_some_pairs(self, numbers: Ints) -> Observations:
+        """Of pairs: all answers about those with these numbers, so that none is seen one-sided."""
+        return self[np.isin(self.pair_numbers, numbers)]
+
+    def by_person(self, values: Floats) -> Floats:
+        """The weighted sum of a value for each task."""
+        return np.bincount(self.people, values * self.weights, self.n_people).astype(float)
+
+    def _level_ends(self) -> Ints:
+        is_last = np.r_[np.diff(self.levels) != 0, True]
+        is_last[self.starts[1:] - 1] = True
+        return (np.flatnonzero(is_last) + 1)[np.cumsum(is_last) - is_last]
+
+    @property
+    def is_within_limits(self) -> bool:
+        n_ordered = (self.starts[1:][self.task_of] - self._level_ends()).sum()
+        return bool(self.sizes.max() <= MAX_SHOWN and n_ordered <= MAX_ORDERED)
+
+    def as_pairs(self) -> Observations:
+        """By nobody in particular, and summed unless their context tells them apart."""
+        pairs = self if self.are_pairs else self._broken_into_pairs()
+        if pairs.covariates or pairs.times is not None or pairs.clusters is not None:
+            return replace(pairs, people=np.zeros(len(pairs), np.int64))
+        sides, shares = np.array(pairs.sides), 1 - pairs.are_level / 2
+        weights = pairs.weights * (sides[0] != sides[1])
+        return Observations.summing(sides, shares, weights, self.n_things, ties=True)
+
+    def _broken_into_pairs(self) -> Observations:
+        """Each thing against each worse one. A task's pairs are weighted down, so that among near
+        equals they claim as much certainty as the task gives. "None of these" is left out."""
+        ends = self._level_ends()
+        counts = self.starts[1:][self.task_of] - ends
+        better = np.repeat(np.arange(len(counts)), counts)
+        worse = np.arange(len(better)) + np.repeat(ends - np.cumsum(counts) + counts, counts)
+        net = counts - np.bincount(worse, minlength=len(counts))
+        n_pairs, squares = (np.bincount(self.task_of, each) for each in (counts, net**2))
+        slots = np.column_stack([better, worse])
+        slots = slots[self.things[slots].max(axis=1) < self.n_things]
+        discounted = self.weighted(2 * n_pairs / np.maximum(squares, 1))
+        starts, tasks = 2 * np.arange(len(slots) + 1), self.task_of[slots[:, 0]]
+        pairs = discounted._rearranged(starts, slots.ravel(), tasks)
+        return replace(pairs, levels=np.tile(WIN, len(slots)))
+
+    def with_ties_shared(self) -> Observations:
+        """Of pairs: each tie as half a win for either side."""
+        tasks = np.r_[: len(self), np.flatnonzero(self.are_level)]
+        both = self.weighted(1 - self.are_level / 2)[tasks]
+        wins = replace(both, levels=np.tile(WIN, len(both)))
+        return replace(wins.turned(np.arange(len(wins)) >= len(self)), levels=wins.levels)
+
+    def state(self) -> State:
+        return {name: getattr(self, name).astype(np.int32) for name in _WHOLE} | {
+            "weights": self.weights,
+            "covariates": self.covariates,
+            "times": self.times,
+            "clusters": self.clusters,
+        }
+
+    @classmethod
+    def from_state(cls, state: State, n_things: int) -> Observations:
+        whole = {name: state[name].astype(np.int64) for name in _WHOLE}
+        columns: State = state | whole
+        found = cls(**columns, n_things=n_things)
+        return found[np.arange(len(found))]  # parts that do not fit together fail here

@@ -1,1 +1,0 @@
-"""Likelihoods, priors and posteriors. Nothing here knows a label or a file."""

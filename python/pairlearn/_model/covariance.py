@@ -1,0 +1,58 @@
+"""The covariance of the weights, as a diagonal plus a low rank."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._base.types import Floats, Matrix, State
+from .matrices import product, square_sums
+
+
+@dataclass(frozen=True, eq=False)
+class Covariance:
+    """diag(scales^2) + loadings loadings'. Where it is held in full, the scales are 0."""
+
+    scales: Floats
+    loadings: Floats
+    log_determinant: float = np.nan
+    """Known where a solver made it."""
+
+    @classmethod
+    def of_factor(cls, factor: Floats, log_determinant: float = np.nan) -> Covariance:
+        # One layout, so that sums round the same way before saving and after.
+        return cls(np.zeros(len(factor)), np.ascontiguousarray(factor), log_determinant)
+
+    @property
+    def is_full(self) -> bool:
+        return not self.scales.any()
+
+    def __getitem__(self, weights: slice) -> Covariance:
+        return Covariance(self.scales[weights], self.loadings[weights])
+
+    def scaled(self, factor: float) -> Covariance:
+        return Covariance(self.scales * np.sqrt(factor), self.loadings * np.sqrt(factor))
+
+    def diagonal(self) -> Floats:
+        return self.scales**2 + square_sums(self.loadings)
+
+    def times(self, vectors: Floats) -> Floats:
+        return (vectors.T * self.scales**2).T + self.loadings @ (self.loadings.T @ vectors)
+
+    def variance(self, rows: Matrix, less: Floats | None = None) -> Floats:
+        """Of each row's product with the weights, after taking `less` from the row."""
+        less = np.zeros(len(self.scales)) if less is None else less
+        variances = square_sums(product(rows, self.loadings) - less @ self.loadings)
+        if self.is_full:
+            return variances
+        squares = self.scales**2
+        own = (rows * rows) @ squares - 2 * (rows @ (less * squares)) + less**2 @ squares
+        return variances + np.maximum(own, 0)
+
+    def state(self) -> State:
+        return {"scales": self.scales, "loadings": self.loadings}
+
+    @classmethod
+    def from_state(cls, state: State) -> Covariance:
+        return cls(state["scales"], state["loadings"])

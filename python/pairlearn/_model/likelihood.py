@@ -1,0 +1,91 @@
+"""The chance of an answer, given utilities. All that fits or predicts goes through it.
+
+The work is in rust/core/src/likelihood. A pair follows a link, which is the logit unless another
+is given. Longer answers follow Plackett and Luce's model.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._base.types import Floats, State
+from .._data.observations import Observations
+
+# A link's table has nodes this far apart, out to so many on either side. Beyond, it is a line.
+_STEP, _N_NODES = 0.05, 800
+# RankSVM's corner is rounded over this width, so that Newton's method applies. It lies on nodes.
+_CORNER = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Likelihood:
+    table: Floats | None = None
+    threshold: float | Floats = 0.0
+    """How far a margin must pass 0 for a win to be likelier than not, for all tasks or for each.
+    It is 0 where there are no ties."""
+
+    @classmethod
+    def of_link(cls, loss: Callable[[Floats], tuple[Floats, Floats]]) -> Likelihood:
+        """`loss` gives minus the log chance of a win by each margin, and its slope. It must be
+        convex, and without ties one side or the other must win."""
+        return cls(
+            np.column_stack(loss(_STEP * np.arange(-_N_NODES, _N_NODES + 1, dtype=np.float64)))
+        )
+
+    @property
+    def native(self) -> _core.Link:
+        return _core.Link(self.table, _STEP)
+
+    def with_ties_of(self, observations: Observations) -> Likelihood:
+        """With a threshold to start from: the logit's, were all things equal."""
+        share = observations.n_ties / (observations.count + 1)
+        return replace(self, threshold=float(np.log1p(share) - np.log1p(-min(share, 1 - 1e-12))))
+
+    @property
+    def learns_threshold(self) -> bool:
+        return isinstance(self.threshold, float) and self.threshold > 0
+
+    def chances(self, margins: Any, variances: Any = 0.0) -> Floats:
+        """Of a win, where the margin less the threshold is normal."""
+        margins, variances = np.broadcast_arrays(margins, variances)
+        flat = (np.ravel(each).astype(np.float64) for each in (margins, variances))
+        return self.native.chances(*flat).reshape(margins.shape)
+
+    def pick_chances(self, utilities: Floats) -> Floats:
+        """That each alternative, along the second axis, is picked as the best."""
+        tasks = np.moveaxis(utilities, 1, -1)
+        rows = np.ascontiguousarray(tasks, np.float64).reshape(-1, tasks.shape[-1])
+        return np.moveaxis(self.native.pick_chances(rows).reshape(tasks.shape), -1, 1)
+
+    def curvatures(self, pairs: Observations, margins: Floats, at: slice) -> tuple[Floats, Floats]:
+        """The loss's second and third derivatives, for some of the pairs at their margins."""
+        thresholds, ties = (
+            np.broadcast_to(self.threshold, len(pairs))[at],
+            pairs.are_level[at],
+        )
+        low, high = (
+            pairs.weights[at] * self.native.curvatures(margins + step, thresholds, ties)
+            for step in (-_STEP, _STEP)
+        )
+        return (high + low) / 2, (high - low) / (2 * _STEP)
+
+    def state(self) -> State:
+        return {"table": self.table}
+
+    @classmethod
+    def from_state(cls, state: State) -> Likelihood:
+        return cls(state["table"])
+
+
+def _hinge(margins: Floats) -> tuple[Floats, Floats]:
+    shortfalls = 1 + _CORNER / 2 - margins
+    rounded = shortfalls.clip(0, _CORNER)
+    return rounded * (shortfalls - rounded / 2) / _CORNER, -rounded / _CORNER
+
+
+LOGIT, HINGE = Likelihood(), Likelihood.of_link(_hinge)

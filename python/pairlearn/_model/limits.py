@@ -1,0 +1,51 @@
+"""Every size at which the noisy model is worked out in another way, or cut short.
+
+A size chooses an algorithm, never a model. Where a limit must change the result, the fit warns.
+docs/preferences.md has this table for users, and tests/model/test_limits.py tries both sides.
+"""
+
+# These choose an algorithm.
+
+FACTORED_SPARSE = 300
+"""A sparse term with more weights is left to conjugate gradients, which are then the faster."""
+FACTORED = 2500
+"""The most weights that are ever factored, at a cost of their cube. Beyond, the covariance is a
+diagonal plus a low rank. The fit measures the error of that, and warns if intervals are narrow."""
+CANDIDATES = 2000
+"""Questions come from this many things of a list, which are picked again at each refit. Their
+millions of pairs hold far more close calls than are scored."""
+PRODUCTS = 600
+"""More products of two columns are tried only if a score test finds a sign of them."""
+PRODUCTS_AN_ANSWER = 3
+"""With more for each answer they cannot be learned, and are left to the kernel."""
+INDUCING_POINTS = 64, 800
+"""The least and the most of a kernel. With fewer it is no better than the additive model."""
+INDUCING_POINTS_FOR_QUESTIONS = 150
+"""More would make a person wait."""
+HESSIAN_COST = 8e8
+"""Multiplications for one Hessian, which set the inducing points between those two numbers."""
+FEWEST_SHAPED_PAIRS = 100
+"""Fewer pairs cannot tell shapes apart, and no shape that was not asked for is tried."""
+RARE_COLUMNS_A_POINT = 2
+"""Where things have few of many columns, and those outnumber the inducing points by more than this,
+the points touch too few of them for a kernel to learn anything. It is then not tried."""
+
+# Past these the fit does less, and warns.
+
+DENSE_CELLS = 60_000_000
+"""About half a gigabyte. No interactions or kernel are tried whose features need more."""
+KERNEL_COLUMNS = 10_000
+"""Each has a length scale to learn, and a place in each inducing point."""
+SHAPED_PAIRS = 20_000
+"""A shape that was not asked for is sampled on at most so many pairs. More would take minutes."""
+SHAPED_ELEMENTS = 5000
+"""A shaped model of this many holds about 60 MB of draws."""
+TASTE_ENTRIES = 50_000_000
+"""Attributes or elements over all alternatives shown. Tastes for this many take ten minutes."""
+
+# Past these the input is refused.
+
+CELLS = 250_000_000
+"""Things or pairs, times dense features that were asked for by name: two gigabytes."""
+SAMPLED_PAIRS, SAMPLED_ANSWERS = 200_000, 10_000_000
+"""For a shape that was asked for. The sampler takes minutes there, in single precision."""

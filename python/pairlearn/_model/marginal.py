@@ -1,0 +1,88 @@
+"""The posterior of some things' utilities, which follows later answers without a refit.
+
+It is the assumed-density filter of rust/core/src/marginal.rs. Things are known by their row.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._base.types import Floats, Ints, Matrix
+from .likelihood import Likelihood
+
+# They fix a mean over many pairs, or a leader's regret, within a per cent or two.
+_N_DRAWS = 200
+
+
+class Marginal:
+    def __init__(
+        self,
+        likelihood: Likelihood,
+        means: Floats,
+        features: Matrix,
+        variances: Floats,
+        loadings: Floats,
+        is_sampled: bool,
+    ) -> None:
+        """The sparse `features` have independent weights with those `variances`. If it
+        `is_sampled`, each column of the `loadings` stands for a draw."""
+        features.sum_duplicates()  # which also sorts each row
+        self.likelihood, self._features, self._is_sampled = likelihood, features, is_sampled
+        self.rank = int(loadings.shape[1])
+        entries = features.indptr.astype(np.int64), features.indices.astype(np.int64), features.data
+        self._native = _core.Marginal(means, entries, variances, loadings)
+
+    def __len__(self) -> int:
+        return int(self._features.shape[0])
+
+    @property
+    def means(self) -> Floats:
+        return self._native.means()
+
+    def _spread(self) -> tuple[Floats, Floats]:
+        variances, loadings = self._native.spread()
+        return variances, loadings.reshape(len(self), self.rank)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        parts = self.likelihood, self.means, self._features, *self._spread(), self._is_sampled
+        return Marginal, parts
+
+    def leads(self, first: Ints, second: Ints) -> tuple[Floats, Floats]:
+        """The mean and the variance of each pair's margin."""
+        means = self.means
+        return means[first] - means[second], self._native.lead_variances(first, second)
+
+    def draws(self, rng: np.random.Generator) -> Floats:
+        """A row for each thing."""
+        variances, loadings = self._spread()
+        if self._is_sampled:
+            return self.means[:, None] + loadings * np.sqrt(self.rank)
+        used = np.unique(self._features.indices)
+        weights = np.sqrt(variances[used, None]) * rng.standard_normal((len(used), _N_DRAWS))
+        shared = loadings @ rng.standard_normal((self.rank, _N_DRAWS))
+        return self.means[:, None] + shared + self._features[:, used] @ weights
+
+    def update(self, shown: Sequence[int], levels: Sequence[int]) -> None:
+        """By one task, with levels as in `Observations`. A longer task counts as its pairs, each
+        for less. Until the next refit, a tie is half a win."""
+        answers = [
+            ((a, b), 0.5 if above == below else float(above < below), 2 / len(shown))
+            for (a, above), (b, below) in combinations(zip(shown, levels, strict=True), 2)
+            if above != below or len(shown) == 2
+        ]
+        self._native.update(self.likelihood.native, answers)
+
+    def expecting(self, questions: Iterable[Sequence[int]]) -> Marginal:
+        """A copy that is as narrow as the answers to these will make it."""
+        answers = [
+            (pair, None, 2 / len(each)) for each in questions for pair in combinations(each, 2)
+        ]
+        narrowed = object.__new__(Marginal)
+        narrowed.__dict__ = vars(self) | {"_native": self._native.copy()}
+        narrowed._native.update(self.likelihood.native, answers)
+        return narrowed

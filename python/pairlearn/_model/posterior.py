@@ -1,0 +1,199 @@
+"""What a fit believes about utilities: their means, their spread and draws of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import NormalDist
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from .._base.types import Floats, Matrix, State
+from . import limits
+from .covariance import Covariance
+from .laplace import Solution
+from .likelihood import Likelihood
+from .marginal import Marginal
+from .matrices import product
+from .terms import Drawn, Prior
+
+_CHUNK_CELLS = 4_000_000
+# These fix the ends of a 95% interval within a tenth of a standard deviation. Very many weights
+# get fewer, down to the second number, to stay within the third.
+_N_DRAWS, _FEWEST_DRAWS, _DRAWN_CELLS = 1000, 100, 20_000_000
+
+
+class Lead(NamedTuple):
+    mean: float
+    std: float
+    low: float
+    high: float
+    chance: float
+    """Of being above 0."""
+
+
+@dataclass(eq=False)
+class Posterior:
+    prior: Prior
+    likelihood: Likelihood
+    weights: Floats
+    variances: Floats
+    """Each term's prior variance."""
+    _covariance: Covariance | Solution
+    """Or the solution from which it is worked out when first needed."""
+    none_features: Floats | None = None
+    """Those of the average thing, over which "none of these" has its lead."""
+
+    @classmethod
+    def of(cls, solution: Solution, covariance: Covariance | None = None) -> Posterior:
+        problem = solution.problem
+        parts = solution.weights, solution.variances, covariance or solution
+        return cls(problem.prior, problem.likelihood, *parts, problem.design.average)
+
+    @property
+    def covariance(self) -> Covariance:
+        if isinstance(self._covariance, Solution):
+            self._covariance = self._covariance.factored.covariance
+        return self._covariance
+
+    @property
+    def width(self) -> int:
+        return self.prior.width
+
+    @property
+    def drawn(self) -> Drawn | None:
+        """The valuations, if it was sampled."""
+        return None
+
+    @property
+    def effect_span(self) -> slice:
+        """Where the covariates' effects lie among the weights."""
+        return slice(len(self.weights) - len(self.prior.covariates), len(self.weights))
+
+    @property
+    def effects(self) -> dict[str, float]:
+        return dict(
+            zip(self.prior.covariates, self.weights[self.effect_span].tolist(), strict=True)
+        )
+
+    def chunks(self, n_rows: int) -> Iterator[slice]:
+        """Runs of rows whose features or variances are small enough to work out at once."""
+        step = max(1, _CHUNK_CELLS // max(1, min(self.width, limits.FACTORED)))
+        return (slice(start, start + step) for start in range(0, max(1, n_rows), step))
+
+    def features(self, inputs: Matrix) -> Matrix:
+        return self.prior.features(inputs)
+
+    def mean(self, features: Matrix) -> Floats:
+        return features @ self.weights[: self.width]
+
+    def utilities(self, inputs: Matrix) -> Floats:
+        if self.prior.is_sparse:
+            return self.mean(self.features(inputs))
+        return np.concatenate(
+            [self.mean(self.features(inputs[rows])) for rows in self.chunks(inputs.shape[0])]
+        )
+
+    def variance(self, features: Matrix, less: Floats | None = None) -> Floats:
+        """The variance of each row's product with the weights, after taking `less` from the row."""
+        covariance, chunks = self.covariance[: self.width], self.chunks(features.shape[0])
+        return np.concatenate([covariance.variance(features[rows], less) for rows in chunks])
+
+    def unexpressed(self, features: Matrix) -> Floats:
+        return self.prior.unexpressed(features, self.variances)
+
+    def marginal(self, features: Matrix) -> Marginal:
+        """The posterior of these things' utilities, in a form that later answers can update."""
+        from scipy import sparse
+
+        covariance, missed = self.covariance[: self.width], self.unexpressed(features)
+        local = np.flatnonzero(covariance.scales)
+        parts = [
+            sparse.csr_array(features[:, local]),
+            sparse.diags_array(np.sign(missed), format="csr"),
+        ]
+        return Marginal(
+            self.likelihood,
+            self.mean(features),
+            sparse.hstack(parts, format="csr"),
+            np.r_[covariance.scales[local] ** 2, missed],
+            product(features, covariance.loadings),
+            self.drawn is not None,
+        )
+
+    def lead(self, row: Floats, extra: float, level: float) -> Lead:
+        """For one combination of features, with some `extra` variance."""
+        from scipy.special import ndtr
+
+        mean, std = float(self.mean(row)), float(np.sqrt(self.variance(row[None])[0] + extra))
+        ends = interval_columns(np.array(mean), np.array(std), level)
+        chance = ndtr(mean / std) if std else (np.sign(mean) + 1) / 2
+        return Lead(mean, std, ends["low"], ends["high"], chance)
+
+    @cached_property
+    def weight_draws(self) -> Floats:
+        """Plausible weights, a column each, and the same ones every time."""
+        scales, loadings = self.covariance.scales, self.covariance.loadings
+        count = int(np.clip(_DRAWN_CELLS // max(1, len(self.weights)), _FEWEST_DRAWS, _N_DRAWS))
+        local, rank = np.flatnonzero(scales), loadings.shape[1]
+        noise = balanced_noise(len(local) + rank, count, 0)
+        draws = self.weights[:, None] + loadings @ noise[len(local) :]
+        draws[local] += scales[local, None] * noise[: len(local)]
+        return draws
+
+    def state(self) -> State:
+        return {
+            "prior": self.prior.state(),
+            "likelihood": self.likelihood.state(),
+            "weights": self.weights,
+            "variances": self.variances,
+            "covariance": self.covariance.state(),
+            "none_features": self.none_features,
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Posterior:
+        prior = Prior.from_state(state["prior"])
+        return (Sampled if isinstance(prior.terms[0], Drawn) else Posterior)(
+            prior,
+            Likelihood.from_state(state["likelihood"]),
+            state["weights"],
+            state["variances"],
+            Covariance.from_state(state["covariance"]),
+            state["none_features"],
+        )
+
+
+class Sampled(Posterior):
+    """Its features are draws of utility, with equal weights, and its loadings are the draws less
+    their mean. The draws differ in scale, so a margin is far from normal."""
+
+    @property
+    def drawn(self) -> Drawn:
+        return cast(Drawn, self.prior.terms[0])
+
+    def lead(self, row: Floats, extra: float, level: float) -> Lead:
+        """It is surer of its sign than its spread says."""
+        mean, std, *_ = super().lead(row, extra, level)
+        chance = (len(row) + 1 + np.sign(row.round(9)).sum()) / (2 * len(row) + 2)
+        low, high = np.quantile(row, [(1 - level) / 2, (1 + level) / 2])
+        return Lead(mean, std, min(low, mean), max(high, mean), chance)
+
+    @cached_property
+    def weight_draws(self) -> Floats:
+        offsets = self.covariance.loadings[:, : self.width] * np.sqrt(self.width)
+        return self.weights[:, None] + offsets
+
+
+def interval_columns(means: Floats, deviations: Floats, level: float) -> dict[str, Any]:
+    reach = NormalDist().inv_cdf((1 + level) / 2) * deviations
+    return {"std": deviations, "low": means - reach, "high": means + reach}
+
+
+def balanced_noise(n_rows: int, count: int, seed: int) -> Floats:
+    """Normal numbers that come with their negatives, so that each row's mean is exact."""
+    half = np.random.default_rng(seed).standard_normal((n_rows, (count + 1) // 2))
+    half /= np.sqrt((half**2).mean(axis=1, keepdims=True))
+    return np.hstack([half, -half])[:, :count]

@@ -1,0 +1,119 @@
+"""A prior, a design and a likelihood, joined: the loss as a function of the weights."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import _core
+from .._base.types import Floats, Matrix
+from .._data.observations import Observations
+from .design import Design
+from .likelihood import Likelihood
+from .solvers import Solver, solver_for
+from .terms import Prior
+
+# Enough margins to know the typical size of a term's features within a few per cent. Where they are
+# wide, fewer say as much.
+_SAMPLED_MARGINS, _SAMPLED_CELLS = 2000, 400_000
+
+
+class Hyperprior(NamedTuple):
+    """Before any answer: the typical variance of a term's utilities."""
+
+    variance: float = 4.0
+    known_scale: float | None = None
+    """In its place, the standard deviation of every weight."""
+
+
+class Point:
+    """The loss and its derivatives at some of the design's values."""
+
+    def __init__(self, design: Design, likelihood: Likelihood, values: Floats) -> None:
+        self.values, self._native = values, design.native
+        self._given = values, likelihood.native, np.atleast_1d(likelihood.threshold)
+        self.gradient, self.by_threshold, self.curvature = self._native.derivatives(*self._given)
+
+    @cached_property
+    def loss(self) -> float:
+        """Its logarithms cost as much as all the rest, and most steps can do without."""
+        return self._native.loss(*self._given)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    prior: Prior
+    design: Design
+    likelihood: Likelihood
+    hyperprior: Hyperprior
+    is_rough: bool = False
+    """For a rival: it is solved and tuned coarsely. It stays set if the rival wins."""
+
+    @classmethod
+    def of(
+        cls,
+        prior: Prior,
+        inputs: Matrix,
+        observations: Observations,
+        likelihood: Likelihood,
+        hyperprior: Hyperprior,
+    ) -> Problem:
+        """The prior gains the terms for the context of these answers."""
+        prior = prior.in_context(observations, hyperprior.known_scale)
+        return cls(prior, Design.of(prior, inputs, observations), likelihood, hyperprior)
+
+    def over(self, observations: Observations, gains: Floats | None = None) -> Problem:
+        """For other answers about the same things."""
+        return replace(self, design=self.design.over(observations, gains))
+
+    @property
+    def observations(self) -> Observations:
+        return self.design.observations
+
+    @cached_property
+    def solver(self) -> Solver:
+        return solver_for(self.design, is_rough=self.is_rough)
+
+    def at(self, values: Floats) -> Point:
+        return Point(self.design, self.likelihood, values)
+
+    def task_losses(self, utilities: Floats, thresholds: Floats) -> tuple[Floats, Floats]:
+        """Unweighted, given each slot's utility: each task's loss, and its slope in each slot.
+        There is a threshold for each task, or none."""
+        return self._tasks.losses(self.likelihood.native, utilities, thresholds)
+
+    @cached_property
+    def _tasks(self) -> _core.Tasks:
+        return _core.Tasks(self.observations.starts, self.observations.levels.astype(np.int64))
+
+    @property
+    def thresholds(self) -> Floats:
+        """Each task's, or none if there are no ties."""
+        threshold = self.likelihood.threshold
+        return np.full(len(self.observations), threshold) if np.any(threshold) else np.empty(0)
+
+    def by_term(self, values: Floats) -> Floats:
+        return np.array([values[span].sum() for span in self.prior.spans])
+
+    def precisions(self, variances: Floats) -> Floats:
+        fixed = [term.variance for term in self.prior.context]
+        return 1 / np.r_[np.repeat(variances, self.prior.widths), fixed]
+
+    @cached_property
+    def typical_variances(self) -> Floats:
+        """For each term, the variance of weights that gives utilities the hyperprior's variance."""
+        if self.hyperprior.known_scale is not None:
+            return np.full(len(self.prior.terms), self.hyperprior.known_scale**2)
+        design, squares = self.design, np.zeros(self.prior.n_weights)
+        most = min(_SAMPLED_MARGINS, 1 + _SAMPLED_CELLS // max(1, len(design.shared.columns)))
+        at = slice(None, None, 1 + len(self.observations.sides[0]) // most)
+        first, second = (side[at] for side in self.observations.sides)
+        for columns, matrix in (design.local, design.shared):
+            if len(columns):
+                rows = matrix[first] - matrix[second]
+                squares[columns] = (rows * rows).sum(axis=0) / max(1, 2 * len(first))
+        sizes = zip(self.prior.terms, self.by_term(squares), strict=True)
+        return self.hyperprior.variance / np.array([term.unit(size) for term, size in sizes])

@@ -1,0 +1,115 @@
+"""From a pooled fit to a model of the respondents."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..._base.types import Ints
+from ..._data.observations import Observations
+from ..laplace import Solution, solve
+from ..posterior import Posterior
+from .influence import Influence
+from .kinds import Respondents
+from .mixed_logit import MixedLogit
+from .raters import RaterModel
+from .reversal import reversed_people
+from .traits import Attributes
+
+MODELS = ("auto", "pooled", "reliability", "tastes")
+
+# In nats. Learning the shares of the kinds gains one or two by chance.
+_RATER_PENALTY = 4.0
+# Keeping to a place is looked for among so many. If most answers take one place, the file puts the
+# winner there, and if an input goes with a place, so does a taste for it.
+_MAX_PLACES, _MOSTLY = 6, 0.85
+
+
+@dataclass(frozen=True, eq=False)
+class Judgement:
+    posterior: Posterior
+    respondents: Respondents
+    solution: Solution
+    """The last fit of one utility for all."""
+    design_effect: float = 1.0
+    """How many times too sure a fit would be that took the answers as independent."""
+
+    @classmethod
+    def pooled(cls, solution: Solution) -> Judgement:
+        problem = solution.problem
+        everyone = Respondents.pooled(
+            problem.observations.n_people, float(problem.likelihood.threshold)
+        )
+        return cls(Posterior.of(solution), everyone, solution)
+
+    def clustered(self, influence: Influence) -> Judgement:
+        posterior = Posterior.of(self.solution, influence.clustered_covariance())
+        return replace(self, posterior=posterior, design_effect=influence.design_effect)
+
+    def discounted(self, tasks: Observations) -> Observations:
+        """For a model that knows only pairs: each person's answers, as far as they count."""
+        forward = self.respondents.attentive[tasks.people]
+        reverse = self.respondents.reversing[tasks.people]
+        factors = np.maximum(forward, reverse) / self.design_effect
+        return tasks.weighted(factors).turned(reverse > forward).as_pairs()
+
+
+def judge(
+    pooled: Solution,
+    tasks: Observations,
+    attributes: Attributes,
+    model: str,
+    rng: np.random.Generator,
+    n_jobs: int,
+) -> Judgement:
+    """`model` is one of `MODELS`, or "alike" for any but tastes. The pooled fit may be of the
+    tasks' sums."""
+    problem = pooled.problem.over(tasks)
+    pooled = replace(pooled, problem=problem, point=problem.at(pooled.point.values))
+    influence = Influence(pooled)
+    plain = Judgement.pooled(pooled).clustered(influence)
+    if model == "pooled":
+        return plain
+    raters = RaterModel(pooled, influence, _sides(tasks, attributes))
+    nobody = np.zeros(tasks.n_people, dtype=bool)
+    if model == "tastes":
+        mixed_logit = MixedLogit(pooled, attributes, raters.first, nobody, rng, n_jobs)
+        return Judgement(*mixed_logit.fitted(), pooled)
+    if model != "reliability" and not influence.may_differ and raters.first.gain < _RATER_PENALTY:
+        return plain
+    found = raters.converged()
+    if model == "reliability" or found.gain > _RATER_PENALTY:
+        rated = replace(plain, respondents=found.respondents, solution=found.solution)
+        plain = rated.clustered(found.influence)
+    if model != "auto":
+        return plain
+    turned = reversed_people(found, attributes, rng)
+    if turned is not None and turned.any():
+        # Reversed answers flatten the pooled fit, and with it the prior that it learned.
+        pooled = solve(problem.over(tasks.turned(turned[tasks.people])), start=found.solution)
+    mixed_logit = MixedLogit(
+        pooled, attributes, found, nobody if turned is None else turned, rng, n_jobs
+    )
+    if mixed_logit.is_affordable() and (
+        turned is None or mixed_logit.wins(over_pooling=plain.respondents.are_pooled)
+    ):
+        return Judgement(*mixed_logit.fitted(), plain.solution)
+    return plain
+
+
+def _sides(tasks: Observations, attributes: Attributes) -> Ints:
+    """The places to which a careless person may keep."""
+    sides, flags = [], attributes.matrix[:, ~attributes.numeric]
+    leaders = tasks.places[tasks.starts[:-1][~tasks.are_level]]
+    for place in range(min(_MAX_PLACES, tasks.places.max() + 1)):
+        is_here = tasks.places == place
+        here, elsewhere = (
+            np.bincount(tasks.things[slots], minlength=tasks.n_things + 1) / max(1, slots.sum())
+            for slots in (is_here, ~is_here)
+        )
+        leads = np.r_[(here - elsewhere)[:-1] @ flags, here[-1]]
+        if (leaders == place).sum() > _MOSTLY * len(leaders):
+            return np.empty(0, np.int64)
+        sides += [place] * bool(leads.max() < _MOSTLY)
+    return np.array(sides, np.int64)

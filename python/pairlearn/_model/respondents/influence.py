@@ -1,0 +1,136 @@
+"""What each person's answers do to a fit: whether people differ, and intervals that allow it."""
+
+from functools import cached_property
+
+import numpy as np
+
+from ..._base.types import Floats, Ints, Matrix
+from ..covariance import Covariance
+from ..laplace import Solution
+from ..matrices import square_sums, thinned
+
+# People or things times weights, up to which the covariance is used in full.
+_MAX_CELLS = 30_000_000
+# People differ if their scores agree by this many standard deviations more than chance would have
+# it. Among people who are alike that happens in one or two studies in a hundred.
+_SIGNIFICANT = 2.5
+# Less is enough to try a model of how they differ, which must then prove itself.
+_SUGGESTIVE = 1.2
+# Chance is measured by giving answers random signs so many times, among at most so many slots.
+_N_FLIPS, _TESTED_SLOTS = 24, 100_000
+# However much each of them answered, this many people are tested.
+_TESTED_PEOPLE = 50
+# Intervals that would grow by less than 1% are left alone. Lone answers have no spread to test.
+_LEAST_EXCESS, _ROUNDING = 0.02, 1e-9
+# With this many people, their own scatter and a multiple of the usual covariance count equally.
+_HALF_TRUST = 8
+# Student's t at 95% squared is about 1 + this / its degrees of freedom, relative to the normal's.
+_STUDENT = 2.5
+
+
+class Influence:
+    """A score is the slope of some answers' loss, in units of the weights' uncertainty."""
+
+    def __init__(self, solution: Solution) -> None:
+        from scipy import sparse
+
+        problem, design, values = solution.problem, solution.problem.design, solution.point.values
+        self._tasks = tasks = problem.observations
+        self._precisions, self._covariance = solution.precisions, solution.factored.covariance
+        cells = max(tasks.n_people, design.n_values) * len(solution.weights)
+        self._is_full = self._covariance.is_full and cells <= _MAX_CELLS
+        factor: Matrix = self._covariance.loadings
+        if not self._is_full:
+            degrees = design.degrees(solution.point.curvature)
+            diagonal = (design.matrix * design.matrix).T @ degrees + self._precisions
+            diagonal[len(diagonal) - len(tasks.covariates) :] = np.inf  # left out of the scores
+            factor = sparse.diags_array(diagonal**-0.5)
+        self._units: Matrix = design.matrix @ factor
+        gains = 1 if design.gains is None else design.gains[tasks.task_of]
+        utilities = gains * values[tasks.things] + design.context(values)
+        slopes = -problem.task_losses(utilities, problem.thresholds)[1][tasks.margin_slots[1]]
+        starts = tasks.starts - np.arange(len(tasks.starts))
+        self._slopes = (
+            sparse.csr_array((slopes, np.arange(len(slopes)), starts)) @ design.contrasts()
+        )
+        counts = tasks.by_person(np.ones(len(tasks)))
+        self._shares = counts / counts.sum()
+        self._n_people = float(1 / (self._shares @ self._shares))
+
+    def _by_person(self, weights: Floats) -> Matrix:
+        """Slopes in the values, summed over each person's tasks with these weights."""
+        from scipy import sparse
+
+        tasks, used = self._tasks, np.flatnonzero(weights)
+        entries = weights[used], (tasks.people[used], used)
+        return sparse.csr_array(entries, shape=(tasks.n_people, len(tasks))) @ self._slopes
+
+    @cached_property
+    def scores(self) -> Matrix:
+        return self._by_person(self._tasks.weights) @ self._units
+
+    @cached_property
+    def _scatter(self) -> tuple[float, float]:
+        """That of people's scores over what chance would give, and its excess as a z-score."""
+        tasks, rng = self._tasks, np.random.default_rng(0)
+        if tasks.n_people < 2:
+            return 1.0, 0.0
+        tested = np.arange(tasks.n_people)[:: 1 + len(tasks.things) // _TESTED_SLOTS]
+        if len(tested) < _TESTED_PEOPLE:
+            tested = thinned(np.arange(tasks.n_people), _TESTED_PEOPLE)
+        roots = np.sqrt(tasks.weights) * np.isin(tasks.people, tested)
+        flipped = np.array(
+            [
+                square_sums(
+                    self._by_person(roots * rng.choice([-1, 1], len(roots)))[tested] @ self._units
+                )
+                for _ in range(_N_FLIPS)
+            ]
+        )
+        # The fit leans towards each person, which hides their share of the scatter.
+        seen = square_sums(self.scores[tested]).sum() / max(1 - 1 / self._n_people, 1 / 2)
+        expected = flipped.mean(axis=0).sum()
+        spread = np.sqrt(flipped.var(axis=0, ddof=1).sum() * (1 + 1 / _N_FLIPS))
+        if seen <= (1 + _LEAST_EXCESS) * expected or spread <= _ROUNDING * expected:
+            return 1.0, 0.0
+        return float(seen / expected), float((seen - expected) / spread)
+
+    @property
+    def may_differ(self) -> bool:
+        return self._scatter[1] > _SUGGESTIVE
+
+    @property
+    def design_effect(self) -> float:
+        """How many times too small the usual variances are, if people clearly differ. Else 1."""
+        return self._scatter[0] if self._scatter[1] > _SIGNIFICANT else 1.0
+
+    def clustered_covariance(self) -> Covariance:
+        """A sandwich estimate, clustered by person."""
+        factor, effect = self._covariance.loadings, self.design_effect
+        if effect == 1:
+            return self._covariance
+        caution = 1 + _STUDENT / (self._n_people + _HALF_TRUST / 2)
+        if not self._is_full:
+            return self._covariance.scaled(effect * caution)
+        prior = (factor.T * self._precisions) @ factor
+        scores = self.scores - self._shares[:, None] * self.scores.sum(axis=0)
+        scatter = scores.T @ scores / max(1 - 1 / self._n_people, 1 / 2)
+        trust = self._n_people / (self._n_people + _HALF_TRUST)
+        meat = trust * scatter + (1 - trust) * effect * (np.eye(len(factor)) - prior)
+        sizes, axes = np.linalg.eigh(prior + caution * meat)
+        return Covariance.of_factor(factor @ (axes * np.sqrt(np.maximum(sizes, 0))))
+
+    def shifts(self, people: Ints, things: Ints) -> Floats:
+        """How the utility of each thing would move, were that person's answers left out."""
+        tasks, units = self._tasks, self._units
+        if self._is_full:
+            parts = np.array_split(
+                np.arange(len(people)), 1 + len(people) * units.shape[1] // 2**21
+            )
+            scores = self.scores
+            moves = np.concatenate(
+                [np.einsum("ij,ij->i", units[things[at]], scores[people[at]]) for at in parts]
+            )
+        else:
+            moves = square_sums(units)[things] * self._by_person(tasks.weights)[people, things]
+        return moves / np.maximum(1 - self._shares, 1 / 2)[people]

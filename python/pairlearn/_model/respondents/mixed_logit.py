@@ -1,0 +1,140 @@
+"""Fitting tastes (a mixed logit), and judging whether they are worth it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..._base.types import Bools, Floats, Ints
+from ..._base.validation import warn
+from ..._data.observations import Observations
+from ...errors import InputError
+from .. import limits
+from ..covariance import Covariance
+from ..laplace import Solution
+from ..matrices import square_sums
+from ..posterior import Posterior
+from .kinds import Respondents
+from .population import N_IMAGINED, Population
+from .raters import RaterFit
+from .sampling import Careless, Sampler, TasteDraws
+from .traits import Attributes
+
+# To unseat reliability, tastes must gain this many nats on each left-out answer.
+_LEAST_GAIN = 0.002
+# Beyond this many slots, tastes are first tried on a sample of at least so many people.
+_TRIAL_SLOTS, _TRIAL_PEOPLE = 60_000, 20
+# Chains whose means differ by this share of the variance have not found the same posterior.
+_DISAGREEING = 0.5
+
+
+def _sample_weights(tasks: Observations) -> Floats:
+    """Weights that differ only between people say how many people each stands for, and not how
+    well their taste is known."""
+    weights = np.ones(tasks.n_people)
+    weights[tasks.people] = tasks.weights
+    is_by_person = np.array_equal(weights[tasks.people], tasks.weights) and np.ptp(weights) > 0
+    return weights if is_by_person else np.ones(tasks.n_people)
+
+
+class MixedLogit:
+    def __init__(
+        self,
+        pooled: Solution,
+        attributes: Attributes,
+        judged: RaterFit,
+        turned: Bools,
+        rng: np.random.Generator,
+        n_jobs: int,
+    ) -> None:
+        """In the pooled fit, the answers of the `turned` people were read in reverse."""
+        self._turned = turned
+        self._pooled, self._judged, self._rng, self._n_jobs = pooled, judged, rng, n_jobs
+        self._population = Population.of(pooled, attributes)
+        tasks = self._population.problem.observations
+        self._standing = _sample_weights(tasks)
+        self._tasks = tasks = tasks.weighted(1 / self._standing[tasks.people])
+        self._work = int(np.diff(self._population.traits.indptr)[tasks.things].sum())
+        self._whole: TasteDraws | None = None
+        self._kinds = kinds = np.flatnonzero(judged.respondents.gains == 0)
+        shares, losses = judged.respondents.chances[-1, kinds], judged.losses[kinds]
+        by_person = np.array([tasks.by_person(each) for each in losses]).T
+        least = by_person.min(axis=1, keepdims=True)
+        chances = np.exp(least - by_person) * shares / shares.sum()
+        totals = chances.sum(axis=1, keepdims=True)
+        self._ways = np.vstack([chances / totals, shares / shares.sum()])
+        surprises = (self._ways[tasks.people].T * np.exp(losses.clip(max=60))).sum(axis=0)
+        self._careless = Careless((least - np.log(totals))[:, 0], surprises)
+
+    def _sample(self, people: Ints) -> tuple[TasteDraws, Ints]:
+        """Also the tasks of those people."""
+        used = np.flatnonzero(np.isin(self._tasks.people, people))
+        tasks, thresholds = self._tasks[used], self._judged.thresholds
+        tasks = replace(tasks, people=np.searchsorted(people, tasks.people))
+        careless = Careless(self._careless.losses[people], self._careless.surprises[used])
+        thresholds = thresholds[used] if len(thresholds) else thresholds
+        sampler = Sampler(self._population, tasks, thresholds, careless, self._rng, self._n_jobs)
+        return sampler.run(), used
+
+    def is_affordable(self) -> bool:
+        if self._work > limits.TASTE_ENTRIES:
+            warn("respondents may differ, but there are too many answers to learn each one's taste")
+        return self._work <= limits.TASTE_ENTRIES
+
+    def wins(self, *, over_pooling: bool) -> bool:
+        """Whether tastes predict left-out answers better, by a standard error. Against pooling,
+        which flattens utilities where people differ, it is enough that they are no worse."""
+        tasks = self._tasks
+        people = self._rng.permutation(tasks.n_people)
+        sizes = np.bincount(tasks.people, tasks.sizes)[people]
+        people = np.sort(people[: max(_TRIAL_PEOPLE, (sizes.cumsum() <= _TRIAL_SLOTS).sum())])
+        sample, used = self._sample(people)
+        self._whole = sample if len(people) == tasks.n_people else None
+        gains = self._judged.left_out_losses(tasks)[used] - sample.left_out_losses
+        mean = np.average(gains, weights=(weights := tasks.weights[used]))
+        error = np.sqrt(np.average((gains - mean) ** 2, weights=weights) / weights.sum())
+        return bool(mean > (-error if over_pooling else max(_LEAST_GAIN, error)))
+
+    def fitted(self) -> tuple[Posterior, Respondents]:
+        if self._work > limits.TASTE_ENTRIES:
+            raise InputError(
+                f"tastes are limited to {limits.TASTE_ENTRIES:,} attributes or elements over all "
+                f'alternatives shown, not {self._work:,}: use respondents="reliability"'
+            )
+        count = self._tasks.n_people
+        sample = self._whole or self._sample(np.arange(count))[0]
+        if sample.between_chains > _DISAGREEING:
+            warn(
+                "the sampler's chains disagree about the population's utilities, so the result "
+                "may change with random_state"
+            )
+        judged, kinds, attentive = self._judged.respondents, self._kinds, sample.tastes.attentive
+        attentive = np.r_[attentive[:count], attentive.mean()][:, None]
+        turned = np.r_[self._turned, self._turned.mean()][:, None]
+        standing = np.r_[self._standing / self._standing.mean(), np.ones(N_IMAGINED)]
+        respondents = Respondents(
+            "tastes",
+            np.r_[1.0, -1.0, judged.gains[kinds]],
+            np.r_[-1, -1, judged.places[kinds]],
+            np.hstack([attentive * (1 - turned), attentive * turned, (1 - attentive) * self._ways]),
+            judged.thresholds * sample.threshold_scale,
+            replace(sample.tastes, attentive=sample.tastes.attentive * standing),
+        )
+        return self._posterior(sample.coordinates), respondents
+
+    def _posterior(self, coordinates: Floats) -> Posterior:
+        basis, mean = self._population.basis, coordinates.mean(axis=1)
+        offsets = (coordinates - mean[:, None]) / np.sqrt(coordinates.shape[1] - 1)
+        if len(offsets) <= offsets.shape[1]:
+            offsets = np.linalg.qr(offsets.T)[1].T
+        factor = np.hstack([basis.axes @ offsets, basis.rest])
+        covariance = Covariance.of_factor(factor)
+        if len(factor) > limits.FACTORED:
+            # Weights that most things share keep their correlations with all the others.
+            axes = np.linalg.qr(factor[self._pooled.problem.design.shared.columns].T)[0]
+            loadings = factor @ axes
+            rest = np.maximum(square_sums(factor) - square_sums(loadings), 0)
+            covariance = Covariance(np.sqrt(rest), loadings)
+        posterior = Posterior.of(self._pooled, covariance)
+        return replace(posterior, weights=basis.fixed + basis.axes @ mean)

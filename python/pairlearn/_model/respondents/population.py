@@ -1,0 +1,153 @@
+"""The model of tastes as rust/core/src/tastes/posterior.rs takes it: its matrices and its prior."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._base.types import Floats, Ints, Matrix
+from ..._data.observations import Observations
+from ..laplace import Solution
+from ..matrices import dense
+from ..problem import Problem
+from .traits import Attributes, trait_mapping
+
+N_IMAGINED = 4
+"""People with no answers, drawn from the normal population. They matter beside few respondents."""
+
+# Up to this many traits the covariance is full. Beyond, it is a diagonal plus so many factors.
+_FULL_RANK, _LOW_RANK = 20, 10
+# Up to this many weights are sampled along the axes of their covariance, which mixes best.
+_MAX_ROTATED = 128
+# Of a dense model, the directions in which the answers outweigh the prior are sampled, or the
+# clearest so many of them. The others stay as the pooled fit has them.
+_MAX_DIRECTIONS = 192
+
+# Before any answer, people differ by this many logits on a thing, half of the variance by factors.
+_TYPICAL_SPREAD = 1.5
+# Standard deviations of logarithms. Spreads vary all together, in the factors against the rest, by
+# attribute in both, and by attribute in each. Factors vary too, and tend to fade.
+_BY_STUDY, _BY_PART, _BY_GROUP, _BY_GROUP_AND_PART, _BY_FACTOR, _FADING = (
+    0.8,
+    0.6,
+    0.4,
+    0.3,
+    0.4,
+    0.1,
+)
+# The median and the standard deviation of the logarithm of each remaining setting.
+_GAIN_SPREAD, _CARELESS_ODDS, _THRESHOLD_SCALE = (0.25, 0.7), (0.02, 1.3), (1.1, 0.3)
+# Pooling flattens the weights, so their prior is widened.
+_WEIGHT_SCALE = (1.4, 0.4)
+
+
+class Basis(NamedTuple):
+    """weights = fixed + axes @ coordinates + rest @ noise."""
+
+    axes: Matrix
+    start: Floats
+    fixed: Floats
+    rest: Floats
+
+
+def basis_of(pooled: Solution) -> Basis:
+    from scipy import sparse
+
+    problem, width = pooled.problem, pooled.problem.prior.n_weights
+    scales = problem.precisions(pooled.variances) ** -0.5
+    if width > _MAX_ROTATED and (problem.prior.is_sparse or not problem.design.is_factored):
+        axes = sparse.diags_array(scales, format="csr")
+        return Basis(axes, pooled.weights / scales, np.zeros(width), np.zeros((width, 0)))
+    information, turn = np.linalg.eigh(
+        problem.design.hessian(pooled.point.curvature) * np.outer(scales, scales)
+    )
+    count = width if width <= _MAX_ROTATED else np.clip((information > 1).sum(), 1, _MAX_DIRECTIONS)
+    coordinates, axes = turn.T @ (pooled.weights / scales), scales[:, None] * turn
+    idle, live = slice(width - count), slice(width - count, width)
+    rest = axes[:, idle] / np.sqrt(1 + np.maximum(information[idle], 0))
+    return Basis(axes[:, live], coordinates[live], axes[:, idle] @ coordinates[idle], rest)
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    problem: Problem
+    basis: Basis
+    mapping: Matrix
+    groups: Ints
+    traits: Matrix
+    """A row for each thing, and one for "none of these"."""
+
+    @classmethod
+    def of(cls, pooled: Solution, attributes: Attributes) -> Population:
+        from scipy import sparse
+
+        problem = pooled.problem
+        mapping, groups = trait_mapping(attributes, problem.observations.as_pairs())
+        has_none = int(problem.observations.has_none)
+        # "None of these" has the traits of the average thing, and one of its own.
+        average = (attributes.matrix @ mapping).mean(axis=0) * has_none
+        last = sparse.csr_array(np.r_[average, [1] * has_none][None])
+        padded = sparse.hstack([mapping, sparse.csr_array((mapping.shape[0], has_none))])
+        mapping = sparse.vstack([padded, last], format="csr")
+        groups = np.r_[groups, [groups.max(initial=-1) + 1] * has_none].astype(np.int64)
+        traits = sparse.csr_array(sparse.block_diag([attributes.matrix, [[1.0]]]) @ mapping)
+        return cls(problem, basis_of(pooled), mapping, groups, traits)
+
+    @property
+    def rank(self) -> int:
+        width = len(self.groups)
+        return max(1, width) if width <= _FULL_RANK else _LOW_RANK
+
+    def met(self, tasks: Observations) -> Matrix:
+        """By person, the traits of the things that they saw."""
+        from scipy import sparse
+
+        entries = np.ones(len(tasks.things)), (tasks.people[tasks.task_of], tasks.things)
+        seen = sparse.csr_array(entries, (tasks.n_people + N_IMAGINED, self.traits.shape[0]))
+        met = seen @ abs(self.traits)
+        met.sort_indices()
+        return met
+
+    def shared(self) -> tuple[Matrix, Matrix, Floats]:
+        """Two matrices that take coordinates to the design's values, and their fixed part."""
+        from scipy import sparse
+
+        matrix, axes = self.problem.design.matrix, self.basis.axes
+        offsets = matrix @ self.basis.fixed
+        if isinstance(axes, np.ndarray) and not self.problem.prior.is_sparse:
+            matrix, axes = dense(matrix @ axes), np.eye(axes.shape[1])
+        return sparse.csr_array(axes), sparse.csr_array(matrix), offsets
+
+    @cached_property
+    def settings(self) -> tuple[Matrix, Floats]:
+        """The logarithms of the settings are this matrix times normal numbers, plus these means."""
+        from scipy import sparse
+
+        width, rank, n_groups = len(self.groups), self.rank, int(self.groups.max(initial=0)) + 1
+        members = sparse.eye_array(n_groups, format="csr")[self.groups]
+        parts: list[Matrix] = [
+            np.full((2 * width, 1), _BY_STUDY),
+            _BY_PART * np.repeat(np.eye(2), width, axis=0),
+            _BY_GROUP * sparse.vstack([members, members]),
+            _BY_GROUP_AND_PART * sparse.block_diag([members, members]),
+        ]
+        is_known = self.problem.hyperprior.known_scale is not None
+        others = [
+            _GAIN_SPREAD,
+            _CARELESS_ODDS,
+            _THRESHOLD_SCALE,
+            (1, 0) if is_known else _WEIGHT_SCALE,
+        ]
+        medians, spreads = np.array(others).T
+        matrix: Matrix = sparse.block_diag(
+            [sparse.hstack(parts), np.diag(np.r_[[_BY_FACTOR] * rank, spreads])]
+        )
+        factors = np.exp(-_FADING * np.arange(rank))
+        typical = np.full(2 * width, _TYPICAL_SPREAD / np.sqrt(2 * n_groups))
+        means = np.log(np.r_[typical, factors / np.linalg.norm(factors), medians])
+        matrix = sparse.csr_array(matrix)
+        matrix.eliminate_zeros()
+        return matrix, means

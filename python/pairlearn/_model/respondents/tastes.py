@@ -1,0 +1,95 @@
+"""Draws of the population's weights and of each person's taste. Draws lie on the last axis."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+
+from ..._base.types import Floats, Ints, Matrix, State
+from ..posterior import balanced_noise
+
+N_NEWCOMERS = 8
+"""A new respondent is averaged over so many, each of whom is someone else in every draw."""
+# A prime, so that the traits of one person get different rows of noise.
+_NOISE_ROWS, _NOISE_STRIDE = 4099, 613
+
+
+@dataclass(frozen=True, eq=False)
+class Tastes:
+    """A person values a thing at gain * (shared utility + traits . taste), where
+    taste = loadings . scores + spreads * own."""
+
+    mapping: Matrix
+    """From the inputs, and a last one for "none of these", to the traits."""
+    weights: Floats
+    loadings: Floats
+    """By factor and trait."""
+    spreads: Floats
+    scores: Floats
+    """By factor and person. The last few people are imagined, and gave no answers."""
+    gains: Floats
+    met: Ints
+    """Each trait that a person met, as person * number of traits + trait, in order."""
+    own: Floats
+    attentive: Floats
+    """Each person's weight in the population: their chance of that, times any sample weight."""
+
+    @property
+    def n_people(self) -> int:
+        """Newcomers are numbered on from here."""
+        return len(self.gains)
+
+    @cached_property
+    def _with_newcomers(self) -> tuple[Floats, Floats]:
+        """The scores and gains. Taking them from the respondents keeps the population's shape."""
+        draws = np.arange(self.weights.shape[1])
+        count = N_NEWCOMERS * len(draws)
+        marks = (np.random.default_rng(0).permutation(count) + 0.5) / count * self.attentive.sum()
+        people = np.searchsorted(self.attentive.cumsum(), marks).reshape(N_NEWCOMERS, -1)
+        people = people.clip(max=self.n_people - 1)
+        scores = np.concatenate([self.scores, self.scores[:, people, draws]], axis=1)
+        return scores, np.vstack([self.gains, self.gains[people, draws]])
+
+    @cached_property
+    def _noise(self) -> Floats:
+        return balanced_noise(_NOISE_ROWS, self.weights.shape[1], 1).astype(np.float32)
+
+    def utilities(self, shared: Floats, traits: Matrix, people: Ints) -> Floats:
+        """Each row is one person's view of one thing."""
+        from scipy import sparse
+
+        (scores, gains), width = self._with_newcomers, len(self.spreads)
+        viewers = np.repeat(people, np.diff(traits.indptr))
+        keys, columns = np.unique(viewers * width + traits.indices, return_inverse=True)
+        person, trait = np.divmod(keys, width)
+        tastes = self._noise[(person * _NOISE_STRIDE + trait) % _NOISE_ROWS]
+        places = np.searchsorted(self.met, keys)
+        is_met = np.r_[self.met, -1][places] == keys
+        tastes[is_met] = self.own[places[is_met]]
+        tastes *= self.spreads[trait]
+        for loadings, factor in zip(self.loadings, scores, strict=True):
+            tastes += loadings[trait] * factor[person]
+        rows = sparse.csr_array((traits.data, columns, traits.indptr), (len(people), len(keys)))
+        return gains[people] * (shared + rows @ tastes)
+
+    def of_one(self, shared: Floats, traits: Floats, person: int) -> Floats:
+        from scipy import sparse
+
+        return self.utilities(shared, sparse.csr_array(traits[None]), np.array([person]))[0]
+
+    def state(self) -> State:
+        mapping = self.mapping
+        parts = [mapping.data, mapping.indices.astype(np.int64), mapping.indptr.astype(np.int64)]
+        return {each.name: getattr(self, each.name) for each in fields(self)} | {"mapping": parts}
+
+    @classmethod
+    def from_state(cls, state: State) -> Tastes:
+        from scipy import sparse
+
+        shape = len(state["mapping"][2]) - 1, len(state["spreads"])
+        mapping = sparse.csr_array(tuple(state["mapping"]), shape=shape)
+        mapping.check_format(full_check=True)
+        parts: State = state | {"mapping": mapping}
+        return cls(**parts)

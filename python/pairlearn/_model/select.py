@@ -1,0 +1,165 @@
+"""Choosing among priors by their evidence."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .._base.types import Ints, Matrix
+from .._data.observations import Observations
+from .laplace import PRECISE, ROUGH, Guess, Solution, guess_from, rival_tolerance, solve
+from .likelihood import Likelihood
+from .matrices import dense, square_sums, thinned
+from .problem import Hyperprior, Problem
+from .terms import Ladder, Own, Prior, Size
+
+# In nats. Sparse random pairings can look like a ladder by chance.
+_LADDER_PENALTY = 1.0
+# In nats for each term, so that a size that does nothing is left out.
+_SIZE_PENALTY = 2.0
+# A curve in the size has no more knots than this.
+_MAX_KNOTS = 8
+# Beside a kernel, additive weights typically end with this share of their usual variance.
+_LEFT_OVER = 0.15
+# A score test looks at so many pairs or cells, and asks for so many standard deviations.
+_TESTED_PAIRS, _TESTED_CELLS, _SIGNIFICANT = 10_000, 500_000, 4.0
+# A column is not stretched beyond that of a level which one thing in a hundred has.
+_LEAST_SPREAD = 0.1
+# Opponents whose utilities have a variance below this were probably matched. A ladder then has a
+# head start, since without one a wide field would be reported as level, with narrow intervals.
+_MATCHED_VARIANCE, _LADDER_HEAD_START = 0.5, 4.0
+
+
+@dataclass(frozen=True, eq=False)
+class CandidateModel:
+    name: str
+    prior: Prior
+    penalty: float = 0.0
+    """In nats, for what was tuned. It makes the plainer model win a near tie."""
+    variances: tuple[float | None, ...] = ()
+    """For its first terms, any that are known roughly. The others are then left little to do."""
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    name: str
+    solution: Solution
+    evidence: dict[str, float]
+    """For each model tried, its log marginal likelihood less its penalty."""
+
+    @property
+    def score(self) -> float:
+        return self.evidence[self.name]
+
+    def against(self, name: str, solution: Solution, penalty: float) -> "Selection":
+        """The better of itself and a rival."""
+        best, evidence = self.solution, dict(self.evidence)
+        if best.covariance.is_full != solution.covariance.is_full:
+            # Conjugate gradients understate the evidence, so like is compared with like.
+            evidence[self.name] += best.factored.evidence - best.evidence
+            best, solution = best.factored, solution.factored
+        to_beat, score = evidence[self.name], solution.evidence - penalty
+        evidence[name] = max(score, evidence.get(name, score))
+        if score > to_beat:
+            return Selection(name, solution, evidence)
+        return Selection(self.name, best, evidence)
+
+    def posed(self, prior: Prior, inputs: Matrix) -> Problem:
+        """Its problem under another prior."""
+        plain = self.solution.problem
+        return Problem.of(prior, inputs, plain.observations, plain.likelihood, plain.hyperprior)
+
+
+def select(
+    first: CandidateModel,
+    rivals: Callable[[Solution], Iterable[CandidateModel]],
+    inputs: Matrix,
+    observations: Observations,
+    likelihood: Likelihood,
+    hyperprior: Hyperprior,
+    tolerance: float = PRECISE,
+) -> Selection:
+    """The first model is solved to `tolerance`, and its rivals roughly."""
+    problem = Problem.of(first.prior, inputs, observations, likelihood, hyperprior)
+    solution = solve(problem, tolerance=tolerance)
+    best = Selection(first.name, solution, {first.name: solution.evidence - first.penalty})
+    for rival in rivals(solution):
+        problem = replace(best.posed(rival.prior, inputs), is_rough=True)
+        start, bar = _guess(problem, rival, best), best.score + rival.penalty
+        solution = solve(problem, tolerance=rival_tolerance(problem), start=start, bar=bar)
+        best = best.against(rival.name, solution, rival.penalty)
+    return best
+
+
+def _guess(problem: Problem, rival: CandidateModel, best: Selection) -> Guess:
+    """A rival starts from the utilities of the best model so far."""
+    if best.name == rival.name:
+        return guess_from(problem, best.solution, best.solution.variances)
+    variances = problem.typical_variances.copy()
+    if problem.hyperprior.known_scale is None:
+        for term, variance in enumerate(rival.variances):
+            variances[term] = variance or _LEFT_OVER * variances[term]
+    return guess_from(problem, best.solution, variances)
+
+
+def shows_products(plain: Solution, attributes: Matrix, pairs: Observations) -> bool:
+    """A score test: whether what the plain model leaves goes with products of two columns."""
+    most = min(_TESTED_PAIRS, _TESTED_CELLS // attributes.shape[1])
+    wins = thinned(pairs, most).with_ties_shared()
+    (first, second), utilities = wins.sides, plain.point.values
+    effects = utilities[plain.problem.design.n_utilities :]
+    margins = utilities[first] - utilities[second] + wins.covariate_leads @ effects
+    left = wins.weights * plain.problem.likelihood.chances(-margins)
+    sides = np.array([dense(attributes[side]) for side in (first, second)])
+    sides -= sides.mean(axis=(0, 1))
+    a, b = sides / np.maximum(sides.std(axis=(0, 1)), _LEAST_SPREAD)
+    scores = (a.T * left) @ a - (b.T * left) @ b
+    np.fill_diagonal(scores, 0)
+    # The squared length of each pair's products, which gives that of the scores by chance.
+    lengths = square_sums(a) ** 2 + square_sums(b) ** 2 - 2 * (a * b).sum(axis=1) ** 2
+    by_chance = left**2 @ (lengths - square_sums(a * a - b * b))
+    return bool((scores**2).sum() > by_chance * (1 + _SIGNIFICANT * 2 / len(scores)))
+
+
+def with_size(best: Selection, additive: Prior, inputs: Matrix, pairs: Observations) -> Selection:
+    """For sets: the additive model with a line in their size, or a curve, if the evidence wants."""
+    sizes = inputs.sum(axis=1)
+    if (sizes[pairs.sides[0]] == sizes[pairs.sides[1]]).all():
+        return best
+    places = np.linspace(0, 1, _MAX_KNOTS + 2)[1:-1]
+    knots = np.unique(np.quantile(sizes, places, method="lower")).astype(np.int64)
+    knots = knots[(knots > sizes.min()) & (knots < sizes.max())]
+    # A line is a shared part of every weight, so that model is still additive.
+    rivals = {"additive": additive + Prior.of(Size())}
+    if len(knots):
+        rivals["additive + size"] = rivals["additive"] + Prior.of(Size(tuple(knots.tolist())))
+    for name, prior in rivals.items():
+        solution = solve(best.posed(prior, inputs), bar=best.score)
+        best = best.against(name, solution, _SIZE_PENALTY * (len(prior.terms) - 1))
+    return best
+
+
+def with_wide_own(best: Selection, inputs: Matrix) -> Selection:
+    """The chosen prior expected attributes to explain nearly all. Its rival expects nothing."""
+    *terms, own = best.solution.problem.prior.terms
+    if not isinstance(own, Own):
+        return best
+    problem = replace(best.posed(Prior.of(*terms, replace(own, share=1.0)), inputs), is_rough=True)
+    variances = np.r_[best.solution.variances[:-1], problem.typical_variances[-1]]
+    start = guess_from(problem, best.solution, variances)
+    solution = solve(problem, tolerance=ROUGH, start=start, bar=best.solution.evidence)
+    return best.against(best.name, solution, best.solution.evidence - best.score)
+
+
+def with_ladder(best: Selection, inputs: Matrix, pairs: Observations, flags: Ints) -> Selection:
+    """Add a ladder to the chosen prior, if the evidence wants one. `flags` has, for each thing,
+    an input that flags it alone."""
+    prior = best.solution.problem.prior
+    flagging = -1 if isinstance(prior.terms[-1], Own) else 0
+    are_matched = bool(best.solution.variances[flagging] < _MATCHED_VARIANCE)
+    if (ladder := Ladder.of(pairs, flags, inputs.shape[1], suspected=are_matched)) is None:
+        return best
+    penalty = best.solution.evidence - best.score
+    penalty += -_LADDER_HEAD_START if are_matched else _LADDER_PENALTY
+    solution = solve(best.posed(prior + Prior.of(ladder), inputs))
+    return best.against(f"{best.name} + ladder", solution, penalty)

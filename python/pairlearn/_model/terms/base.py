@@ -1,0 +1,135 @@
+"""Which utilities are plausible: a sum of terms of features, with normal weights."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import ClassVar, Self
+
+import numpy as np
+
+from ..._base.types import Floats, Matrix, State
+from ..._data.observations import Observations
+from .. import limits
+from ..matrices import dense, is_thin, square_sums
+from .context import Context, context_of
+
+# Features whose mean square is below this do not vary, and give no unit for their weights.
+_NO_VARIATION = 1e-12
+
+
+class Term(ABC):
+    """Maps a sparse matrix of inputs, one row a thing, to features that share a prior variance."""
+
+    kind: ClassVar[str]
+    """Its name in model files."""
+    is_sparse: ClassVar[bool] = False
+    """Whether its features come as a sparse matrix."""
+    has_floor: ClassVar[bool] = False
+    """Whether its variance may not fall below the typical one."""
+    is_partial: ClassVar[bool] = False
+    """Whether each thing's features would have length 1 if none were left out."""
+    _kinds: ClassVar[dict[str, type[Term]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        Term._kinds[cls.kind] = cls
+
+    @property
+    @abstractmethod
+    def width(self) -> int: ...
+
+    @property
+    def degree(self) -> float:
+        """The most inputs that one feature multiplies together."""
+        return 1
+
+    def unit(self, size: float) -> float:
+        """The expected variance of utilities over that of its weights, given the mean square by
+        which its features differ within a pair."""
+        return size if size > _NO_VARIATION else 1.0
+
+    @abstractmethod
+    def __call__(self, inputs: Matrix) -> Matrix: ...
+
+    @abstractmethod
+    def state(self) -> State: ...
+
+    @classmethod
+    @abstractmethod
+    def from_state(cls, state: State) -> Self: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """Its weights are those of the terms, and then one for each part of the context."""
+
+    terms: tuple[Term, ...] = ()
+    context: tuple[Context, ...] = ()
+
+    @classmethod
+    def of(cls, *terms: Term) -> Prior:
+        return cls(terms)
+
+    def __add__(self, other: Prior) -> Prior:
+        return Prior(self.terms + other.terms, self.context + other.context)
+
+    def in_context(self, observations: Observations, known_scale: float | None = None) -> Prior:
+        return Prior(self.terms, context_of(observations, known_scale))
+
+    @property
+    def n_weights(self) -> int:
+        return self.width + len(self.context)
+
+    @property
+    def covariates(self) -> list[str]:
+        """They have the last weights."""
+        return [each.name for each in self.context if each.is_covariate]
+
+    @property
+    def widths(self) -> list[int]:
+        return [term.width for term in self.terms]
+
+    @property
+    def width(self) -> int:
+        return sum(self.widths)
+
+    @property
+    def spans(self) -> list[slice]:
+        """Each term's place among the features."""
+        return [slice(*ends) for ends in pairwise(accumulate(self.widths, initial=0))]
+
+    @property
+    def degree(self) -> float:
+        return max(term.degree for term in self.terms)
+
+    @property
+    def is_sparse(self) -> bool:
+        return all(term.is_sparse for term in self.terms)
+
+    def features(self, inputs: Matrix) -> Matrix:
+        """All terms' features, side by side: sparse if all terms are, or a wide one is."""
+        from scipy import sparse
+
+        parts: list[Matrix] = [term(inputs) for term in self.terms]
+        is_wide = any(is_thin(part) and part.shape[1] > limits.FACTORED_SPARSE for part in parts)
+        if self.is_sparse or is_wide:
+            return sparse.hstack(list(map(sparse.csr_array, parts)), format="csr")
+        return np.hstack([dense(part) for part in parts])
+
+    def unexpressed(self, features: Matrix, variances: Floats) -> Floats:
+        """Each thing's variance that no weight accounts for. It is large far from the data."""
+        missed = np.zeros(features.shape[0])
+        for term, span, variance in zip(self.terms, self.spans, variances, strict=True):
+            if term.is_partial:
+                missed += variance * np.maximum(1 - square_sums(features[:, span]), 0)
+        return missed
+
+    def state(self) -> State:
+        terms = [{"kind": term.kind, **term.state()} for term in self.terms]
+        return {"terms": terms, "context": [each._asdict() for each in self.context]}
+
+    @classmethod
+    def from_state(cls, state: State) -> Prior:
+        terms = (Term._kinds[term["kind"]].from_state(term) for term in state["terms"])
+        return cls(tuple(terms), tuple(Context(**each) for each in state["context"]))

@@ -1,0 +1,13 @@
+//! The chance of each kind of answer, for fits, samplers, updates and predictions alike.
+
+mod curvature;
+mod link;
+mod observations;
+mod sums;
+mod tasks;
+
+pub use curvature::Curvature;
+pub use link::{Likelihood, Link, Logit, Loss, Tabulated};
+pub use observations::{Derivatives, Observations, Outcomes};
+pub use sums::{Sums, sum_wins};
+pub use tasks::{Tasks, pick_chances};

@@ -1,0 +1,407 @@
+//! The posterior of a population's weights and each person's own.
+//!
+//! A person values a thing at `gain * (shared utility + personal features . taste)`, where
+//! `taste = loadings * scores + spreads * own`. Or else the person is careless, and answers with a
+//! likelihood that is given. A position holds, each with a standard normal prior but the first:
+//!
+//! 1. the coordinates of the shared weights, whose prior scale is a setting;
+//! 2. numbers that a linear map turns into the settings (see `Settings`);
+//! 3. the loadings before scaling, by personal column;
+//! 4. for each person their scores, the number behind their gain, and `own` for each column met.
+
+use std::ops::Range;
+use std::sync::Mutex;
+
+use super::Rows;
+use crate::elementary::Elementary;
+use crate::likelihood::{Link, Tasks};
+use crate::pack::{Pack, Real};
+use crate::threads;
+use crate::vector::vectorised;
+
+/// People are cut into blocks by the data alone, so that threads do not change the sums.
+const SLOTS_A_BLOCK: usize = 6000;
+const MAX_BLOCKS: usize = 8;
+
+/// Tasks come person by person.
+pub struct Answers {
+    pub tasks: Tasks,
+    pub link: Link,
+    /// Where each person's tasks start, and the last one's end.
+    pub people: Vec<usize>,
+    /// For each slot.
+    pub things: Vec<u32>,
+    pub covariates: Rows,
+    /// For each task. There may be no thresholds.
+    pub weights: Vec<f32>,
+    pub thresholds: Vec<f32>,
+    /// Each person's loss, were they careless.
+    pub careless: Vec<f32>,
+}
+
+pub struct Model {
+    /// From coordinates to weights, and from those to each thing's utility. The last rows of
+    /// `shared` give the covariates' effects, which are the same for everyone.
+    pub basis: Rows,
+    pub shared: Rows,
+    pub offsets: Vec<f32>,
+    pub personal: Rows,
+    /// The personal columns that each person met.
+    pub met: Rows,
+    pub rank: usize,
+    pub settings: Rows,
+    pub setting_means: Vec<f32>,
+}
+
+/// Where each lies among the settings. All are logarithms.
+struct Settings {
+    spreads: Range<usize>,
+    row_scales: Range<usize>,
+    column_scales: Range<usize>,
+    gain_spread: usize,
+    careless_odds: usize,
+    threshold_scale: usize,
+    weight_scale: usize,
+}
+
+impl Settings {
+    fn of(width: usize, rank: usize) -> Self {
+        let end = 2 * width + rank;
+        Self {
+            spreads: 0..width,
+            row_scales: width..2 * width,
+            column_scales: 2 * width..end,
+            gain_spread: end,
+            careless_odds: end + 1,
+            threshold_scale: end + 2,
+            weight_scale: end + 3,
+        }
+    }
+}
+
+/// What all people share, or the slopes in it.
+struct Common {
+    utilities: Vec<Pack>,
+    loadings: Vec<Pack>,
+    /// Not as logarithms, though the slopes are in those.
+    settings: Vec<Pack>,
+}
+
+/// Means over the chains.
+#[derive(Default)]
+pub struct Observed {
+    /// Each person's chance of being attentive.
+    pub attentive: Vec<f32>,
+    /// For each task, that chance over the chance of the answer from an attentive person.
+    pub surprises: Vec<f32>,
+}
+
+pub struct Tastes {
+    answers: Answers,
+    model: Model,
+    at: Settings,
+    /// Where each person's numbers start in a position.
+    starts: Vec<usize>,
+    blocks: Vec<Range<usize>>,
+    /// The distinct things that each person saw, each valued once, and each slot's place there.
+    seen: Vec<Vec<u32>>,
+    local_rows: Vec<u32>,
+    /// While false, nobody is careless. A rare taste must be found before it is judged.
+    pub doubts: bool,
+    pub n_jobs: usize,
+}
+
+impl Tastes {
+    pub fn new(answers: Answers, model: Model) -> Self {
+        let (width, n_people) = (model.personal.n_columns, answers.careless.len());
+        let mut starts =
+            vec![model.basis.n_columns + model.settings.n_columns + width * model.rank];
+        for person in 0..n_people {
+            starts.push(starts[person] + model.rank + 1 + model.met.row(person).len());
+        }
+        // Each block has its own slopes in all things, which must not outweigh its work.
+        let n_slots = answers.tasks.n_slots();
+        let n_blocks = (n_slots / SLOTS_A_BLOCK).min(2 * n_slots / model.shared.n_rows());
+        let n_blocks = n_blocks.clamp(1, MAX_BLOCKS);
+        let edge = |block| match block {
+            _ if block == n_blocks => n_people,
+            _ => answers.people.partition_point(|&task| {
+                answers.tasks.slots(0..task).end < block * n_slots / n_blocks
+            }),
+        };
+        let blocks = (0..n_blocks).map(|block| edge(block)..edge(block + 1)).collect();
+        let at = Settings::of(width, model.rank);
+        let (mut seen, mut local_rows) = (Vec::new(), Vec::with_capacity(n_slots));
+        for ends in answers.people.windows(2) {
+            let things = &answers.things[answers.tasks.slots(ends[0]..ends[1])];
+            let mut distinct = things.to_vec();
+            distinct.sort_unstable();
+            distinct.dedup();
+            let local_row = |thing: &u32| distinct.partition_point(|other| other < thing) as u32;
+            local_rows.extend(things.iter().map(local_row));
+            seen.push(distinct);
+        }
+        Self { answers, model, at, starts, blocks, seen, local_rows, doubts: false, n_jobs: 1 }
+    }
+
+    pub fn n_numbers(&self) -> usize {
+        self.starts[self.starts.len() - 1]
+    }
+
+    /// Writes the gradient of minus the log posterior.
+    pub(super) fn gradient(
+        &self,
+        position: &[Pack],
+        gradient: &mut [Pack],
+        observes: bool,
+    ) -> Observed {
+        let common = vectorised(
+            #[inline(always)]
+            || self.common(position),
+        );
+        let (global, mut rest) = gradient.split_at_mut(self.starts[0]);
+        let parts: Vec<_> = (self.blocks.iter())
+            .map(|people| {
+                let count = self.starts[people.end] - self.starts[people.start];
+                Mutex::new(rest.split_off_mut(..count).expect("blocks cover the position"))
+            })
+            .collect();
+        let results = threads::map(parts.len(), self.n_jobs, |block| {
+            let (people, mut part) = (self.blocks[block].clone(), parts[block].lock().unwrap());
+            Ok(vectorised(
+                #[inline(always)]
+                || self.of_people(people, &common, position, &mut part, observes),
+            ))
+        });
+        let mut results = results.expect("nothing cancels").into_iter();
+        let (mut slopes, mut observed) = results.next().expect("a block");
+        vectorised(
+            #[inline(always)]
+            || {
+                for (more, seen) in results {
+                    add(&mut slopes.utilities, &more.utilities);
+                    add(&mut slopes.loadings, &more.loadings);
+                    add(&mut slopes.settings, &more.settings);
+                    observed.attentive.extend(seen.attentive);
+                    observed.surprises.extend(seen.surprises);
+                }
+                self.of_population(&common, slopes, position, global);
+            },
+        );
+        observed
+    }
+
+    #[inline(always)]
+    fn common(&self, position: &[Pack]) -> Common {
+        let (model, at) = (&self.model, &self.at);
+        let (coordinates, rest) = position.split_at(model.basis.n_columns);
+        let (numbers, rest) = rest.split_at(model.settings.n_columns);
+        let mut settings = model.settings.times(numbers, &model.setting_means);
+        for setting in &mut settings {
+            *setting = setting.quick_exp();
+        }
+        let mut loadings = rest[..at.spreads.len() * model.rank].to_vec();
+        for (row, scale) in loadings.chunks_exact_mut(model.rank).zip(at.row_scales.clone()) {
+            for (loading, column) in row.iter_mut().zip(at.column_scales.clone()) {
+                *loading = *loading * settings[scale] * settings[column];
+            }
+        }
+        let utilities = model.shared.times(&model.basis.times(coordinates, &[]), &model.offsets);
+        Common { utilities, loadings, settings }
+    }
+
+    #[inline(always)]
+    fn of_population(
+        &self,
+        common: &Common,
+        mut slopes: Common,
+        position: &[Pack],
+        gradient: &mut [Pack],
+    ) {
+        let (model, at) = (&self.model, &self.at);
+        let (by_coordinate, rest) = gradient.split_at_mut(model.basis.n_columns);
+        let mut by_weight = vec![Pack::ZERO; model.shared.n_columns];
+        model.shared.gather(&slopes.utilities, &mut by_weight);
+        model.basis.gather(&by_weight, by_coordinate);
+        let scale = common.settings[at.weight_scale];
+        let precision = Pack::splat(1.0) / (scale * scale);
+        for (slope, &coordinate) in by_coordinate.iter_mut().zip(position) {
+            *slope += coordinate * precision;
+            slopes.settings[at.weight_scale] += -(coordinate * coordinate * precision - 1.0);
+        }
+        let (by_number, by_loading) = rest.split_at_mut(model.settings.n_columns);
+        for (index, slope) in by_loading.iter_mut().enumerate() {
+            let row = at.row_scales.start + index / model.rank;
+            let column = at.column_scales.start + index % model.rank;
+            *slope = slopes.loadings[index] * common.settings[row] * common.settings[column];
+            let by_log = slopes.loadings[index] * common.loadings[index];
+            slopes.settings[row] += by_log;
+            slopes.settings[column] += by_log;
+        }
+        model.settings.gather(&slopes.settings, by_number);
+        add(rest, &position[model.basis.n_columns..]);
+    }
+
+    #[inline(always)]
+    fn of_people(
+        &self,
+        people: Range<usize>,
+        common: &Common,
+        position: &[Pack],
+        mut gradient: &mut [Pack],
+        observes: bool,
+    ) -> (Common, Observed) {
+        let (answers, model, at, rank) = (&self.answers, &self.model, &self.at, self.model.rank);
+        let zeros = |like: &[Pack]| vec![Pack::ZERO; like.len()];
+        let mut slopes = Common {
+            utilities: zeros(&common.utilities),
+            loadings: zeros(&common.loadings),
+            settings: zeros(&common.settings),
+        };
+        let (settings, mut observed) = (&common.settings, Observed::default());
+        let spreads = &settings[at.spreads.clone()];
+        let (mut taste, mut by_taste, mut workspace) =
+            (zeros(spreads), zeros(spreads), Workspace::default());
+        let (gain_spread, odds) = (settings[at.gain_spread], settings[at.careless_odds]);
+        for person in people {
+            let numbers = &position[self.starts[person]..self.starts[person + 1]];
+            let by_number = gradient.split_off_mut(..numbers.len()).expect("room for each");
+            by_number.copy_from_slice(numbers);
+            let (scores, own, met) =
+                (&numbers[..rank], &numbers[rank + 1..], model.met.row(person));
+            for (&(column, _), &own) in met.iter().zip(own) {
+                let column = column as usize;
+                let mut sum = spreads[column] * own;
+                for (&loading, &score) in common.loadings[column * rank..].iter().zip(scores) {
+                    sum += loading * score;
+                }
+                (taste[column], by_taste[column]) = (sum, Pack::ZERO);
+            }
+            // The gain's mean is 1, so the shared weights are the population's mean.
+            let gain = (gain_spread * (numbers[rank] - gain_spread * 0.5)).quick_exp();
+            let seen = &self.seen[person];
+            workspace.worths.resize(seen.len(), Pack::ZERO);
+            for (worth, &thing) in workspace.worths.iter_mut().zip(seen) {
+                let thing = thing as usize;
+                *worth = (common.utilities[thing] + model.personal.dot(thing, &taste)) * gain;
+            }
+            let (loss, by_threshold) = self.score(person, common, &mut workspace);
+
+            let mut attentive = Pack::splat(1.0);
+            if self.doubts {
+                attentive =
+                    attentive / (odds * (loss - answers.careless[person]).quick_exp() + 1.0);
+                slopes.settings[at.careless_odds] += attentive - Pack::splat(1.0) / (odds + 1.0);
+            }
+            if observes {
+                observed.attentive.push(attentive.mean());
+                for loss in &workspace.losses {
+                    observed.surprises.push((attentive * loss.quick_exp()).mean());
+                }
+            }
+            // Products of very small numbers are slow, and change nothing.
+            let attentive = attentive.larger(Pack::splat(1e-10));
+            let (factor, mut by_gain) = (attentive * gain, Pack::ZERO);
+            for ((&thing, &slope), &worth) in
+                seen.iter().zip(&workspace.by_worth).zip(&workspace.worths)
+            {
+                slopes.utilities[thing as usize] += slope * factor;
+                model.personal.add_row(thing as usize, slope * factor, &mut by_taste);
+                by_gain += slope * worth;
+            }
+            by_gain = by_gain * attentive;
+            for (sum, &slope) in
+                slopes.utilities.iter_mut().rev().zip(workspace.by_effect.iter().rev())
+            {
+                *sum += slope * attentive;
+            }
+            slopes.settings[at.threshold_scale] += by_threshold * attentive;
+            slopes.settings[at.gain_spread] +=
+                by_gain * gain_spread * (numbers[rank] - gain_spread);
+            by_number[rank] += by_gain * gain_spread;
+
+            let (by_score, rest) = by_number.split_at_mut(rank);
+            for ((&(column, _), &own), by_own) in met.iter().zip(own).zip(&mut rest[1..]) {
+                let (column, slope) = (column as usize, by_taste[column as usize]);
+                *by_own += slope * spreads[column];
+                slopes.settings[column] += slope * spreads[column] * own;
+                let row = column * rank..(column + 1) * rank;
+                let loadings = common.loadings[row.clone()].iter().zip(&mut slopes.loadings[row]);
+                for ((&loading, by_loading), (&score, by_score)) in
+                    loadings.zip(scores.iter().zip(&mut *by_score))
+                {
+                    *by_loading += slope * score;
+                    *by_score += slope * loading;
+                }
+            }
+        }
+        (slopes, observed)
+    }
+
+    /// Fills in the workspace from its worths. Returns the person's weighted loss, and its slope in
+    /// the logarithm of the thresholds.
+    #[inline(always)]
+    fn score(&self, person: usize, common: &Common, workspace: &mut Workspace) -> (Pack, Pack) {
+        let (answers, Workspace { worths, by_worth, by_effect, losses, room }) =
+            (&self.answers, workspace);
+        let (worths, covariates) = (&worths[..], &answers.covariates);
+        let effects = &common.utilities[common.utilities.len() - covariates.n_columns..];
+        by_effect.clear();
+        by_effect.resize(effects.len(), Pack::ZERO);
+        let scale = common.settings[self.at.threshold_scale];
+        by_worth.clear();
+        by_worth.resize(worths.len(), Pack::ZERO);
+        let (by_worth, tasks) =
+            (&mut by_worth[..], answers.people[person]..answers.people[person + 1]);
+        losses.resize(tasks.len(), Pack::ZERO);
+        let (mut total, mut by_threshold) = (Pack::ZERO, Pack::ZERO);
+        for (task, loss) in tasks.zip(losses) {
+            let slots = answers.tasks.slots(task..task + 1);
+            let local_rows = &self.local_rows[slots.clone()];
+            let with_covariates = if effects.is_empty() { 0..0 } else { slots };
+            if room.len() < 3 * local_rows.len() {
+                room.resize(3 * local_rows.len(), Pack::ZERO);
+            }
+            let (utilities, rest) = room.split_at_mut(local_rows.len());
+            let (slopes, scratch) = rest.split_at_mut(local_rows.len());
+            for (utility, &local_row) in utilities.iter_mut().zip(local_rows) {
+                *utility = worths[local_row as usize];
+            }
+            for (utility, slot) in utilities.iter_mut().zip(with_covariates.clone()) {
+                *utility += covariates.dot(slot, effects);
+            }
+            let threshold = answers.thresholds.get(task).map(|&threshold| scale * threshold);
+            let (found, slope) =
+                answers.tasks.loss(task, &answers.link, utilities, threshold, slopes, scratch);
+            let weight = Pack::splat(answers.weights[task]);
+            for (&slope, &local_row) in slopes.iter().zip(local_rows) {
+                by_worth[local_row as usize] += slope * weight;
+            }
+            for (&slope, slot) in slopes.iter().zip(with_covariates) {
+                covariates.add_row(slot, slope * weight, by_effect);
+            }
+            if let Some(threshold) = threshold {
+                by_threshold += slope * threshold * weight;
+            }
+            (*loss, total) = (found, total + found * weight);
+        }
+        (total, by_threshold)
+    }
+}
+
+/// Room for one person's things and tasks.
+#[derive(Default)]
+struct Workspace {
+    worths: Vec<Pack>,
+    by_worth: Vec<Pack>,
+    by_effect: Vec<Pack>,
+    losses: Vec<Pack>,
+    room: Vec<Pack>,
+}
+
+#[inline(always)]
+fn add(target: &mut [Pack], source: &[Pack]) {
+    for (target, &source) in target.iter_mut().zip(source) {
+        *target += source;
+    }
+}

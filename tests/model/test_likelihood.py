@@ -1,0 +1,116 @@
+"""The loss of a table of observations, beside literal twins and finite differences."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+from scipy.special import expit, ndtr
+
+from extensions import PROBIT
+from pairlearn._data.observations import Observations
+from pairlearn._model.likelihood import HINGE, LOGIT
+from pairlearn._model.problem import Hyperprior, Problem
+from pairlearn._model.terms import Columns, Prior
+from reference.picks import chance_of
+
+LEVELS = st.lists(st.integers(-2, 2), min_size=2, max_size=6).map(sorted)
+
+
+def posed(observations, likelihood=LOGIT):
+    count = observations.n_things
+    prior, inputs = Prior.of(Columns(0, count)), sparse.eye_array(count, format="csr")
+    return Problem.of(prior, inputs, observations, likelihood, Hyperprior())
+
+
+def task_of(levels):
+    zeros, count = np.zeros(len(levels), np.int64), len(levels)
+    by_slot = np.arange(count), np.array(levels), zeros, np.full(count, 1.5), zeros
+    return Observations.of_slots(zeros, *by_slot, count)
+
+
+def some_pairs(rng, *, ties=True):
+    sides, shares = rng.integers([[0], [3]], [[3], [6]], (2, 700)), rng.choice([0, 0.5, 1], 700)
+    people = np.arange(700) % 3
+    return Observations.of_pairs(sides, shares, rng.uniform(1, 2, 700), people, 6, ties=ties)
+
+
+def check_derivatives(problem, values):
+    design, point, steps = problem.design, problem.at(values), 1e-5 * np.eye(len(values))
+    ends = [(problem.at(values + step), problem.at(values - step)) for step in steps]
+    rises = np.array([high.loss - low.loss for high, low in ends])
+    assert point.gradient == pytest.approx(rises / 2e-5, abs=1e-4)
+    expected = np.array([high.gradient - low.gradient for high, low in ends]) / 2e-5
+    near = pytest.approx(expected, rel=1e-3, abs=1e-4)
+    unit = np.eye(len(values))
+    assert design.hessian(point.curvature) == near
+    assert design.hessian_times(point.curvature, unit) == near
+    assert np.array([design.hessian_times(point.curvature, each) for each in unit]) == near
+    count = design.n_utilities
+    assert design.degrees(point.curvature)[:count] == pytest.approx(
+        expected.diagonal()[:count], rel=1e-3, abs=1e-4
+    )
+
+
+@given(LEVELS, st.integers(0, 1000))
+def test_a_task_has_the_chance_of_all_orders_that_fit_it(levels, seed):
+    rng, task = np.random.default_rng(seed), task_of(levels)
+    if task.are_pairs and task.n_ties:
+        return
+    utilities, lengths = rng.normal(0, 2, (2, len(levels)))
+    problem = posed(replace(task, covariates={"length": lengths}))
+    problem, values = problem.over(problem.observations, np.array([0.7])), np.r_[utilities, 0.3]
+    expected = -1.5 * np.log(chance_of(levels, 0.7 * utilities + 0.3 * lengths))
+    assert problem.at(values).loss == pytest.approx(expected, abs=1e-5)
+    check_derivatives(problem, values)
+
+
+def test_a_wide_tie_among_equals_has_a_known_chance():
+    loss = posed(task_of([-1] * 20 + [0] * 2)).at(np.zeros(22)).loss
+    assert np.exp(-loss / 1.5) == pytest.approx(1 / 231)
+
+
+@pytest.mark.parametrize(("likelihood", "chance"), [(LOGIT, expit), (PROBIT, ndtr)])
+@pytest.mark.parametrize("by_task", [False, True])
+def test_pairs_follow_their_link(likelihood, chance, by_task):
+    rng = np.random.default_rng(0)
+    pairs, values = some_pairs(rng), rng.normal(size=7)
+    pairs = replace(pairs, covariates={"length": rng.random(len(pairs.things))})
+    threshold = rng.uniform(0.3, 1, len(pairs)) if by_task else 0.7
+    problem = posed(pairs, replace(likelihood, threshold=threshold))
+    utilities = values[pairs.things] + values[6] * pairs.covariates["length"]
+    margins = utilities[::2] - utilities[1::2]
+    wins, losses = chance(margins - threshold), chance(-margins - threshold)
+    expected = -np.log(np.where(pairs.are_level, 1 - wins - losses, wins))
+    assert problem.at(values).loss == pytest.approx(pairs.weights @ expected)
+    assert problem.task_losses(utilities, problem.thresholds)[0] == pytest.approx(expected)
+    assert likelihood.chances(margins - threshold) == pytest.approx(wins)
+    check_derivatives(problem, values)
+
+
+def test_the_hinge_is_ranksvms_but_for_its_corner():
+    pairs = some_pairs(np.random.default_rng(0), ties=False)
+    values = np.array([0.0, 0.5, 60, 0.3, 2, -1.2])
+    margins = values[pairs.sides[0]] - values[pairs.sides[1]]
+    expected = pairs.weights @ np.maximum(0, 1 - margins)
+    assert posed(pairs, HINGE).at(values).loss == pytest.approx(expected)
+
+
+def test_a_normal_margin_is_averaged_over():
+    assert PROBIT.chances([1.0, -2.0], [3.0, 8.0]) == pytest.approx(ndtr([1 / 2, -2 / 3]), abs=1e-5)
+
+
+def test_summed_pairs_have_the_loss_of_the_pairs_one_by_one():
+    rng = np.random.default_rng(0)
+    pairs, values, tied = some_pairs(rng), rng.normal(size=6), replace(LOGIT, threshold=0.7)
+    assert len(pairs.as_pairs()) == 27
+    losses = [posed(each, tied).at(values).loss for each in (pairs, pairs.as_pairs())]
+    assert losses[0] == pytest.approx(losses[1])
+
+
+def test_times_and_clusters_stay_with_their_tasks():
+    task = replace(task_of([-1, 0, 1]), times=np.array([7.5]), clusters=np.array([4]))
+    pairs = Observations.from_state(task[[0, 0]].as_pairs().state(), 3)
+    assert (pairs.times.tolist(), pairs.clusters.tolist()) == ([7.5] * 6, [4] * 6)

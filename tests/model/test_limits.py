@@ -1,0 +1,188 @@
+"""Each limit of size from both sides: accuracy within a point and coverage within five, or else a
+warning. A limit that is costly to reach is lowered to the data, and its value is tried apart."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import designs
+import pairlearn as pl
+import real_data
+import workloads
+from pairlearn._model import limits
+
+IGNORE_OVERRULING = pytest.mark.filterwarnings("ignore:the ranking goes against")
+
+
+def quality(model, things, worth):
+    right = 1 - pl.metrics.kendall_distance(model.utility(things), worth)
+    return np.array([right, designs.coverage(model, things, worth)])
+
+
+def check_alike(below, above):
+    assert np.abs(np.subtract(below, above))[0] < 0.01
+    assert np.abs(np.subtract(below, above))[1] < 0.05
+
+
+def both_sides(monkeypatch, name, size, measure):
+    """The same data, with the limit at their size and just under it."""
+    found = []
+    for limit in (size, size - 1):
+        monkeypatch.setattr(limits, name, limit)
+        found.append(measure())
+    check_alike(*found)
+    return found[1]
+
+
+def league(n, per_player, *, with_items):
+    rng = np.random.default_rng(0)
+    skill, (first, second) = rng.normal(0, 1.5, n), designs.random_pairings(n, per_player * n, rng)
+    first[:n], second[:n] = np.arange(n), rng.integers(1, n, n)  # everyone plays
+    second[:n] = (first[:n] + second[:n]) % n
+    data = pl.Comparisons(first, second, designs.play(skill, first, second, rng))
+    items = pd.DataFrame({"height": skill + rng.normal(0, 3, n)}) if with_items else None
+    return lambda: quality(pl.PreferenceModel().fit(data, items=items), np.arange(n), skill)
+
+
+@pytest.mark.parametrize("with_items", [False, True])
+@pytest.mark.parametrize("per_player", [4, 18])
+@pytest.mark.parametrize("name", ["FACTORED_SPARSE", "FACTORED"])
+def test_the_two_solvers(monkeypatch, name, per_player, with_items):
+    n = 301 if name == "FACTORED_SPARSE" else 700
+    measure = league(n, per_player, with_items=with_items)
+    size = n + (with_items and name == "FACTORED")
+    assert both_sides(monkeypatch, name, size, measure)[1] > 0.85
+
+
+@pytest.mark.parametrize("n", [500, 501, 4000])
+def test_items_keep_their_own_weights_at_any_number(n):
+    (right, covered), (plain, _) = (league(n, 18, with_items=each)() for each in (True, False))
+    assert right > plain - 0.005 and covered > 0.9
+
+
+def test_intervals_that_a_diagonal_makes_too_narrow_draw_a_warning():
+    first, second = designs.ladder(limits.FACTORED + 1, 1, 30)
+    wins = designs.play(np.zeros(limits.FACTORED + 1), first, second, np.random.default_rng(0))
+    with pytest.warns(pl.PairlearnWarning, match="times too narrow"):
+        pl.PreferenceModel(prior_scale=5).fit(pl.Comparisons(first, second, wins))
+
+
+def peak(width, n_pairs=800):
+    """A fit to a taste for the middle of four hidden traits, and the share of new pairs right."""
+    rng = np.random.default_rng(0)
+    hidden = rng.normal(size=(700, 4))
+    rows = hidden @ rng.normal(size=(4, width)) + 0.3 * rng.normal(size=(700, width))
+    worth, (first, second) = (
+        -((hidden - 0.3) ** 2).sum(axis=1),
+        designs.random_pairings(300, n_pairs, rng),
+    )
+    data = pl.Comparisons(rows[first], rows[second], designs.play(worth, first, second, rng))
+    model = pl.PreferenceModel().fit(data)
+    return model, 1 - pl.metrics.kendall_distance(model.utility(rows[300:]), worth[300:])
+
+
+@IGNORE_OVERRULING
+@pytest.mark.parametrize("width", [300, 301, 1024])
+def test_wide_attributes_keep_a_kernel(width):
+    model, right = peak(width)
+    assert model.chosen_ == "kernel" and right > 0.9
+
+
+@IGNORE_OVERRULING
+@pytest.mark.parametrize(("name", "size"), [("KERNEL_COLUMNS", 20), ("DENSE_CELLS", 800 * 84)])
+def test_a_kernel_that_is_left_out_draws_a_warning(monkeypatch, name, size):
+    monkeypatch.setattr(limits, name, size)
+    assert peak(20)[0].chosen_ != "additive"
+    monkeypatch.setattr(limits, name, int(0.95 * size))
+    with pytest.warns(pl.PairlearnWarning, match="only an additive model was tried"):
+        assert peak(20)[0].chosen_ == "additive"
+
+
+def interacting(width, n_pairs, strength=5):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(2 * n_pairs + 500, width))
+    products = ((rows @ np.triu(rng.normal(size=(width, width)), 1)) * rows).sum(axis=1)
+    worth = rows @ rng.normal(size=width) * 3 / width**0.5 + products * strength / width
+    first, second = np.arange(2 * n_pairs).reshape(2, -1)
+    data = pl.Comparisons(rows[first], rows[second], designs.play(worth, first, second, rng))
+    return lambda: quality(pl.PreferenceModel().fit(data), rows[-500:], worth[-500:])
+
+
+def test_many_products_are_found_by_the_score_test(monkeypatch):
+    assert both_sides(monkeypatch, "PRODUCTS", 210, interacting(20, 1000))[0] > 0.83
+
+
+@IGNORE_OVERRULING
+def test_too_many_products_draw_a_warning_only_if_they_show():
+    interacting(75, 2000, strength=0)()
+    with pytest.warns(pl.PairlearnWarning, match="2,850 products.*Interactions"):
+        interacting(75, 2000)()
+
+
+def test_products_that_the_answers_cannot_teach_are_not_missed(monkeypatch):
+    both_sides(monkeypatch, "PRODUCTS_AN_ANSWER", 3, interacting(40, 280))
+
+
+@IGNORE_OVERRULING
+def test_a_kernel_on_rare_elements_is_not_missed(monkeypatch):
+    rng, sets = np.random.default_rng(0), pl.Sets.random(500, 1500, sizes=5, random_state=0)
+    worth = pl.functions.XOS.random(500, random_state=0)(sets)
+    worth, (first, second) = 2 * worth / worth.std(), designs.random_pairings(1200, 3000, rng)
+    data = pl.Comparisons(sets[first], sets[second], designs.play(worth, first, second, rng))
+    monkeypatch.setattr(limits, "SHAPED_ELEMENTS", 0)
+
+    def measure():
+        return quality(pl.PreferenceModel().fit(data), sets[1200:], worth[1200:])
+
+    both_sides(monkeypatch, "RARE_COLUMNS_A_POINT", 1, measure)
+
+
+def test_a_long_list_is_sampled_at_no_cost(monkeypatch):
+    rows = np.random.default_rng(0).normal(size=(1200, 8))
+    worth = rows @ np.linspace(-2, 2, 8)
+
+    def right(strategy, seed):
+        learner = pl.ActiveLearner(rows, strategy, random_state=seed)
+        learner.run(designs.person(worth, np.random.default_rng(seed)), budget=200)
+        return 1 - pl.metrics.kendall_distance(learner.utility(rows), worth)
+
+    strategy, found = pl.strategies.Informative(features=pl.features.Linear()), []
+    for limit in (1200, 300):
+        monkeypatch.setattr(limits, "CANDIDATES", limit)
+        found.append(np.mean([right(strategy, seed) for seed in range(6)]))
+    assert found[1] == pytest.approx(found[0], abs=0.01)
+
+
+def test_a_shape_uses_thousands_of_pairs_and_past_its_limit_says_so(monkeypatch):
+    train, unseen = workloads.recorded(workloads.xos, 0, 2400, 3000)
+    whole = pl.PreferenceModel(n_jobs=2).fit(train)
+    monkeypatch.setattr(limits, "SHAPED_PAIRS", 2200)
+    with pytest.warns(pl.PairlearnWarning, match="sampled on 2,200 of the 2,400 pairs"):
+        part = pl.PreferenceModel(n_jobs=2).fit(train)
+    assert whole.chosen_ == part.chosen_ == "shaped"
+    assert real_data.accuracy(part, unseen) == pytest.approx(
+        real_data.accuracy(whole, unseen), abs=0.01
+    )
+
+
+@pytest.mark.parametrize("family", [workloads.coverage, workloads.xos])
+def test_a_shape_is_not_missed_among_few_pairs(monkeypatch, family):
+    studies = [workloads.recorded(family, seed, 100, 2000) for seed in range(3)]
+    found = []
+    for limit in (0, 101):
+        monkeypatch.setattr(limits, "FEWEST_SHAPED_PAIRS", limit)
+        models = [(pl.PreferenceModel().fit(train), unseen) for train, unseen in studies]
+        found.append(np.mean([real_data.accuracy(*each) for each in models]))
+    assert found[1] == pytest.approx(found[0], abs=0.01)
+
+
+def test_tastes_that_are_too_much_work_draw_a_warning(monkeypatch):
+    rng, people = np.random.default_rng(0), np.repeat(np.arange(30), 30)
+    tastes, (first, second) = rng.normal(0, 2, (30, 6)), designs.random_pairings(6, 900, rng)
+    wins = tastes[people, first] - tastes[people, second] > rng.logistic(size=900)
+    data = pl.Comparisons(first, second, wins, respondents=people)
+    monkeypatch.setattr(limits, "TASTE_ENTRIES", 1800)
+    assert pl.PreferenceModel().fit(data).respondent_model_ == "tastes"
+    monkeypatch.setattr(limits, "TASTE_ENTRIES", 1799)
+    with pytest.warns(pl.PairlearnWarning, match="too many answers to learn each one's taste"):
+        pl.PreferenceModel().fit(data)
