@@ -85,3 +85,21 @@ def test_the_server_asks_close_pairs_and_settles_as_answers_come(serve):
     # Random pairs are 5.7 places apart on average, give or take 0.4.
     assert np.mean(gaps[100:]) < 3.5
     assert server.as_owner("results").body["settled"] > 0.8
+
+
+def test_the_best_of_what_is_left_is_settled_after_the_top_retires():
+    learner = pl.ActiveLearner(range(12), Best(repeats=True), random_state=0)
+    learner.run(pl.oracles.from_function(int), budget=40).retire(range(5, 12))
+    assert learner.run(pl.oracles.from_function(int), budget=80).settled > 0.8
+
+
+def test_people_who_ask_together_get_different_pairs(serve):
+    rows = np.random.default_rng(0).normal(size=(1500, 3)).round(2)
+    server = serve(
+        pd.DataFrame(rows).add_prefix("x").to_csv(index_label="name"), "--strategy", "best"
+    )
+    asked = [server.call("/api/question", server.join()).body for _ in range(40)]
+    assert (
+        len({frozenset(each[side]["label"] for side in ("first", "second")) for each in asked})
+        == 40
+    )

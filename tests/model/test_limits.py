@@ -54,6 +54,39 @@ def test_the_two_solvers(monkeypatch, name, per_player, with_items):
     assert both_sides(monkeypatch, name, size, measure)[1] > 0.85
 
 
+def test_levels_that_are_too_many_to_eliminate(monkeypatch):
+    rng, clubs = np.random.default_rng(0), np.arange(600) % 30
+    skill, (first, second) = (
+        rng.normal(size=30)[clubs] + rng.normal(size=600),
+        designs.random_pairings(600, 9000, rng),
+    )
+    data = pl.Comparisons(first, second, designs.play(skill, first, second, rng))
+    items, model = pd.DataFrame({"club": clubs.astype(str)}), pl.PreferenceModel()
+    both_sides(
+        monkeypatch,
+        "ELIMINATED_CELLS",
+        600 * 30,
+        lambda: quality(model.fit(data, items=items), np.arange(600), skill),
+    )
+
+
+def test_one_factor_in_place_of_a_sandwich(monkeypatch):
+    rng, people = np.random.default_rng(0), np.repeat(np.arange(40), 400)
+    skill, (first, second) = rng.normal(size=60), designs.random_pairings(60, len(people), rng)
+    tastes = skill + rng.normal(0, 0.5, (40, 60))
+    wins = tastes[people, first] - tastes[people, second] > rng.logistic(size=len(people))
+    data, model = (
+        pl.Comparisons(first, second, wins, respondents=people),
+        pl.PreferenceModel(respondents="pooled"),
+    )
+    both_sides(
+        monkeypatch,
+        "SANDWICH_CELLS",
+        60 * 60,
+        lambda: quality(model.fit(data), np.arange(60), skill),
+    )
+
+
 @pytest.mark.parametrize("n", [500, 501, 4000])
 def test_items_keep_their_own_weights_at_any_number(n):
     (right, covered), (plain, _) = (league(n, 18, with_items=each)() for each in (True, False))

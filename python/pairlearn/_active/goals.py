@@ -108,7 +108,7 @@ class Optimum(Goal):
         """How much of the way from an average thing to the best the leader is expected to go."""
         gains = draws - typical.mean(axis=0)
         shares = gains / np.maximum(gains.max(axis=0), np.finfo(float).eps)
-        return float(np.clip(shares[gains.mean(axis=1).argmax()].mean(), 0, 1))
+        return max(0.0, float(shares[gains.mean(axis=1).argmax()].clip(-1, 1).mean()))
 
 
 @lru_cache(maxsize=4)

@@ -116,9 +116,9 @@ class NoisyEngine:
         whose pairs with those before score highest in all."""
         candidates, rng = self.candidates(), np.random.default_rng([self._seed, len(self._told)])
         turn = range(len(self._told), len(self._told) + 1)
-        pair = next(ranked_pairs(self.acquisition, candidates, [], turn, rng))
+        pair = next(ranked_pairs(self.acquisition, candidates, [], turn, rng), ())
         rows, everyone = [candidates.row_of[key] for key in pair], np.arange(len(candidates.keys))
-        while len(rows) < min(size, len(everyone)):
+        while 0 < len(rows) < min(size, len(everyone)):
             others = np.setdiff1d(everyone, rows)
             pairs = np.repeat(rows, len(others)), np.tile(others, len(rows))
             scores = self.acquisition.score(candidates, *pairs, rng).reshape(len(rows), -1)

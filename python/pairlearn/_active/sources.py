@@ -42,7 +42,7 @@ class Source(ABC):
     @property
     @abstractmethod
     def typical(self) -> list[Any]:
-        """A few random things."""
+        """A few random things of those in play."""
 
     @property
     @abstractmethod
@@ -102,7 +102,8 @@ class ListSource(Source):
 
     @cached_property
     def typical(self) -> list[Any]:
-        return np.random.default_rng(self._seed).permutation(len(self._named))[:_N_TYPICAL].tolist()
+        rows = self._rows if len(self._rows) > 1 else np.arange(len(self._named))
+        return np.random.default_rng(self._seed).permutation(rows)[:_N_TYPICAL].tolist()
 
     @cached_property
     def inputs(self) -> Inputs:

@@ -81,7 +81,8 @@ class StudyModel:
         return fitted
 
     def settled(self, told: list[Observation], fitted: Fitted) -> float:
-        """Coin flips settle nothing, and start as likely as the model."""
+        """Coin flips start as likely as the model, and settle nothing. A model with a shape has no
+        evidence to weigh against them, so it is taken at its word."""
         from scipy.special import expit
 
         source, posterior, rng = self._source, fitted.posterior, np.random.default_rng(self._seed)

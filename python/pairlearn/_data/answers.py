@@ -139,7 +139,11 @@ def _of_comparisons(data: Comparisons, covariates: tuple[str, ...]) -> Answers:
         tasks = origin.restored(sides, data.weights, people, len(things))
         if not tasks.are_level.all():
             answers = Answers.of_observations(things, tasks, names, covariates)
-            return answers if tasks.is_within_limits else Answers(things, answers.pairs)
+            if tasks.is_within_limits:
+                return answers
+            if names:
+                warn("the tasks are too long to fit whole, so they count as pairs by nobody known")
+            return Answers(things, answers.pairs)
     shares = data.first_wins
     ties = bool((shares == 0.5).any()) and data._halves_are_ties
     if data._respondents is not None:

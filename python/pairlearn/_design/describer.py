@@ -30,7 +30,7 @@ class Describer:
         return self.inputs.encoding.read(given, name, blanks=blanks)
 
     def encode(self, things: Things, name: str) -> Encoded:
-        """The attributes, followed by a flag for each of those."""
+        """The attributes, followed by a flag for each thing that has a weight of its own."""
         from scipy import sparse
 
         encoded = self.inputs.encode(attributes_of(things, self.items, name), name)

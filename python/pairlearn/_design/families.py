@@ -24,8 +24,6 @@ _FULLER = 1.5
 # tables, scales that fitted noise gained up to 0.6 each.
 _KERNEL_PENALTY, _SCALE_PENALTY = 2.0, 0.75
 _INTERACTIONS_PENALTY = 1.0
-# The kernel for a search is exact at the things compared, or at so many of them.
-_MAX_SEARCHED = 300
 # Enough rows to know the typical distance between two.
 _SAMPLED_ROWS = 1000
 
@@ -69,7 +67,8 @@ class RadialFamily(ModelFamily):
     def plainest(self, rng: np.random.Generator) -> CandidateModel:
         factory = self.factory
         check_cells(factory.matrix.shape[0], factory.inputs.width)
-        sample = thinned(factory.attributes, _SAMPLED_ROWS).toarray()
+        rows = np.asarray(thinned(np.arange(len(factory.described)), _SAMPLED_ROWS), np.int64)
+        sample = factory.inputs.encode(factory.described[rows], "things").matrix.toarray()
         units = 1 / centre_and_spread(sample)[1] if self.standardize else factory.inputs.spread
         scales = units / ((self.bandwidth or median_distance(sample * units)) * np.sqrt(2))
         return CandidateModel(self.name, factory.kernel(scales, rng))
@@ -124,7 +123,9 @@ class AutomaticFamily(ModelFamily):
         factory = self.factory
         scales = np.full(factory.inputs.width, (2 * spread or 1) ** -0.5)
         points = thinned(factory.attributes, _SAMPLED_ROWS)
-        kernel = Kernel.at_some_of(points, scales, min(factory.room, _MAX_SEARCHED))
+        kernel = Kernel.at_some_of(
+            points, scales, min(factory.room, limits.INDUCING_POINTS_FOR_SEARCH)
+        )
         return FixedFamily(factory, "kernel", Prior.of(kernel) + factory.own)
 
     @property

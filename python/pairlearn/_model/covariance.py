@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._base.types import Floats, Matrix, State
+from .._base.types import Floats, Matrix
 from .matrices import product, square_sums
 
 
@@ -49,10 +49,3 @@ class Covariance:
         squares = self.scales**2
         own = (rows * rows) @ squares - 2 * (rows @ (less * squares)) + less**2 @ squares
         return variances + np.maximum(own, 0)
-
-    def state(self) -> State:
-        return {"scales": self.scales, "loadings": self.loadings}
-
-    @classmethod
-    def from_state(cls, state: State) -> Covariance:
-        return cls(state["scales"], state["loadings"])

@@ -60,6 +60,11 @@ class Design:
         n_dense = sum(part.shape[1] for part in parts if not is_thin(part))
         factors = prior.width <= min(limits.FACTORED, _SPARSE_BY_DENSE * n_dense + n_dense)
         are_local = [is_too_wide(part) and not factors for part in parts]
+        if any(are_local):  # the rest is then made dense, and the solver holds several such copies
+            are_local = [
+                found or (is_thin(part) and n_things * part.shape[1] > limits.ELIMINATED_CELLS)
+                for part, found in zip(parts, are_local, strict=True)
+            ]
         is_local = np.repeat([*are_local, False], [*prior.widths, n_context])
         local, shared = (
             [part for part, found in zip(parts, are_local, strict=True) if found == wanted]

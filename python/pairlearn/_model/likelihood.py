@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._base.types import Floats, State
+from .._base.types import Floats
 from .._data.observations import Observations
 
 # A link's table has nodes this far apart, out to so many on either side. Beyond, it is a line.
@@ -73,13 +73,6 @@ class Likelihood:
             for step in (-_STEP, _STEP)
         )
         return (high + low) / 2, (high - low) / (2 * _STEP)
-
-    def state(self) -> State:
-        return {"table": self.table}
-
-    @classmethod
-    def from_state(cls, state: State) -> Likelihood:
-        return cls(state["table"])
 
 
 def _hinge(margins: Floats) -> tuple[Floats, Floats]:

@@ -38,6 +38,8 @@ def product(matrix: Matrix, other: Floats) -> Floats:
     if isinstance(matrix, np.ndarray) or other.shape[1] <= NARROW:
         return matrix @ other
     filled = np.bincount(matrix.indices, minlength=len(other)) > _FILLED * matrix.shape[0]
+    if not filled.any():
+        return matrix @ other
     return matrix[:, filled].toarray() @ other[filled] + matrix[:, ~filled] @ other[~filled]
 
 

@@ -146,10 +146,11 @@ class Posterior:
     def state(self) -> State:
         return {
             "prior": self.prior.state(),
-            "likelihood": self.likelihood.state(),
+            "link": self.likelihood.table,
             "weights": self.weights,
             "variances": self.variances,
-            "covariance": self.covariance.state(),
+            "scales": self.covariance.scales,
+            "loadings": self.covariance.loadings,
             "none_features": self.none_features,
         }
 
@@ -158,10 +159,10 @@ class Posterior:
         prior = Prior.from_state(state["prior"])
         return (Sampled if isinstance(prior.terms[0], Drawn) else Posterior)(
             prior,
-            Likelihood.from_state(state["likelihood"]),
+            Likelihood(state["link"]),
             state["weights"],
             state["variances"],
-            Covariance.from_state(state["covariance"]),
+            Covariance(state["scales"], state["loadings"]),
             state["none_features"],
         )
 

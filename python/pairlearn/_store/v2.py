@@ -67,10 +67,10 @@ def _posterior(posterior: State) -> State:
     has_sides = len(weights) > sum(map(_width, terms)) + has_none
     return {
         "prior": {"terms": terms, "context": [_NONE] * has_none + [_FIRST_SIDE] * has_sides},
-        "likelihood": {"table": None},
+        "link": None,
         "weights": weights,
         "variances": posterior["variances"],
-        "covariance": _covariance(posterior["root"], len(weights)),
+        **_covariance(posterior["root"], len(weights)),
         "none_features": posterior.get("none_features"),
     }
 

@@ -189,7 +189,10 @@ class SharedScheduler(Scheduler):
         start = max(self._turn, len(self._writer.status.answered))
         self._turn, turns = start + self._n_left, range(start, start + self._n_left)
         pairs = ranked_pairs(self._acquisition, candidates, waiting, turns, self._rng)
-        self._ranked = list(islice(pairs, _MOST_TRIED))
+        taken = set(map(frozenset, waiting))
+        self._ranked = list(
+            islice((each for each in pairs if frozenset(each) not in taken), _MOST_TRIED)
+        )
 
     def _open_questions(self, respondent: Hashable) -> Iterator[Pair]:
         """Those of the others, the newest first."""

@@ -5,12 +5,11 @@ from functools import cached_property
 import numpy as np
 
 from ..._base.types import Floats, Ints, Matrix
+from .. import limits
 from ..covariance import Covariance
 from ..laplace import Solution
 from ..matrices import square_sums, thinned
 
-# People or things times weights, up to which the covariance is used in full.
-_MAX_CELLS = 30_000_000
 # People differ if their scores agree by this many standard deviations more than chance would have
 # it. Among people who are alike that happens in one or two studies in a hundred.
 _SIGNIFICANT = 2.5
@@ -38,7 +37,7 @@ class Influence:
         self._tasks = tasks = problem.observations
         self._precisions, self._covariance = solution.precisions, solution.factored.covariance
         cells = max(tasks.n_people, design.n_values) * len(solution.weights)
-        self._is_full = self._covariance.is_full and cells <= _MAX_CELLS
+        self._is_full = self._covariance.is_full and cells <= limits.SANDWICH_CELLS
         factor: Matrix = self._covariance.loadings
         if not self._is_full:
             degrees = design.degrees(solution.point.curvature)

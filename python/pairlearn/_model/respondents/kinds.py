@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
@@ -70,14 +70,8 @@ class Respondents:
         return np.where(self.flagged, np.array(list(ways))[likeliest], "").tolist()
 
     def state(self) -> State:
-        return {
-            "name": self.name,
-            "gains": self.gains,
-            "places": self.places,
-            "chances": self.chances,
-            "thresholds": self.thresholds,
-            "tastes": None if self.tastes is None else self.tastes.state(),
-        }
+        state = {each.name: getattr(self, each.name) for each in fields(self)}
+        return state | {"tastes": None if self.tastes is None else self.tastes.state()}
 
     @classmethod
     def from_state(cls, state: State) -> Respondents:

@@ -24,7 +24,7 @@ _IMAGINED_ONE_SIDED = 0.2
 # Multiples of the pooled threshold, from people who never tie to those who nearly always do.
 _THRESHOLDS = {0.01: 0.2, 0.1: 0.2, 0.3: 0.3, 0.6: 1, 1.0: 4, 1.5: 1, 2.3: 0.3, 3.5: 0.2, 6.0: 0.1}
 _N_QUANTILES = 7
-# RaterModel end once no more than this share of the answers changes kind. A few are usual.
+# Rounds end once no more than this share of the answers changes kind. A few are usual.
 _CONVERGED, _MAX_ROUNDS = 0.004, 15
 # Shares converge slowly where kinds are hard to tell apart, but a step is cheap.
 _SHARE_STEPS = 30

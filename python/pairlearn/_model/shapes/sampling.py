@@ -127,7 +127,7 @@ class ShapeDraws:
         if len(used) < 2:
             return 0.0
         utilities = self.drawn.utilities(self.problem.sets[thinned(used, _SAMPLED_THINGS)])
-        utilities /= np.maximum(utilities.std(axis=0), np.finfo(float).tiny)  # only order matters
+        utilities /= np.maximum(utilities.std(axis=0), np.finfo(float).eps)  # only order matters
         first, second = np.triu_indices(len(utilities), 1)
         leads = (utilities[first] - utilities[second]).reshape(
             len(first), min(self.n_chains, _N_GROUPS), -1

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 
@@ -20,7 +20,10 @@ _NO_VARIATION = 1e-12
 
 
 class Term(ABC):
-    """Maps a sparse matrix of inputs, one row a thing, to features that share a prior variance."""
+    """Maps a sparse matrix of inputs, one row a thing, to features that share a prior variance.
+
+    It is a dataclass, whose fields are what a model file holds.
+    """
 
     kind: ClassVar[str]
     """Its name in model files."""
@@ -51,13 +54,6 @@ class Term(ABC):
 
     @abstractmethod
     def __call__(self, inputs: Matrix) -> Matrix: ...
-
-    @abstractmethod
-    def state(self) -> State: ...
-
-    @classmethod
-    @abstractmethod
-    def from_state(cls, state: State) -> Self: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,10 +122,10 @@ class Prior:
         return missed
 
     def state(self) -> State:
-        terms = [{"kind": term.kind, **term.state()} for term in self.terms]
+        terms = [{"kind": term.kind, **vars(term)} for term in self.terms]
         return {"terms": terms, "context": [each._asdict() for each in self.context]}
 
     @classmethod
     def from_state(cls, state: State) -> Prior:
-        terms = (Term._kinds[term["kind"]].from_state(term) for term in state["terms"])
+        terms = (Term._kinds[term.pop("kind")](**term) for term in map(dict, state["terms"]))
         return cls(tuple(terms), tuple(Context(**each) for each in state["context"]))

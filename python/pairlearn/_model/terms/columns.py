@@ -1,9 +1,8 @@
 """A weight for each of some inputs."""
 
 from dataclasses import dataclass
-from typing import Self
 
-from ..._base.types import Matrix, State
+from ..._base.types import Matrix
 from .base import Term
 
 
@@ -21,13 +20,6 @@ class Columns(Term):
 
     def __call__(self, inputs: Matrix) -> Matrix:
         return inputs[:, self.start : self.stop]
-
-    def state(self) -> State:
-        return {"start": self.start, "stop": self.stop}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        return cls(state["start"], state["stop"])
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from ... import _core
-from ..._base.types import Floats, Matrix, State, Words
+from ..._base.types import Floats, Matrix, Words
 from .base import Term
 
 # As laid out in rust/core/src/shapes: each element's needs and then its plain weight.
@@ -71,10 +71,3 @@ class Drawn(Term):
             return None
         heights = np.exp(parts[:, needs]) * parts[:, [_GAIN]] / self.width
         return heights, self.tables[..., needs].transpose(0, 2, 1), roots
-
-    def state(self) -> State:
-        return {"tables": self.tables, "parts": self.parts}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        return cls.of(state["tables"], state["parts"])

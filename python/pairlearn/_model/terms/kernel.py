@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from ..._base.types import Floats, Matrix, State
+from ..._base.types import Floats, Matrix
 from ..kernels import gaussian_kernel, rough_points
 from ..matrices import dense, dense_if_narrow, inverse_factor, scaled_columns, times_triangle
 from .base import Term
@@ -52,10 +52,3 @@ class Kernel(Term):
     def __call__(self, inputs: Matrix) -> Floats:
         scaled = scaled_columns(dense_if_narrow(inputs[:, : len(self.scales)]), self.scales)
         return times_triangle(gaussian_kernel(scaled, self.inducing_points), self.projection)
-
-    def state(self) -> State:
-        return vars(self)
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        return cls(state["scales"], state["inducing_points"], state["projection"])

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from ..._base.types import Bools, Floats, Ints, Matrix, State
+from ..._base.types import Bools, Floats, Ints, Matrix
 from ..._data.observations import Observations
 from ..modes import smoothest_modes
 from .base import Term
@@ -62,10 +62,3 @@ class Ladder(Term):
         from scipy import sparse
 
         return sparse.csr_array(self._flags(inputs) @ self.modes)
-
-    def state(self) -> State:
-        return {"start": self.start, "modes": self.modes}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        return cls(state["start"], state["modes"])

@@ -1,9 +1,8 @@
 """A weight for each of some products of inputs."""
 
 from dataclasses import dataclass
-from typing import Self
 
-from ..._base.types import Floats, Matrix, State
+from ..._base.types import Floats, Matrix
 from ..kernels import products
 from .base import Term
 
@@ -30,10 +29,3 @@ class Products(Term):
         return products(
             inputs[:, : len(self.centre)].toarray() - self.centre, self.basis, self.groups
         )
-
-    def state(self) -> State:
-        return {"basis": self.basis, "groups": self.groups, "centre": self.centre}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        return cls(state["basis"], list(map(tuple, state["groups"])), state["centre"])

@@ -1,9 +1,8 @@
 """A weight for each of some linear combinations of the inputs."""
 
 from dataclasses import dataclass
-from typing import Self
 
-from ..._base.types import Floats, Matrix, State
+from ..._base.types import Floats, Matrix
 from .base import Term
 
 
@@ -21,10 +20,3 @@ class Projected(Term):
 
     def __call__(self, inputs: Matrix) -> Floats:
         return inputs[:, : len(self.projection)].toarray() @ self.projection
-
-    def state(self) -> State:
-        return {"projection": self.projection}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        return cls(state["projection"])

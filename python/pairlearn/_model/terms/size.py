@@ -2,11 +2,10 @@
 
 import math
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
-from ..._base.types import Floats, Matrix, State
+from ..._base.types import Floats, Matrix
 from .base import Term
 
 
@@ -34,10 +33,3 @@ class Size(Term):
         from scipy import sparse
 
         return sparse.csr_array(self.at(inputs.sum(axis=1)))
-
-    def state(self) -> State:
-        return {"caps": self.caps}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        return cls(tuple(state["caps"]))
