@@ -30,6 +30,11 @@ class Observation(NamedTuple):
         return cls((first, second), (-(sign > 0), -(sign < 0)), respondent)
 
 
+def compared(told: list[Observation]) -> list[Any]:
+    """The keys of the things shown, in the order of a model's rows."""
+    return list(dict.fromkeys(key for each in told for key in each.shown))
+
+
 @dataclass(eq=False)
 class Candidates:
     """Plain data, so that one process can fit them and another ask from them."""

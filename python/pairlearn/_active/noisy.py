@@ -14,7 +14,7 @@ from .._model import agreement
 from .._preference.fitted import Fitted
 from .._preference.fitting import Options
 from .acquisition import Acquisition
-from .candidates import Candidates, Observation
+from .candidates import Candidates, Observation, compared
 from .engine import OPEN, Pair, Seen
 from .sources import Source
 from .study_model import StudyModel
@@ -151,8 +151,7 @@ class NoisyEngine:
     def overruled(self) -> Ints:
         if not self._told or not self.fitted.goes_against_many:
             return np.empty(0, np.int64)
-        keys = list(dict.fromkeys(key for each in self._told for key in each.shown))
-        pairs = self.fitted.answers.pairs
+        keys, pairs = compared(self._told), self.fitted.answers.pairs
         against = agreement.overruled(pairs, self._utilities(keys))
         found = {frozenset((keys[a], keys[b])) for a, b in np.array(pairs.sides).T[against]}
         return np.flatnonzero([frozenset(each.shown) in found for each in self._told])

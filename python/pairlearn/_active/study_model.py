@@ -15,7 +15,7 @@ from .._model.posterior import Posterior
 from .._model.shapes import ShapeProblem, Tracker
 from .._preference.fitted import Fitted
 from .._preference.fitting import Fitting, Options, of_draws
-from .candidates import Candidates, Observation
+from .candidates import Candidates, Observation, compared
 from .goals import Goal
 from .sources import Source
 
@@ -59,7 +59,7 @@ class StudyModel:
             solution = fitting.selection(ROUGH).solution
             posterior = Posterior.of(solution, solution.covariance)
             log_bayes_factor = solution.log_bayes_factor
-        keys = source.candidates(self._goal, posterior, describer, _compared(told), rng)
+        keys = source.candidates(self._goal, posterior, describer, compared(told), rng)
         marginal = posterior.marginal(posterior.features(source.encoded(keys, describer)))
         found = Candidates(keys, marginal, source.inputs.width, log_bayes_factor)
         for answer in told:
@@ -86,9 +86,11 @@ class StudyModel:
         from scipy.special import expit
 
         source, posterior, rng = self._source, fitted.posterior, np.random.default_rng(self._seed)
-        # Only a shaped model can roam a space, so its questions' model finds the candidates there.
-        guide = posterior if posterior.drawn or self._tracker is None else self._guide(told)
-        keys = source.candidates(self._goal, guide, fitted.describer, _compared(told), rng)
+        guide = posterior
+        if posterior.drawn is None and self._tracker is not None:
+            # Only a shaped model can roam a space, so the questions' model finds the candidates.
+            guide = self._tracker.for_questions(told).posterior()
+        keys = source.candidates(self._goal, guide, fitted.describer, compared(told), rng)
         everything = list(dict.fromkeys([*keys, *source.typical]))
         marginal = posterior.marginal(
             posterior.features(source.encoded(everything, fitted.describer))
@@ -97,12 +99,8 @@ class StudyModel:
         found = self._goal.settled(draws[: len(keys)], draws[typical], rng)
         return float(expit(fitted.log_bayes_factor) * found)
 
-    def _guide(self, told: list[Observation]) -> Posterior:
-        assert self._tracker is not None
-        return self._tracker.for_questions(told).posterior()
-
     def _answers(self, told: list[Observation], *, by_name: bool) -> Answers:
-        keys, names = _compared(told), tuple[Any, ...]()
+        keys, names = compared(told), tuple[Any, ...]()
         if not told and self._tracker is None:
             keys = self._source.typical
             sides, half = (
@@ -118,14 +116,10 @@ class StudyModel:
         return Answers.of_observations(self._source.things(keys), _table(told, keys, people), names)
 
     def _shape_problem(self, told: list[Observation]) -> ShapeProblem:
-        source, keys = self._source, _compared(told)
+        source, keys = self._source, compared(told)
         pairs = _table(told, keys, np.zeros(len(told), np.int64)).as_pairs()
         sets, typical = source.words(keys), source.words(source.typical)
         return ShapeProblem(sets, source.inputs.width, pairs, typical, self._options.likelihood)
-
-
-def _compared(told: list[Observation]) -> list[Any]:
-    return list(dict.fromkeys(key for each in told for key in each.shown))
 
 
 def _table(told: list[Observation], keys: list[Any], people: Ints) -> Observations:

@@ -67,8 +67,8 @@ class RadialFamily(ModelFamily):
     def plainest(self, rng: np.random.Generator) -> CandidateModel:
         factory = self.factory
         check_cells(factory.matrix.shape[0], factory.inputs.width)
-        rows = np.asarray(thinned(np.arange(len(factory.described)), _SAMPLED_ROWS), np.int64)
-        sample = factory.inputs.encode(factory.described[rows], "things").matrix.toarray()
+        some = thinned(factory.described, _SAMPLED_ROWS)
+        sample = factory.inputs.encode(some, "things").matrix.toarray()
         units = 1 / centre_and_spread(sample)[1] if self.standardize else factory.inputs.spread
         scales = units / ((self.bandwidth or median_distance(sample * units)) * np.sqrt(2))
         return CandidateModel(self.name, factory.kernel(scales, rng))

@@ -110,12 +110,15 @@ class Design:
 
         if self.is_factored:
             return self.shared.matrix
-        whole = sparse.hstack([sparse.csr_array(self.local[1]), sparse.csr_array(self.shared[1])])
-        return sparse.csr_array(whole)[:, np.argsort(np.r_[self.local[0], self.shared[0]])]
+        whole = sparse.hstack([sparse.csr_array(each.matrix) for each in (self.local, self.shared)])
+        order = np.argsort(np.r_[self.local.columns, self.shared.columns])
+        return sparse.csr_array(whole)[:, order]
 
     def values(self, weights: Floats) -> Floats:
         shared = self.shared.matrix @ weights[self.shared.columns]
-        return shared if self.is_factored else shared + self.local[1] @ weights[self.local[0]]
+        if self.is_factored:
+            return shared
+        return shared + self.local.matrix @ weights[self.local.columns]
 
     def context(self, values: Floats) -> Floats:
         """What the covariates add to each slot's utility."""
@@ -123,7 +126,8 @@ class Design:
 
     def gathered(self, by_value: Floats) -> Floats:
         """From slopes in the values to slopes in the weights."""
-        by_weight = np.empty((len(self.local[0]) + len(self.shared[0]), *by_value.shape[1:]))
+        n_weights = len(self.local.columns) + len(self.shared.columns)
+        by_weight = np.empty((n_weights, *by_value.shape[1:]))
         for columns, matrix in (self.local, self.shared):
             if len(columns):
                 by_weight[columns] = matrix.T @ by_value
@@ -199,9 +203,8 @@ class Design:
         if len(factors):
             shape = len(factors), len(diagonal)
             coupled = sparse.csr_array((entries, *curvature.places()), shape=shape) @ rows
-            hessian = hessian + (coupled := dense_if_filled(coupled)).T @ scaled_rows(
-                coupled, factors
-            )
+            coupled = dense_if_filled(coupled)
+            hessian = hessian + coupled.T @ scaled_rows(coupled, factors)
         if self.has_few_things:
             hessian = matrix.T @ (dense_if_filled(hessian) @ matrix)
         return dense(hessian) + np.diag(JITTER * sizes)

@@ -51,6 +51,10 @@ class Selection:
     def score(self) -> float:
         return self.evidence[self.name]
 
+    @property
+    def penalty(self) -> float:
+        return self.solution.evidence - self.score
+
     def against(self, name: str, solution: Solution, penalty: float) -> "Selection":
         """The better of itself and a rival."""
         best, evidence = self.solution, dict(self.evidence)
@@ -148,7 +152,7 @@ def with_wide_own(best: Selection, inputs: Matrix) -> Selection:
     variances = np.r_[best.solution.variances[:-1], problem.typical_variances[-1]]
     start = guess_from(problem, best.solution, variances)
     solution = solve(problem, tolerance=ROUGH, start=start, bar=best.solution.evidence)
-    return best.against(best.name, solution, best.solution.evidence - best.score)
+    return best.against(best.name, solution, best.penalty)
 
 
 def with_ladder(best: Selection, inputs: Matrix, pairs: Observations, flags: Ints) -> Selection:
@@ -159,7 +163,6 @@ def with_ladder(best: Selection, inputs: Matrix, pairs: Observations, flags: Int
     are_matched = bool(best.solution.variances[flagging] < _MATCHED_VARIANCE)
     if (ladder := Ladder.of(pairs, flags, inputs.shape[1], suspected=are_matched)) is None:
         return best
-    penalty = best.solution.evidence - best.score
-    penalty += -_LADDER_HEAD_START if are_matched else _LADDER_PENALTY
+    penalty = best.penalty + (-_LADDER_HEAD_START if are_matched else _LADDER_PENALTY)
     solution = solve(best.posed(prior + Prior.of(ladder), inputs))
     return best.against(f"{best.name} + ladder", solution, penalty)

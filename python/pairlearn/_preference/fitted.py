@@ -239,9 +239,8 @@ class Fitted:
         return fitted
 
     def __getstate__(self) -> State:
-        _ = (
-            self.posterior.covariance
-        )  # worked out, it no longer refers to the solver's native objects
+        # Once worked out, it no longer refers to the solver's native objects.
+        _ = self.posterior.covariance
         return self.__dict__
 
     def summary(self) -> str:
