@@ -17,7 +17,6 @@ from .encoding import centre_and_spread
 from .factory import TermFactory
 from .terms import column_groups
 
-_FEW_THINGS = 500
 # All the answers together typically give a kernel this many times the variance that batches do.
 _FULLER = 1.5
 # In nats: for a kernel, and for each length scale that it learns. On simulated additive teams and
@@ -92,7 +91,8 @@ class AutomaticFamily(ModelFamily):
         penalty = _KERNEL_PENALTY + _SCALE_PENALTY * n_learned
         # The scales were learned from batches, which cannot see the detail that many answers
         # about a few things reveal.
-        is_dense = factory.matrix.shape[0] <= min(_FEW_THINGS, factory.pairs.n_distinct_pairs / 2)
+        most = min(limits.SHARPENED_THINGS, factory.pairs.n_distinct_pairs / 2)
+        is_dense = factory.matrix.shape[0] <= most
         for sharpening in (1, 1.5, 2.25) if is_dense else (1,):
             prior = factory.additive + factory.kernel(scales * sharpening, rng) + factory.own
             yield CandidateModel("kernel", prior, penalty, (None, _FULLER * variance))
