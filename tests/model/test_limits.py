@@ -45,13 +45,13 @@ def league(n, per_player, *, with_items):
 
 
 @pytest.mark.parametrize("with_items", [False, True])
-@pytest.mark.parametrize("per_player", [4, 18])
+@pytest.mark.parametrize("per_player", [1, 4, 18])
 @pytest.mark.parametrize("name", ["FACTORED_SPARSE", "FACTORED"])
 def test_the_two_solvers(monkeypatch, name, per_player, with_items):
     n = 301 if name == "FACTORED_SPARSE" else 700
     measure = league(n, per_player, with_items=with_items)
     size = n + (with_items and name == "FACTORED")
-    assert both_sides(monkeypatch, name, size, measure)[1] > 0.85
+    assert both_sides(monkeypatch, name, size, measure)[1] > (0.85 if per_player > 1 else 0.75)
 
 
 def test_levels_that_are_too_many_to_eliminate(monkeypatch):
@@ -157,17 +157,18 @@ def test_products_that_the_answers_cannot_teach_are_not_missed(monkeypatch):
 
 
 @IGNORE_OVERRULING
+@pytest.mark.filterwarnings("ignore:.*never seen")
 def test_a_kernel_on_rare_elements_is_not_missed(monkeypatch):
-    rng, sets = np.random.default_rng(0), pl.Sets.random(500, 1500, sizes=5, random_state=0)
-    worth = pl.functions.XOS.random(500, random_state=0)(sets)
+    rng, sets = np.random.default_rng(0), pl.Sets.random(1000, 2400, sizes=5, random_state=0)
+    worth = pl.functions.XOS.random(1000, random_state=0)(sets)
     worth, (first, second) = 2 * worth / worth.std(), designs.random_pairings(1200, 3000, rng)
     data = pl.Comparisons(sets[first], sets[second], designs.play(worth, first, second, rng))
     monkeypatch.setattr(limits, "SHAPED_ELEMENTS", 0)
 
-    def measure():
-        return quality(pl.PreferenceModel().fit(data), sets[1200:], worth[1200:])
+    def measure():  # an additive model's intervals do not claim to hold a worth like this one
+        return quality(pl.PreferenceModel().fit(data), sets[1200:], worth[1200:]) * [1, 0]
 
-    both_sides(monkeypatch, "RARE_COLUMNS_A_POINT", 1, measure)
+    both_sides(monkeypatch, "RARE_COLUMNS_A_POINT", limits.RARE_COLUMNS_A_POINT, measure)
 
 
 def test_a_long_list_is_sampled_at_no_cost(monkeypatch):

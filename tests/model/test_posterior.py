@@ -24,11 +24,11 @@ def test_mean_spread_and_draws_agree_with_quadrature(seed):
     pairs = Observations.summing((first, second), wins, np.ones(400), 30, ties=False)
     model = CandidateModel("additive", Prior.of(Columns(0, 2)))
     selection = select(model, lambda _: [], sparse.csr_array(things), pairs, LOGIT, Hyperprior())
-    posterior = Posterior.of(selection.solution)
+    posterior = Posterior.at_mean(selection.solution, selection.solution.covariance)
 
     grid = np.stack(np.meshgrid(*[np.linspace(-2, 2, 161)] * 2), axis=-1).reshape(-1, 2)
     fit = log_expit((grid @ leads.T) * (2 * wins - 1)).sum(axis=1)
-    mass = softmax(fit - (grid**2).sum(axis=1) / (2 * posterior.variances[0]))
+    mass = softmax(fit - grid**2 @ selection.solution.precisions / 2)
     utilities = grid @ things.T
     mean = mass @ utilities
     spread = np.sqrt(mass @ (utilities - mean) ** 2)

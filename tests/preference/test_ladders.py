@@ -47,7 +47,7 @@ def test_a_baseline_that_meets_anyone_does_not_hide_the_ladder(every, games, gap
     met = np.repeat(np.arange(0, 100, every), games)
     pairs = np.hstack([designs.ladder(100, 3, 10), [met, np.full(len(met), 100)]])
     skill, covered = np.r_[np.linspace(0, 10, 100), -gap], []
-    for rng in map(np.random.default_rng, range(4)):
+    for rng in map(np.random.default_rng, range(20)):
         model = pl.PreferenceModel().fit(pl.Comparisons(*pairs, designs.play(skill, *pairs, rng)))
         assert designs.tau(model.utility(range(101)), skill) > 0.9
         covered.append(designs.coverage(model, range(101), skill))
@@ -121,3 +121,15 @@ def test_a_ladder_of_many_fixed_teams_whose_size_matters():
     model = pl.PreferenceModel().fit(data)
     assert model.chosen_.startswith("additive + size")
     assert np.corrcoef(model.utility(teams), skill)[0, 1] > 0.95
+
+
+@pytest.mark.parametrize(("n_elements", "n_sets"), [(40, 45), (300, 360), (300, 250)])
+def test_few_bundles_of_many_elements_are_no_ladder(n_elements, n_sets):
+    rng, sets = (
+        np.random.default_rng(0),
+        pl.Sets.random(n_elements, n_sets, sizes=5, random_state=0),
+    )
+    pairs = designs.random_pairings(n_sets, 8 * n_sets, rng)
+    wins = designs.play(sets.to_matrix() @ rng.normal(0, 0.5, n_elements), *pairs, rng)
+    model = pl.PreferenceModel().fit(pl.Comparisons(sets[pairs[0]], sets[pairs[1]], wins))
+    assert "ladder" not in model.chosen_

@@ -42,14 +42,14 @@ def test_the_weights_minimise_the_penalised_loss(n_items, advantage):
         np.where(rng.random(len(base)) < 0.2, rng.random(len(base)), base.first_wins),
         rng.random(len(base)) * 3,
     )
-    model = PreferenceModel(first_advantage=advantage).fit(
+    model = PreferenceModel(first_advantage=advantage, prior_scale=0.8).fit(
         Comparisons(base.first, base.second, shares, weights=counts)
     )
     rows = (
         np.eye(n_items + 1)[base.first.astype(int)] - np.eye(n_items + 1)[base.second.astype(int)]
     )
     rows[:, -1] = advantage
-    precisions = np.r_[np.full(n_items, 1 / model._fit.posterior.variances[0]), 1 / 4]
+    precisions = np.r_[np.full(n_items, 1 / 0.8**2), 1 / 4]
 
     def loss(w):
         margins = rows @ w

@@ -107,7 +107,7 @@ class ListSource(Source):
 
     @cached_property
     def inputs(self) -> Inputs:
-        return Inputs.of(self._pool.things, standardize=not self._features.takes_similarities)
+        return self._features.inputs(self._pool.things)
 
     @property
     def n_things(self) -> float:

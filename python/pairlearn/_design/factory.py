@@ -11,11 +11,25 @@ from .._data.things import Things
 from .._model import limits
 from .._model.design import is_too_wide
 from .._model.matrices import is_thin
-from .._model.terms import Columns, Kernel, Own, Prior, Products
+from .._model.modes import weak_modes
+from .._model.terms import (
+    Bends,
+    Beyond,
+    Columns,
+    Kernel,
+    Logarithms,
+    Own,
+    Prior,
+    Products,
+    WeakDirections,
+)
 from .inputs import Inputs
 
 # Inducing points are picked from twice as many things, and from at least this many.
 _FEWEST_TO_PICK_FROM = 500
+# Where a learner chose the questions, most things are met too seldom to show their own worth.
+# Their attributes are first expected to explain all but this share, or they would not be given.
+_OWN_SHARE_IF_CHOSEN = 0.002
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +40,11 @@ class TermFactory:
     matrix: Matrix
     """A row for each thing compared. Columns past those of `inputs` flag items."""
     pairs: Observations
-    own_share: float = 1.0
     max_inducing: int = limits.INDUCING_POINTS[1]
+    are_chosen: bool = False
+    """Whether a learner chose the pairs, so that who met whom says nothing of its own."""
+    is_tuned: bool = True
+    """Or else the prior is the user's, and nothing is added to it."""
 
     @cached_property
     def attributes(self) -> Matrix:
@@ -37,10 +54,46 @@ class TermFactory:
     def additive(self) -> Prior:
         return Prior.of(Columns(0, self.inputs.width))
 
+    @cached_property
+    def allowances(self) -> Prior:
+        """What any linear model is given besides, so that its intervals hold."""
+        return self._weak(0, self.inputs.width) + self._weak(self.inputs.width, None)
+
+    def _weak(self, start: int, stop: int | None) -> Prior:
+        columns, (first, second) = self.matrix[:, start:stop], self.pairs.sides
+        are_attributes = self.inputs.encoding.kind == "table" and not start
+        if not self.is_tuned or not columns.nnz or (self.are_chosen and not are_attributes):
+            return Prior()
+        if self.are_chosen:  # attributes that go together still do under random pairs
+            second = np.random.default_rng(0).permutation(second)
+        modes = weak_modes(columns, (first, second), self.pairs.weights)
+        return Prior.of(WeakDirections(start, modes)) if modes.size else Prior()
+
+    @cached_property
+    def curves(self) -> Prior:
+        inputs = self.inputs
+        columns = np.flatnonzero(inputs.encoding.numeric & ~inputs.constant)
+        if not self.is_tuned or inputs.fences is None or not len(columns) * self.matrix.shape[0]:
+            return Prior()
+        numbers, fences = self.matrix[:, columns].toarray(), inputs.fences[columns]
+        zeros = -inputs.centre[columns] / inputs.spread[columns]
+        terms = (
+            Bends.of(columns, numbers),
+            Logarithms.of(columns, numbers, fences, zeros),
+            Beyond.of(columns, numbers, fences),
+        )
+        return Prior.of(*(term for term in terms if term.width))
+
     @property
     def own(self) -> Prior:
-        term = Own(self.inputs.width, self.matrix.shape[1], self.own_share)
+        share = _OWN_SHARE_IF_CHOSEN if self.are_chosen else 1.0
+        term = Own(self.inputs.width, self.matrix.shape[1], share)
         return Prior.of(term) if term.width else Prior()
+
+    @cached_property
+    def rest(self) -> Prior:
+        """The last terms of each model that the data choose from."""
+        return self.allowances + self.curves + self.own
 
     @property
     def room(self) -> int:
@@ -48,12 +101,18 @@ class TermFactory:
         taken = 0 if is_too_wide(self.attributes) else self.inputs.width
         return limits.DENSE_CELLS // max(len(self.pairs), self.matrix.shape[0]) - taken
 
-    def products(self, basis: str, groups: list[tuple[int, ...]], *, centred: bool) -> Prior:
-        """A term for the products of each degree, so that each is shrunk as it deserves."""
-        centre = self.attributes.mean(axis=0) if centred else np.zeros(self.inputs.width)
-        prior = Prior()
+    def products(self, basis: str, groups: list[tuple[int, ...]], *, local: bool) -> Prior:
+        """A term for the products of each degree, so that each is shrunk as it deserves. If
+        `local`, they are taken about the mean and within the range seen."""
+        prior, centre, bounds = Prior(), np.zeros(self.inputs.width), None
+        if local:
+            ends = [self.attributes.min(axis=0).toarray(), self.attributes.max(axis=0).toarray()]
+            bounds = np.where(self.inputs.encoding.numeric, np.vstack(ends), [[0.0], [1.0]])
+            centre = self.attributes.mean(axis=0)
         for size in sorted(set(map(len, groups))):
-            term = Products(basis, [group for group in groups if len(group) == size], centre)
+            term = Products(
+                basis, [group for group in groups if len(group) == size], centre, bounds
+            )
             prior += self.additive if basis == "and" and size == 1 else Prior.of(term)
         return prior if groups else self.additive
 

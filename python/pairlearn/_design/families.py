@@ -75,14 +75,14 @@ class RadialFamily(ModelFamily):
 
 class AutomaticFamily(ModelFamily):
     def plainest(self, rng: np.random.Generator) -> CandidateModel:
-        return CandidateModel("additive", self.factory.additive + self.factory.own)
+        return CandidateModel("additive", self.factory.additive + self.factory.rest)
 
     def rivals(self, plain: Solution, rng: np.random.Generator) -> Iterator[CandidateModel]:
         factory, attribute_of = self.factory, self.factory.inputs.encoding.attribute_of
         if not self.factory.are_alike or self._passed_limit or not len(factory.pairs):
             return
         if (interactions := self._interactions(plain)) is not None:
-            yield CandidateModel("interactions", interactions + factory.own, _INTERACTIONS_PENALTY)
+            yield CandidateModel("interactions", interactions + factory.rest, _INTERACTIONS_PENALTY)
         if factory.pairs.count * np.log(3) < _KERNEL_PENALTY:
             return  # even with every answer foreseen, it would lose to guessing
         scales, variance, n_learned = learn_scales(
@@ -91,10 +91,9 @@ class AutomaticFamily(ModelFamily):
         penalty = _KERNEL_PENALTY + _SCALE_PENALTY * n_learned
         # The scales were learned from batches, which cannot see the detail that many answers
         # about a few things reveal.
-        most = min(limits.SHARPENED_THINGS, factory.pairs.n_distinct_pairs / 2)
-        is_dense = factory.matrix.shape[0] <= most
+        is_dense = 2 * factory.matrix.shape[0] <= factory.pairs.n_distinct_pairs
         for sharpening in (1, 1.5, 2.25) if is_dense else (1,):
-            prior = factory.additive + factory.kernel(scales * sharpening, rng) + factory.own
+            prior = factory.additive + factory.kernel(scales * sharpening, rng) + factory.rest
             yield CandidateModel("kernel", prior, penalty, (None, _FULLER * variance))
 
     @property
@@ -113,7 +112,7 @@ class AutomaticFamily(ModelFamily):
         if count > limits.PRODUCTS and not shows_products(plain, factory.attributes, factory.pairs):
             return None
         groups = column_groups(encoding, 2, powers=bool(encoding.numeric.any()))
-        return factory.products("and", groups, centred=True)
+        return factory.products("and", groups, local=True)
 
     def for_search(self, spread: float) -> ModelFamily:
         """A kernel of standard width. Tuned on a few answers, any model is too sure of the

@@ -20,6 +20,7 @@ from .embedding import Embedding, ProductEmbedding, RadialEmbedding, SimilarityE
 from .encoding import Encoding
 from .factory import TermFactory
 from .families import AutomaticFamily, FixedFamily, ModelFamily, RadialFamily
+from .inputs import Inputs
 from .terms import (
     Terms,
     all_groups,
@@ -68,6 +69,10 @@ class Map:
 
     def check(self, things: Things) -> None:
         """Refuse a pool of the wrong form."""
+
+    def inputs(self, things: Things) -> Inputs:
+        """For learners from noisy answers. A map that was named gets the numbers as they are."""
+        return Inputs.of(things, standardize=not self.takes_similarities, bounded=self.is_open)
 
     def is_additive_for_shapes(self, things: Things | None) -> bool:
         """For the sampled model of these things, or of a space: whether it has no interactions."""
@@ -160,7 +165,7 @@ class _Products(Map):
             self._groups(encoding)  # which refuses too many
 
     def _family(self, factory: TermFactory) -> ModelFamily:
-        prior = factory.products(*self._groups(factory.inputs.encoding), centred=False)
+        prior = factory.products(*self._groups(factory.inputs.encoding), local=False)
         return FixedFamily(factory, str(self.given), prior)
 
     def embed(self, things: Things, *, standardize: bool, metric: bool = False) -> Embedding:
@@ -180,7 +185,7 @@ class _Linear(_Products):
         return all_groups(len(encoding.names), 1)
 
     def _family(self, factory: TermFactory) -> ModelFamily:
-        return FixedFamily(factory, str(self.given), factory.additive)
+        return FixedFamily(factory, str(self.given), factory.additive + factory.allowances)
 
 
 class _Parities(_Products):

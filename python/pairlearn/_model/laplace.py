@@ -43,6 +43,8 @@ class Solution:
     problem: Problem
     weights: Floats
     variances: Floats
+    stretches: Floats
+    """Under heavy tails: each weight's prior variance, as a multiple of its term's."""
     point: Point
     covariance: Covariance
     """The solver's own."""
@@ -51,7 +53,7 @@ class Solution:
 
     @property
     def precisions(self) -> Floats:
-        return self.problem.precisions(self.variances)
+        return self.problem.precisions(self.variances, self.stretches)
 
     @property
     def log_bayes_factor(self) -> float:
@@ -91,6 +93,7 @@ class Solution:
 class Guess(NamedTuple):
     weights: Floats
     variances: Floats
+    stretches: Floats
 
 
 def rival_tolerance(problem: Problem) -> float:
@@ -106,7 +109,8 @@ def guess_from(problem: Problem, other: Solution, variances: Floats) -> Guess:
     )
     precisions = problem.precisions(variances)
     covariance = problem.solver.covariance(curvature, precisions)
-    return Guess(problem.solver.solved(curvature, precisions, covariance, descent), variances)
+    weights = problem.solver.solved(curvature, precisions, covariance, descent)
+    return Guess(weights, variances, np.ones(problem.prior.width))
 
 
 def solve(
@@ -120,14 +124,10 @@ def solve(
     once the evidence cannot reach `bar`."""
     tuner, solver, weights = Tuner(problem), problem.solver, np.zeros(problem.prior.n_weights)
     if start is not None:
-        tuner.variances, weights = start.variances, start.weights
+        tuner.variances, tuner.stretches, weights = start.variances, start.stretches, start.weights
     point, evidence = problem.at(problem.design.values(weights)), -np.inf
     for steps in range(_MAX_STEPS):
-        precisions, before, surprise = (
-            problem.precisions(tuner.variances),
-            evidence,
-            tuner.surprise(),
-        )
+        precisions, before, surprise = tuner.precisions, evidence, tuner.surprise()
         step = newton_step(problem, solver, point, weights, precisions)
         weights, point, covariance, decrement = step
         if bar > -np.inf:
@@ -141,8 +141,8 @@ def solve(
                 problem, point, has_moved = moved, moved.at(point.values), True
         if not has_moved and decrement < tolerance * solver.slack:
             break
-    evidence = _log_marginal(point, weights, covariance, precisions) - surprise
-    return Solution(problem, weights, tuner.variances, point, covariance, evidence)
+    evidence = _log_marginal(point, weights, covariance, precisions) - tuner.surprise()
+    return Solution(problem, weights, tuner.variances, tuner.stretches, point, covariance, evidence)
 
 
 def _log_marginal(
@@ -154,7 +154,7 @@ def _log_marginal(
 
 def resolve(problem: Problem, start: Solution, *, tolerance: float = ROUGH) -> Solution:
     """The weights for other answers, or another loss, under the variances of `start`."""
-    weights, precisions = start.weights, problem.precisions(start.variances)
+    weights, precisions = start.weights, problem.precisions(start.variances, start.stretches)
     point = problem.at(problem.design.values(weights))
     for _ in range(_MAX_FIXED_STEPS):
         step = newton_step(problem, problem.solver, point, weights, precisions)
@@ -162,7 +162,7 @@ def resolve(problem: Problem, start: Solution, *, tolerance: float = ROUGH) -> S
         if decrement < tolerance:
             break
     evidence = _log_marginal(point, weights, covariance, precisions)
-    return Solution(problem, weights, start.variances, point, covariance, evidence)
+    return Solution(problem, weights, start.variances, start.stretches, point, covariance, evidence)
 
 
 def with_hinge(solution: Solution) -> Solution:

@@ -1,6 +1,6 @@
 """Every size at which the noisy model is worked out in another way, or cut short.
 
-A size should choose an algorithm, never a model, and one that must change the result should warn.
+A size chooses an algorithm, never a model, and one that must change the result warns.
 docs/preferences.md has this table for users, and tests/model/test_limits.py tries both sides.
 """
 
@@ -38,11 +38,6 @@ PRODUCTS_AN_ANSWER = 3
 RARE_COLUMNS_A_POINT = 2
 """Where things have few of many columns, and those outnumber the inducing points by more than this,
 the points touch too few of them for a kernel to learn anything. It is then not tried."""
-
-# Past this the fit does less, and does not warn.
-
-SHARPENED_THINGS = 500
-"""Among more things, no kernel is tried that is sharper than the learned one. Each costs a fit."""
 
 # Past these the fit does less, and warns.
 

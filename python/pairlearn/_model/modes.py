@@ -1,168 +1,178 @@
-"""The smoothest modes of the graph of who met whom: its Laplacian's lowest eigenvectors."""
+"""The directions in which opponents differ far less than the columns vary.
 
-from collections.abc import Callable
+They are the lowest eigenvectors of the Gram matrix of the pairs' differences, with each column
+scaled by its spread. For ids that is the normalised Laplacian of who met whom. An eigenvalue, or
+cost, is about 1 where independent columns are paired at random.
+"""
+
+from functools import cached_property
 
 import numpy as np
 
-from .._base.types import Floats, Ints, Matrix
-from .._data.observations import Observations
+from .._base.types import Bools, Floats, Ints, Matrix
+from . import limits
+from .matrices import dense, dense_if_filled, is_thin, scaled_columns
+from .solvers import conjugate_gradients
 
-# A mode's prior variance falls with the fourth power of its number, so later ones add little.
+# A mode's prior variance falls with the square of its cost, so later ones add little.
 _N_MODES, _SPARE_MODES, _ITERATIONS = 48, 16, 3
-# In a graph whose smoothest mode costs more than this share of the mean degree, all things are
-# near each other, and an independent prior does well.
-_WELL_MIXED = 0.3
-# A pair that met less than this share of the usual number of times may have met by chance.
-_RARE = 0.2
-# A thing with this many times the usual number of opponents may be a yardstick that meets anyone,
-# like a baseline bot. At most one thing in so many is taken for one, and at most a few in all.
-_HUB_OPPONENTS, _THINGS_A_HUB, _MAX_HUBS = 1.5, 16, 8
-# Up to this size any graph is cheap to factor.
-_FEW_THINGS = 300
-# Beyond it, a plain ladder is a band at most a third as wide as it is long. No band is factored
-# at more than this many multiplications.
-_WIDEST_BAND, _MAX_COST = 1 / 3, 2e10
-# Under random pairings, the circle of a thing's opponents outgrows any band within this many steps.
-_SCREENING_STEPS = 8
-# Lanczos's method serves wider graphs, whose modes are few. A prior needs them only roughly.
+# Above the first cost an independent prior does well. Few random pairs give lower costs by chance,
+# but hardly below the second, where a chain of more than 40 things has its lowest.
+_WELL_TESTED, _CHAIN = 0.3, 0.003
+# A thing with more than this many times the usual number of opponents may be a yardstick.
+_MANY = 1.5
+# Below this a cost is rounding error: no pair differs in that direction at all.
+_UNTESTED = 1e-11
+# Enough steps to tell a cost below `_CHAIN`. Well-mixed pairs need a tenth of them.
+_SCREENING_STEPS, _SCREENED = 80, 1e-14
+# No band is factored at more than this many multiplications.
+_MAX_COST = 2e10
+# Lanczos's method serves wider designs, whose modes are few. A prior needs them only roughly.
 _N_WIDE_MODES, _LANCZOS_TOLERANCE, _MAX_RESTARTS = 24, 1e-4, 40
-# Enough to tell a smooth mode from none.
-_SCREENING_TOLERANCE = 2e-2
+# Groups that never met get an offset each, which no answer narrows. Only the largest need one.
+_MAX_OFFSETS = 24
 
 
-def smoothest_modes(pairs: Observations, *, thorough: bool) -> tuple[Floats, Floats, Ints] | None:
-    """The eigenvalues above 0, their vectors, and each thing's connected group. None if the graph
-    is well mixed or, unless `thorough`, is large and not a band."""
-    from scipy import sparse
-    from scipy.sparse import csgraph
+def weak_modes(columns: Matrix, sides: tuple[Ints, Ints], weights: Floats) -> Floats:
+    """A column of weights for each weak direction, in proportion to one over its cost. Together
+    they give utilities a variance of about 1, and less as their costs near the well tested."""
+    gram = _Gram(columns, sides, weights * _likeness(sides, columns.shape[0]))
+    modes = np.zeros((columns.shape[1], 0))
+    if gram.width < 2:
+        return modes
+    by_chance = _least_by_chance(gram.width, weights.sum())
+    most = min(max(_WELL_TESTED * by_chance, 1 / gram.width, _CHAIN), _WELL_TESTED)
+    costs, vectors = gram.lowest(most)
+    costs, vectors = costs[costs > _UNTESTED], vectors[:, costs > _UNTESTED]
+    # Few things vary little in some directions by chance, which says nothing of their worth.
+    costs /= gram.spreads(vectors).clip(_least_by_chance(gram.width, columns.shape[0]), 1)
+    kept = np.flatnonzero(costs < most)[:_N_MODES]
+    if not len(kept):
+        return modes
+    costs, vectors = costs[kept], vectors[:, kept] * gram.units[:, None]
+    shares = vectors**2 / (vectors**2).sum(axis=0)
+    # Each is sized where it lies, so that a mode of two columns does not hide one of all.
+    sizes = np.exp(np.log(vectors**2 @ costs**-2 + np.finfo(float).tiny) @ shares)
+    found = np.hstack([vectors * (1 - costs / most) / costs / np.sqrt(sizes), gram.offsets()])
+    modes = np.zeros((columns.shape[1], found.shape[1]))
+    modes[gram.varies] = found / np.sqrt(gram.variance)
+    return modes
 
-    (first, second), n_things = pairs.sides, pairs.n_things
-    widest = np.sqrt(_MAX_COST / n_things)
-    is_hasty = not thorough and n_things > _FEW_THINGS
-    if not len(pairs) or (is_hasty and _spreads_fast(first, second, n_things, widest)):
-        return None
-    met = _meetings(pairs)
-    first, second = met.nonzero()
-    if not len(first):
-        return None
-    laplacian = sparse.csr_array(sparse.diags_array(met.sum(axis=1)) - met)
-    groups = csgraph.connected_components(met, directed=False)[1].astype(np.int64)
-    rank, most = n_things - groups.max() - 1, _WELL_MIXED * laplacian.diagonal().mean()
-    order = csgraph.reverse_cuthill_mckee(met, symmetric_mode=True)
-    place = np.argsort(order)
-    band = int(np.abs(place[first] - place[second]).max())
-    if rank < 2 or (is_hasty and band > min(widest, _WIDEST_BAND * n_things)):
-        return None
-    centred = _centring(groups)
-    if n_things > _FEW_THINGS and band > min(widest, _WIDEST_BAND * n_things):
-        smoothest = _by_lanczos(laplacian, centred, 1, _SCREENING_TOLERANCE)
-        if not smoothest.size or (smoothest * (laplacian @ smoothest)).sum() > most:
+
+def _least_by_chance(width: int, count: float) -> float:
+    """The least eigenvalue of the correlations of so many random rows (Marchenko and Pastur)."""
+    return float(max(0, 1 - np.sqrt(width / count)) ** 2)
+
+
+def _likeness(sides: tuple[Ints, Ints], n_things: int) -> Floats:
+    """For each pair. A yardstick that meets anyone, such as a baseline bot, is like none."""
+    opponents = sum(np.bincount(side, minlength=n_things) for side in sides)
+    usual = np.minimum(1, _MANY * np.quantile(opponents, 0.75) / np.maximum(opponents, 1)) ** 4
+    return usual[sides[0]] * usual[sides[1]]
+
+
+class _Gram:
+    def __init__(self, columns: Matrix, sides: tuple[Ints, Ints], weights: Floats) -> None:
+        from scipy import sparse
+
+        n_things = columns.shape[0]
+        self._met = sparse.coo_array((weights, sides), shape=(n_things, n_things))
+        self._degrees = sum(np.bincount(side, weights, n_things) for side in sides)
+        total = max(2 * weights.sum(), np.finfo(float).tiny)
+        squares = self._degrees @ (columns * columns)
+        spreads = squares - (self._degrees @ columns) ** 2 / total
+        self.varies: Bools = spreads > _UNTESTED * squares
+        self.units, self.variance = spreads[self.varies] ** -0.5, spreads.sum() / total
+        self._columns = dense_if_filled(scaled_columns(columns[:, self.varies], self.units))
+        self.width = len(self.units)
+
+    def _times(self, vector: Floats) -> Floats:
+        values = self._columns @ vector
+        leads = self._degrees * values - self._met @ values - self._met.T @ values
+        return self._columns.T @ leads
+
+    def spreads(self, vectors: Floats) -> Floats:
+        """How much the things compared vary along each: 1 if the columns are independent."""
+        values = self._columns @ vectors
+        return self._degrees @ values**2 - (self._degrees @ values) ** 2 / self._degrees.sum()
+
+    @cached_property
+    def _matrix(self) -> Matrix:
+        from scipy import sparse
+
+        laplacian = sparse.csr_array(sparse.diags_array(self._degrees) - self._met - self._met.T)
+        return self._columns.T @ (laplacian @ self._columns)
+
+    def lowest(self, most: float) -> tuple[Floats, Floats]:
+        """Costs in order, and their vectors. Those above `most` may be left out."""
+        if self.width <= limits.FACTORED_SPARSE:
+            from scipy.linalg import eigh
+
+            return eigh(dense(self._matrix), subset_by_value=(_UNTESTED, most))
+        start = np.random.default_rng(0).standard_normal(self.width)
+        if self._least_cost(start) >= most:
+            return np.empty(0), np.empty((self.width, 0))
+        block = self._by_band() if is_thin(self._columns) else None
+        block = self._by_lanczos(start) if block is None else block
+        images = np.array([self._times(each) for each in block.T]).reshape(-1, self.width)
+        costs, rotation = np.linalg.eigh(images @ block)
+        return costs, block @ rotation
+
+    def _least_cost(self, start: Floats) -> float:
+        """But for those of 0. It is the least within the span of conjugate gradients' steps."""
+        steps, sides = [], self._times(start)
+
+        def times(step: Floats) -> Floats:
+            image = self._times(step)
+            steps.append(step / np.sqrt(step @ image))
+            return image
+
+        enough = max(_SCREENED * (sides @ sides), _UNTESTED**2)
+        conjugate_gradients(times, np.copy, sides, _SCREENING_STEPS, lambda _: enough)
+        return float(1 / np.linalg.eigvalsh(np.inner(steps, steps))[-1]) if steps else np.inf
+
+    def _by_band(self) -> Floats | None:
+        """A basis of the lowest modes by inverse iteration, if some order gives a narrow band."""
+        from scipy import sparse
+        from scipy.linalg import cho_solve_banded, cholesky_banded
+        from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+        matrix = sparse.csr_array(self._matrix)
+        order = reverse_cuthill_mckee(matrix, symmetric_mode=True)
+        matrix = matrix[order][:, order]
+        upper = sparse.coo_array(sparse.triu(matrix))
+        if (band := int((upper.col - upper.row).max())) ** 2 * self.width > _MAX_COST:
             return None
-    if band <= widest:
-        solve = _band_solver(laplacian[order][:, order], groups[order], band)
-        count = min(_N_MODES + _SPARE_MODES, rank)
-        block = centred(np.random.default_rng(0).standard_normal((n_things, count)))
-        for _ in range(_ITERATIONS):
-            block = np.linalg.qr(centred(solve(block[order])[place]))[0]
-    else:
-        block = _by_lanczos(laplacian, centred, _N_WIDE_MODES, _LANCZOS_TOLERANCE)
-    costs, rotation = np.linalg.eigh(block.T @ (laplacian @ block))
-    if not len(costs) or not 0 < costs[0] <= most:
-        return None
-    return costs[:_N_MODES], block @ rotation[:, :_N_MODES], groups
+        banded = np.zeros((band + 1, self.width))
+        banded[band + upper.row - upper.col, upper.col] = upper.data
+        # The lowest cost of a chain is a few times this, which makes the matrix invertible.
+        banded[band] += self.width**-2.0
+        factor = cholesky_banded(banded, overwrite_ab=True), False
+        count = min(_N_MODES + _SPARE_MODES, self.width)
+        block = np.random.default_rng(0).standard_normal((self.width, count))
+        for _ in range(_ITERATIONS):  # the product takes out the directions that cost nothing
+            block = matrix @ cho_solve_banded(factor, cho_solve_banded(factor, block))
+            block = np.linalg.qr(block)[0]
+        return block[np.argsort(order)]
 
+    def _by_lanczos(self, start: Floats) -> Floats:
+        """A basis of as many of the lowest modes as converge."""
+        from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigsh
 
-def _meetings(pairs: Observations) -> Matrix:
-    """A rare meeting says less about likeness than a usual number of them. More says no more."""
-    from scipy import sparse
-    from scipy.sparse.csgraph import connected_components
+        shape = self.width, self.width
+        kept = LinearOperator(shape, lambda each: each - self._times(each), dtype=np.float64)
+        settings = {"tol": _LANCZOS_TOLERANCE, "maxiter": _MAX_RESTARTS}
+        try:
+            return eigsh(kept, _N_WIDE_MODES, v0=self._times(start), which="LA", **settings)[1]
+        except ArpackNoConvergence as partial:
+            return partial.eigenvectors.real
 
-    counts = sparse.csr_array((pairs.weights, pairs.sides), shape=(pairs.n_things,) * 2)
-    met: Matrix = counts + counts.T
-    met.data = np.clip(met.data / np.quantile(met.data, 0.75), _RARE / 2, 1)
-    met = _without_hubs(met)
-    # Rare meetings may be between anyone. They are left out, if the others link the same things.
-    usual = met * (met > _RARE)
-    usual.eliminate_zeros()
-    return usual if connected_components(usual)[0] == connected_components(met)[0] else met
+    def offsets(self) -> Floats:
+        """Flags for the largest groups of columns that no pair ties to the others."""
+        from scipy.sparse.csgraph import connected_components
 
-
-def _without_hubs(met: Matrix) -> Matrix:
-    """A hub becomes a group of its own, along with the things that met only hubs."""
-    from scipy import sparse
-
-    opponents = np.diff(met.indptr)
-    # One game against each is how a yardstick is used, so that counts double.
-    reach = opponents * (1 + (met.max(axis=1).toarray().ravel() <= _RARE))
-    widest = np.argsort(-reach, kind="stable")[: min(_MAX_HUBS, len(reach) // _THINGS_A_HUB)]
-    is_hub = np.zeros(len(reach), dtype=bool)
-    is_hub[widest] = reach[widest] > _HUB_OPPONENTS * max(2, np.median(opponents))
-    if not is_hub.any():
-        return met
-    is_apart, pairs = is_hub | (met @ ~is_hub == 0), met.tocoo()
-    kept = is_apart[pairs.row] == is_apart[pairs.col]
-    kept &= ~(is_hub[pairs.row] & is_hub[pairs.col])
-    return sparse.csr_array((pairs.data[kept], (pairs.row[kept], pairs.col[kept])), shape=met.shape)
-
-
-def _spreads_fast(first: Ints, second: Ints, n_things: int, widest: float) -> bool:
-    """A cheap sign that no band holds the pairs: in one, a circle grows by a band at each end."""
-    reached = np.zeros(n_things, dtype=bool)
-    reached[first[len(first) // 2]] = True
-    for _ in range(_SCREENING_STEPS):
-        before, crossing = reached.sum(), np.flatnonzero(reached[first] != reached[second])
-        reached[first[crossing]] = reached[second[crossing]] = True
-        if reached.sum() - before > min(2 * widest, _WIDEST_BAND * n_things):
-            return True
-    return False
-
-
-def _centring(groups: Ints) -> Callable[[Floats], Floats]:
-    """Takes each group's mean away, and with it the modes that cost nothing."""
-    from scipy import sparse
-
-    shares = 1 / np.bincount(groups)[groups]
-    members: Matrix = sparse.csr_array((shares, (groups, np.arange(len(groups)))))
-    return lambda block: block - np.asarray(members @ block)[groups]
-
-
-def _band_solver(laplacian: Matrix, groups: Ints, band: int) -> Callable[[Floats], Floats]:
-    from scipy import sparse
-    from scipy.linalg import cho_solve_banded, cholesky_banded
-
-    upper, banded = sparse.coo_array(sparse.triu(laplacian)), np.zeros((band + 1, len(groups)))
-    banded[band + upper.row - upper.col, upper.col] = upper.data
-    # Pinning one thing of each group makes it invertible, and changes solutions by a constant.
-    banded[band, np.unique(groups, return_index=True)[1]] += 1
-    factor = cholesky_banded(banded, overwrite_ab=True)
-    return lambda block: cho_solve_banded((factor, False), block)
-
-
-def _by_lanczos(
-    laplacian: Matrix, centred: Callable[[Floats], Floats], count: int, tolerance: float
-) -> Floats:
-    """An orthonormal basis of as many of the smoothest modes as converge."""
-    from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigsh
-
-    # With degrees scaled to 1, what a step of smoothing keeps best is the smoothest.
-    scales = np.maximum(laplacian.diagonal(), np.finfo(float).tiny) ** -0.5
-
-    def without_constants(vector: Floats) -> Floats:
-        return vector - _constant_part(vector * scales, scales**-2, centred) / scales
-
-    def smoothed(vector: Floats) -> Floats:
-        return without_constants(vector - scales * (laplacian @ (scales * vector)) / 2)
-
-    start = without_constants(np.random.default_rng(0).standard_normal(len(scales)))
-    smoothing = LinearOperator(laplacian.shape, smoothed, dtype=np.float64)
-    try:
-        vectors = eigsh(smoothing, count, v0=start, tol=tolerance, maxiter=_MAX_RESTARTS)[1]
-    except ArpackNoConvergence as partial:
-        vectors = partial.eigenvectors.real
-    return np.linalg.qr(centred(vectors * scales[:, None]))[0]
-
-
-def _constant_part(values: Floats, weights: Floats, centred: Callable[[Floats], Floats]) -> Floats:
-    """Each group's weighted mean."""
-    weighted = values * weights
-    return (weighted - centred(weighted)) / (weights - centred(weights))
+        if not is_thin(self._columns):
+            return np.empty((self.width, 0))
+        groups = connected_components(self._matrix, directed=False)[1]
+        largest = np.argsort(-np.bincount(groups), kind="stable")[: _MAX_OFFSETS * groups.any()]
+        return (groups[:, None] == largest).astype(np.float64)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import NormalDist
 from typing import Any, NamedTuple, cast
@@ -17,6 +17,7 @@ from .laplace import Solution
 from .likelihood import Likelihood
 from .marginal import Marginal
 from .matrices import product
+from .moments import mean_weights, widened
 from .terms import Drawn, Prior
 
 _CHUNK_CELLS = 4_000_000
@@ -52,10 +53,15 @@ class Posterior:
         parts = solution.weights, solution.variances, covariance or solution
         return cls(problem.prior, problem.likelihood, *parts, problem.design.average)
 
+    @classmethod
+    def at_mean(cls, solution: Solution, covariance: Covariance | None = None) -> Posterior:
+        """For results. The mode is enough to choose a question."""
+        return replace(cls.of(solution, covariance), weights=mean_weights(solution))
+
     @property
     def covariance(self) -> Covariance:
         if isinstance(self._covariance, Solution):
-            self._covariance = self._covariance.factored.covariance
+            self._covariance = widened(self._covariance).covariance
         return self._covariance
 
     @property

@@ -95,12 +95,21 @@ class Problem:
         threshold = self.likelihood.threshold
         return np.full(len(self.observations), threshold) if np.any(threshold) else np.empty(0)
 
+    @property
+    def tailed(self) -> list[tuple[int, slice]]:
+        """The terms whose weights have heavy tails, and where those lie. A known prior has none."""
+        found = enumerate(zip(self.prior.terms, self.prior.spans, strict=True))
+        is_tuned = self.hyperprior.known_scale is None
+        return [
+            (at, span) for at, (term, span) in found if is_tuned and term.has_tails and term.width
+        ]
+
     def by_term(self, values: Floats) -> Floats:
         return np.array([values[span].sum() for span in self.prior.spans])
 
-    def precisions(self, variances: Floats) -> Floats:
+    def precisions(self, variances: Floats, stretches: Floats | float = 1.0) -> Floats:
         fixed = [term.variance for term in self.prior.context]
-        return 1 / np.r_[np.repeat(variances, self.prior.widths), fixed]
+        return 1 / np.r_[np.repeat(variances, self.prior.widths) * stretches, fixed]
 
     @cached_property
     def typical_variances(self) -> Floats:

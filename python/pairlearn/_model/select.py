@@ -5,16 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._base.types import Ints, Matrix
+from .._base.types import Matrix
 from .._data.observations import Observations
 from .laplace import PRECISE, ROUGH, Guess, Solution, guess_from, rival_tolerance, solve
 from .likelihood import Likelihood
 from .matrices import dense, square_sums, thinned
 from .problem import Hyperprior, Problem
-from .terms import Ladder, Own, Prior, Size
+from .terms import Own, Prior, Size
 
-# In nats. Sparse random pairings can look like a ladder by chance.
-_LADDER_PENALTY = 1.0
 # In nats for each term, so that a size that does nothing is left out.
 _SIZE_PENALTY = 2.0
 # A curve in the size has no more knots than this.
@@ -25,9 +23,6 @@ _LEFT_OVER = 0.15
 _TESTED_PAIRS, _TESTED_CELLS, _SIGNIFICANT = 10_000, 500_000, 4.0
 # A column is not stretched beyond that of a level which one thing in a hundred has.
 _LEAST_SPREAD = 0.1
-# Opponents whose utilities have a variance below this were probably matched. A ladder then has a
-# head start, since without one a wide field would be reported as level, with narrow intervals.
-_MATCHED_VARIANCE, _LADDER_HEAD_START = 0.5, 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,16 +148,3 @@ def with_wide_own(best: Selection, inputs: Matrix) -> Selection:
     start = guess_from(problem, best.solution, variances)
     solution = solve(problem, tolerance=ROUGH, start=start, bar=best.solution.evidence)
     return best.against(best.name, solution, best.penalty)
-
-
-def with_ladder(best: Selection, inputs: Matrix, pairs: Observations, flags: Ints) -> Selection:
-    """Add a ladder to the chosen prior, if the evidence wants one. `flags` has, for each thing,
-    an input that flags it alone."""
-    prior = best.solution.problem.prior
-    flagging = -1 if isinstance(prior.terms[-1], Own) else 0
-    are_matched = bool(best.solution.variances[flagging] < _MATCHED_VARIANCE)
-    if (ladder := Ladder.of(pairs, flags, inputs.shape[1], suspected=are_matched)) is None:
-        return best
-    penalty = best.penalty + (-_LADDER_HEAD_START if are_matched else _LADDER_PENALTY)
-    solution = solve(best.posed(prior + Prior.of(ladder), inputs))
-    return best.against(f"{best.name} + ladder", solution, penalty)

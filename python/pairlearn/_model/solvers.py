@@ -98,7 +98,7 @@ class ConjugateGradients:
             across, block = features.T @ by_value, matrix.T @ by_value
             block += np.diag(precisions[shared] + JITTER * np.abs(block.diagonal()))
             units = block.diagonal() ** -0.5
-            shifts, residuals = _conjugate_gradients(
+            shifts, residuals = conjugate_gradients(
                 lambda some: (
                     features.T @ design.hessian_times(curvature, features @ some)
                     + precisions[local, None] * some
@@ -127,12 +127,12 @@ class ConjugateGradients:
             return design.gathered(by_value) + (weights.T * precisions).T
 
         enough = _SHRINKAGE * np.vdot(sides, covariance.times(sides))
-        return _conjugate_gradients(
+        return conjugate_gradients(
             times_hessian, covariance.times, sides, _MAX_ITERATIONS, lambda _: enough
         )[0]
 
 
-def _conjugate_gradients(
+def conjugate_gradients(
     times: Callable[[Floats], Floats],
     guess: Callable[[Floats], Floats],
     sides: Floats,

@@ -1,12 +1,15 @@
 """A fitted model as a table of average effects.
 
 An effect is a difference between the features of changed things, so one rule serves every model,
-and its interval follows from the covariance of the weights.
+and its interval follows from the covariance of the weights. Changed rows of a table may be ones
+that could never be shown, so their effects are then moved to the linear model that is nearest to
+the fitted one over the pairs compared.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +17,7 @@ import numpy as np
 
 from .._base.types import Floats, Matrix
 from .._data.covariates import kind_of
-from .._model.matrices import dense
+from .._model.matrices import dense, thinned
 from .._model.posterior import interval_columns
 from .._model.terms import Size
 from .fitted import Fitted
@@ -27,6 +30,10 @@ _MAX_KERNEL_COLUMNS, _MAX_PRODUCT_COLUMNS = 20, 100
 # Effects are averaged over so many things, or as few as the second number to fit the third.
 _BACKGROUND_SIZE, _FEWEST, _BACKGROUND_CELLS = 128, 16, 40_000
 _ROWS_AT_ONCE = 512
+# The nearest linear model is found from so many pairs, or fewer to fit the second number.
+_PROJECTED_PAIRS, _PROJECTED_CELLS = 4000, 2_000_000
+# An effect that the pairs test less than this share of one pair would is left as it was.
+_UNTESTED = 0.1
 
 
 def effects_table(fitted: Fitted, level: float) -> pd.DataFrame:
@@ -38,7 +45,7 @@ def effects_table(fitted: Fitted, level: float) -> pd.DataFrame:
         means, variances = _additive_effects(fitted)
     else:
         contrasts = Contrasts(fitted)
-        means, variances = contrasts.effects(terms)
+        means, variances = posterior.mean(contrasts.main), posterior.variance(contrasts.main)
         pairs = contrasts.pairs(np.argsort(-np.abs(means), kind="stable"))
         means, variances = np.hstack([[means, variances], contrasts.effects(pairs)])
         terms += pairs
@@ -91,11 +98,19 @@ def _additive_effects(fitted: Fitted) -> tuple[Floats, Floats]:
     return means, variances
 
 
+def _ridge(inputs: Floats, targets: Floats, penalty: float) -> Floats:
+    if inputs.shape[1] <= len(inputs):
+        gram = inputs.T @ inputs + penalty * np.eye(inputs.shape[1])
+        return np.linalg.solve(gram, inputs.T @ targets)
+    return inputs.T @ np.linalg.solve(inputs @ inputs.T + penalty * np.eye(len(inputs)), targets)
+
+
 class Contrasts:
     """Differences of features, averaged over a background of the things compared."""
 
     def __init__(self, fitted: Fitted) -> None:
-        self._encoding, self._posterior = fitted.inputs.encoding, fitted.posterior
+        self._fitted, self._encoding = fitted, fitted.inputs.encoding
+        self._posterior = fitted.posterior
         inputs, degree = fitted.training_inputs, fitted.posterior.prior.degree
         # An item's own weight is no part of an attribute's effect.
         self._interacts, self._n_inputs, inputs = (
@@ -125,9 +140,37 @@ class Contrasts:
         parts = ([posterior.mean(each), posterior.variance(each)] for each in self._parts(terms))
         return np.hstack([np.empty((2, 0)), *parts])
 
-    def features(self, terms: list[tuple[int, ...]]) -> Floats:
-        """A row for each term, whose product with the weights is its effect."""
-        return np.vstack(list(self._parts(terms)))
+    @cached_property
+    def main(self) -> Floats:
+        """A row for each column, whose product with the weights is its effect."""
+        return self._averaged + self._correction
+
+    @cached_property
+    def _averaged(self) -> Floats:
+        parts = self._parts([(column,) for column in range(self._fitted.inputs.width)])
+        return np.vstack([np.empty((0, self._posterior.width)), *parts])
+
+    @cached_property
+    def _correction(self) -> Floats:
+        """What the averaged effects leave of the margins, regressed on the pairs' differences."""
+        fitted, encoding = self._fitted, self._encoding
+        if encoding.kind != "table" or self._posterior.prior.is_sparse:
+            return np.zeros_like(self._averaged)
+        inputs, most = fitted.training_inputs[:, : fitted.inputs.width], self._averaged.shape
+        pairs = thinned(fitted.answers.pairs, min(_PROJECTED_PAIRS, _PROJECTED_CELLS // max(most)))
+        used, sides = np.unique(pairs.sides, return_inverse=True)
+        rows, (first, second) = inputs[used].toarray(), sides.reshape(2, -1)
+        features = dense(self._of([rows]))
+        left = features - rows @ self._averaged
+        is_tame = ~fitted.inputs.are_wild(rows).any(axis=1)
+        roots = np.sqrt(pairs.weights) * is_tame[first] * is_tame[second]
+        leads, left = (roots[:, None] * (each[first] - each[second]) for each in (rows, left))
+        found = _ridge(leads, left, _UNTESTED)
+        shares = inputs.mean(axis=0)
+        for attribute in np.unique(encoding.attribute_of[~encoding.numeric]):
+            levels = encoding.attribute_of == attribute
+            found[levels] -= shares[levels] @ (found + self._averaged)[levels]
+        return found
 
     def _parts(self, terms: list[tuple[int, ...]]) -> Iterator[Floats]:
         from scipy import sparse
@@ -155,7 +198,7 @@ class Contrasts:
         for column, value in settings:
             moved = self._moved(self._background, column, 1)
             moved[:, column] = value
-            features.append(self._of([moved]).mean(axis=0))
+            features.append(self._of([moved]).mean(axis=0) + value * self._correction[column])
         (columns, values), shape = zip(*settings, strict=True), (len(settings), self._n_inputs)
         places = np.arange(len(settings)), np.array(columns)
         return np.array(features), sparse.csr_array((np.array(values, float), places), shape=shape)

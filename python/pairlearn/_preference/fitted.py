@@ -23,7 +23,7 @@ from .._model import agreement
 from .._model.matrices import thinned
 from .._model.posterior import Posterior
 from .._model.respondents import Respondents
-from .._model.terms import Ladder, Size
+from .._model.terms import Prior, Size, WeakDirections
 from .diagnostics import Diagnostics, components, diagnose
 from .disconnection import Disconnection
 
@@ -31,6 +31,12 @@ PAIR = np.array([0, 1])
 """The places of a pair's two sides."""
 # Enough things to stand for the average one, where features are costly.
 _SAMPLED_THINGS = 2000
+
+
+def ladders_of(prior: Prior, inputs: Inputs) -> list[WeakDirections]:
+    """The weak directions among ids, items or elements, and not among attributes."""
+    weak = [term for term in prior.terms if isinstance(term, WeakDirections)]
+    return [term for term in weak if inputs.encoding.kind != "table" or term.start >= inputs.width]
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +109,7 @@ class Fitted:
         unknown = np.zeros(len(unique))
         for at in encoded.unknown.values():
             unknown[at] += self.posterior.variances[0]
-        if isinstance(ladder := self.posterior.prior.terms[-1], Ladder):
+        for ladder in ladders_of(self.posterior.prior, self.inputs):
             # A thing that met no other could stand anywhere on the ladder.
             unknown += ~ladder.places(encoded.matrix) * self._utilities.var()
         return Batch(

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from .._base.types import Ints
 from .._base.validation import warn
 from .._data.answers import Answers
 from .._data.choices import Choices
@@ -18,7 +17,6 @@ from .._data.things import Things
 from .._design.describer import Describer, attributes_of, read_items
 from .._design.factory import TermFactory
 from .._design.families import ModelFamily
-from .._design.inputs import Inputs
 from .._design.maps import Map
 from .._model import limits, shapes
 from .._model.laplace import PRECISE, Solution, solve, with_hinge
@@ -27,9 +25,9 @@ from .._model.matrices import thinned
 from .._model.posterior import Posterior
 from .._model.problem import Hyperprior
 from .._model.respondents import Attributes, Judgement, Respondents, judge
-from .._model.select import Selection, select, with_ladder, with_size, with_wide_own
+from .._model.select import Selection, select, with_size, with_wide_own
 from ..errors import InputError
-from .fitted import Fitted
+from .fitted import Fitted, ladders_of
 
 # One side wins this many fair comparisons in a row about once in 500 studies.
 _TELLING_RUN = 10
@@ -37,9 +35,6 @@ _TELLING_RUN = 10
 _TYPICAL_SETS = 128
 # Intervals that are so many times too narrow cover 90% in place of 95%.
 _TOO_NARROW = 1.2
-# Where a learner chose the questions, most things are met too seldom to show their own worth.
-# Their attributes are first expected to explain all but this share, or they would not be given.
-_OWN_SHARE_IF_CHOSEN = 0.002
 
 
 @dataclass(frozen=True)
@@ -117,9 +112,10 @@ class Fitting:
     def _family(self) -> ModelFamily:
         answers, describer, options = self._answers, self._describer, self._options
         described = answers.things if describer.items is None else describer.items
-        share = _OWN_SHARE_IF_CHOSEN if options.are_chosen else 1.0
-        parts = describer.inputs, self._matrix, answers.pairs, share, options.max_inducing
-        return options.features.family(TermFactory(described, *parts))
+        parts = describer.inputs, self._matrix, answers.pairs, options.max_inducing
+        return options.features.family(
+            TermFactory(described, *parts, options.are_chosen, self._is_tuned)
+        )
 
     def selection(self, tolerance: float = PRECISE) -> Selection:
         """The features are chosen with everyone pooled."""
@@ -134,12 +130,8 @@ class Fitting:
             first, rivals, matrix, observations, likelihood, options.hyperprior, tolerance
         )
         if family is self._family and self._may_have_shape:
-            best = with_size(best, family.factory.additive, matrix, pairs)
-        if options.are_chosen:
-            return with_wide_own(best, matrix)
-        if self._is_tuned and (flags := self._flags()) is not None:
-            best = with_ladder(best, matrix, pairs, flags)
-        return best
+            best = with_size(best, family.factory.additive + family.factory.rest, matrix, pairs)
+        return with_wide_own(best, matrix) if options.are_chosen else best
 
     def fitted(self) -> Fitted:
         answers, options = self._answers, self._options
@@ -158,7 +150,9 @@ class Fitting:
         elif has_one_utility and (draws := self._shaped_rival(solution, judged)) is not None:
             return replace(self._of_draws(draws, judged.respondents), evidence=selection.evidence)
         self._warn_of_limits(selection, judged.solution)
-        parts = posterior, selection.name, selection.evidence, judged.respondents
+        suffix = " + ladder" * bool(ladders_of(posterior.prior, self._describer.inputs))
+        evidence = {name + suffix: each for name, each in selection.evidence.items()}
+        parts = posterior, selection.name + suffix, evidence, judged.respondents
         self.solution = judged.solution
         return Fitted(answers, self._describer, *parts)
 
@@ -233,20 +227,6 @@ class Fitting:
             return fitted
         return replace(fitted, respondents=respondents)
 
-    def _flags(self) -> Ints | None:
-        """For each thing an input that is its alone, such as an id, a name or a lone element."""
-        describer, matrix = self._describer, self._matrix
-        if describer.flagged is not None or describer.inputs.encoding.kind == "ids":
-            return np.maximum.reduceat(matrix.indices, matrix.indptr[:-1]).astype(np.int64)
-        is_open, (n_things, width) = self._options.features.is_open, matrix.shape
-        if describer.items is not None or not is_open or n_things > width:
-            return None
-        columns = np.flatnonzero((matrix.sum(axis=0) == 1) & ~describer.inputs.encoding.numeric)
-        rows, places = matrix[:, columns].nonzero()
-        flags = np.full(n_things, -1)
-        flags[rows] = columns[places]
-        return flags if flags.min() >= 0 else None
-
 
 def of_draws(
     draws: shapes.ShapeDraws, answers: Answers, describer: Describer, shape: str | None
@@ -282,5 +262,5 @@ def _describe(things: Things, items: Any, features: Map) -> Describer:
         raise InputError("features.Precomputed needs the similarity matrix as items")
     features.check(things if table is None else table)
     described = attributes_of(things, table, "data")
-    inputs = Inputs.of(described, standardize=not features.takes_similarities)
+    inputs = features.inputs(described)
     return Describer(inputs, table, things if table is not None and features.is_open else None)

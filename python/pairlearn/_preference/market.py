@@ -46,8 +46,7 @@ def willingness_table(fitted: Fitted, price: Hashable, level: float) -> pd.DataF
 
     encoding, posterior = fitted.inputs.encoding, fitted.posterior
     column = _price_column(fitted, price)
-    contrasts = Contrasts(fitted).features([(each,) for each in range(fitted.inputs.width)])
-    contrasts /= fitted.inputs.spread[:, None]
+    contrasts = Contrasts(fitted).main / fitted.inputs.spread[:, None]
     effects, draws = (
         posterior.mean(contrasts),
         contrasts @ posterior.weight_draws[: posterior.width],
@@ -120,5 +119,5 @@ def _settings(fitted: Fitted, attribute: int) -> list[tuple[int, float]]:
     if not encoding.numeric[columns[0]]:
         return [(column, 1) for column in columns]
     values = fitted.training_inputs[:, columns].toarray()
-    count = 2 if fitted.posterior.prior.degree == 1 else _N_SETTINGS
+    count = 2 if fitted.posterior.prior.is_sparse else _N_SETTINGS
     return [(columns[0], each) for each in np.unique(np.quantile(values, np.linspace(0, 1, count)))]

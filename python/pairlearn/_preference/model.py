@@ -124,7 +124,7 @@ class PreferenceModel(Learner[Fitted]):
     def chosen_(self) -> str:
         """The model in use: "additive", "interactions", "kernel", "shaped", or the shape or feature
         map given. " + size" follows for a curve in the size of a set, and " + ladder" if things met
-        only their near equals."""
+        mostly their like, as on a ladder, in leagues or in matched teams."""
         return self._fitted.name
 
     @property

@@ -31,7 +31,8 @@ def upgrade_model(kind: str, state: State) -> State:
         "things": fit["things"],
         "observations": observations | {"covariates": covariates, "times": None, "clusters": None},
         "names": fit.get("respondents", []),
-        "inputs": {"constant": np.zeros(len(inputs["centre"]), dtype=bool)} | inputs,
+        "inputs": {"constant": np.zeros(len(inputs["centre"]), dtype=bool), "fences": None}
+        | inputs,
         "items": fit["items"],
         "flagged": fit["owners"],
         "posterior": posterior,
@@ -66,7 +67,10 @@ def _posterior(posterior: State) -> State:
     has_none = posterior.get("none_features") is not None
     has_sides = len(weights) > sum(map(_width, terms)) + has_none
     return {
-        "prior": {"terms": terms, "context": [_NONE] * has_none + [_FIRST_SIDE] * has_sides},
+        "prior": {
+            "terms": list(map(_renamed, terms)),
+            "context": [_NONE] * has_none + [_FIRST_SIDE] * has_sides,
+        },
         "link": None,
         "weights": weights,
         "variances": posterior["variances"],
@@ -96,6 +100,10 @@ def _width(term: State) -> int:
         case "drawn":
             return len(term["parts"])
     return int(term["modes" if term["kind"] == "ladder" else "projection"].shape[1])
+
+
+def _renamed(term: State) -> State:
+    return term | {"kind": "weak"} if term["kind"] == "ladder" else term
 
 
 def _covariance(root: Any, size: int) -> State:

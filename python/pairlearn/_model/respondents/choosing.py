@@ -41,10 +41,10 @@ class Judgement:
         everyone = Respondents.pooled(
             problem.observations.n_people, float(problem.likelihood.threshold)
         )
-        return cls(Posterior.of(solution), everyone, solution)
+        return cls(Posterior.at_mean(solution), everyone, solution)
 
     def clustered(self, influence: Influence) -> Judgement:
-        posterior = Posterior.of(self.solution, influence.clustered_covariance())
+        posterior = Posterior.at_mean(self.solution, influence.clustered_covariance())
         return replace(self, posterior=posterior, design_effect=influence.design_effect)
 
     def discounted(self, tasks: Observations) -> Observations:

@@ -57,7 +57,7 @@ def basis_of(pooled: Solution) -> Basis:
     from scipy import sparse
 
     problem, width = pooled.problem, pooled.problem.prior.n_weights
-    scales = problem.precisions(pooled.variances) ** -0.5
+    scales = pooled.precisions**-0.5
     if width > _MAX_ROTATED and (problem.prior.is_sparse or not problem.design.is_factored):
         axes = sparse.diags_array(scales, format="csr")
         return Basis(axes, pooled.weights / scales, np.zeros(width), np.zeros((width, 0)))

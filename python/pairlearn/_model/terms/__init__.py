@@ -3,23 +3,27 @@
 from .base import Prior, Term
 from .columns import Columns, Own
 from .context import Context
+from .curves import Bends, Beyond, Logarithms
 from .drawn import Drawn
 from .kernel import Kernel
-from .ladder import Ladder
 from .products import Products
 from .projected import Projected
 from .size import Size
+from .weak import WeakDirections
 
 __all__ = [
+    "Bends",
+    "Beyond",
     "Columns",
     "Context",
     "Drawn",
     "Kernel",
-    "Ladder",
+    "Logarithms",
     "Own",
     "Prior",
     "Products",
     "Projected",
     "Size",
     "Term",
+    "WeakDirections",
 ]

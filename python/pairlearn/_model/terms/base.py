@@ -29,14 +29,17 @@ class Term(ABC):
     """Its name in model files."""
     is_sparse: ClassVar[bool] = False
     """Whether its features come as a sparse matrix."""
-    has_floor: ClassVar[bool] = False
-    """Whether its variance may not fall below the typical one."""
+    floor: ClassVar[float] = 1e-9
+    """Its least variance, as a share of the typical one. By default it has no effect left there."""
+    has_tails: ClassVar[bool] = False
+    """Whether a few of its weights may be far larger than the rest."""
     is_partial: ClassVar[bool] = False
     """Whether each thing's features would have length 1 if none were left out."""
     _kinds: ClassVar[dict[str, type[Term]]] = {}
 
     def __init_subclass__(cls) -> None:
-        Term._kinds[cls.kind] = cls
+        if "kind" in vars(cls):
+            Term._kinds[cls.kind] = cls
 
     @property
     @abstractmethod

@@ -9,7 +9,7 @@ from .base import Term
 @dataclass(frozen=True, eq=False)
 class Columns(Term):
     kind = "columns"
-    is_sparse = True
+    is_sparse = has_tails = True
 
     start: int
     stop: int

@@ -16,6 +16,8 @@ class Products(Term):
     basis: str
     groups: list[tuple[int, ...]]
     centre: Floats
+    bounds: Floats | None = None
+    """The least and the most that each input counts as, or a square would turn up far away."""
 
     @property
     def width(self) -> int:
@@ -26,6 +28,6 @@ class Products(Term):
         return len(self.groups[-1])
 
     def __call__(self, inputs: Matrix) -> Floats:
-        return products(
-            inputs[:, : len(self.centre)].toarray() - self.centre, self.basis, self.groups
-        )
+        values = inputs[:, : len(self.centre)].toarray()
+        values = values if self.bounds is None else values.clip(*self.bounds)
+        return products(values - self.centre, self.basis, self.groups)
