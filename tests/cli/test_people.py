@@ -80,7 +80,7 @@ def test_shares_takes_new_products_and_known_items_for_a_model_with_items(
     by_name = pytest.approx(pl.load(model).shares(["p1", "p2"]).share.tolist(), abs=1e-4)
     assert shares("id\np1\np2\n") == by_name
     assert shares("id,roast,price\np1,light,2\np2,dark,3\n") == by_name
-    new = pl.load(model).shares(pd.DataFrame({"roast": ["light", "dark"], "price": [2, 9]}))
+    new = pl.load(model).shares(pd.DataFrame({"roast": ["light", "dark"], "price": [2, 4]}))
     for names in [("house", "special"), ("p1", "p2")]:
-        found = shares("id,roast,price\n{},light,2\n{},dark,9\n".format(*names))
+        found = shares("id,roast,price\n{},light,2\n{},dark,4\n".format(*names))
         assert found == pytest.approx(new.share.tolist(), abs=1e-4)

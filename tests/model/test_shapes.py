@@ -76,6 +76,6 @@ def test_chains_that_disagree_draw_a_warning():
         ]
 
     rising, falling = sample(np.arange(8) + 1), sample(8 - np.arange(8))
-    rising.warn_if_chains_disagree()
+    rising.for_results()
     with pytest.warns(pl.PairlearnWarning, match="chains disagree"):
-        ShapeDraws.joined([rising, falling]).warn_if_chains_disagree()
+        ShapeDraws.joined([rising, falling]).for_results()

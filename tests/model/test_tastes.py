@@ -19,19 +19,21 @@ def test_the_gradient_of_tastes_is_that_of_a_literal_posterior(with_ties):
     things, covariate = rng.integers(n_things, size=len(levels)), rng.normal(size=len(levels))
     weights, thresholds = rng.uniform(0.5, 2, 4), rng.uniform(0.3, 1, 4 * with_ties)
     careless, offsets = np.array([3.0, 4.0]), rng.normal(size=n_things + 1)
-    shapes = [(4, 2), (n_things + 1, 4), (n_things, width), (2 * width + rank + 4, 6)]
+    shapes = [(4, 2), (n_things + 1, 4), (n_things, width), (3 * width + rank + 4, 6)]
     basis, shared, traits, settings = (rng.normal(0, 0.4, shape) for shape in shapes)
     means = rng.normal(-0.5, 0.2, len(settings))
 
     def energy(position):
         coordinates, numbers, loadings, people = np.split(position, np.cumsum([2, 6, width * rank]))
-        spreads, rows, columns, rest = np.split(np.exp(settings @ numbers + means), [3, 6, 8])
+        logs, skews = np.split(settings @ numbers + means, [-width])
+        spreads, rows, columns, rest = np.split(np.exp(logs), [3, 6, 8])
         gain_spread, odds, stretch, scale = rest
         loadings = loadings.reshape(width, rank) * np.outer(rows, columns)
         *values, effect = shared @ basis @ coordinates + offsets
         total = (position[2:] ** 2).sum() / 2 + ((coordinates / scale) ** 2).sum() / 2
         for person, own in enumerate(people.reshape(n_people, -1)):
-            worths = values + traits @ (loadings @ own[:rank] + spreads * own[rank + 1 :])
+            skewed = own[rank + 1 :] + skews * (own[rank + 1 :] ** 2 - 1)
+            worths = values + traits @ (loadings @ own[:rank] + spreads * skewed)
             worths, chance = worths * np.exp(gain_spread * own[rank] - gain_spread**2 / 2), 1.0
             for task in (2 * person, 2 * person + 1):
                 shown = worths[things[starts[task] : starts[task + 1]]]

@@ -88,6 +88,7 @@ def check_ranking(learner, recorded):
     assert places[0] == 0 and distance <= (0 if is_exact(learner) else 0.1)
 
 
+@pytest.mark.filterwarnings("ignore:.*outside the range")
 @pytest.mark.parametrize("name", RECORDED["models"])
 def test_every_kind_of_model_predicts_as_it_did_also_when_saved_again(name, tmp_path):
     expected, stored = RECORDED["models"][name], pl.load(KINDS / f"{name}.pairlearn")

@@ -131,6 +131,7 @@ def test_learner_and_log_agree_after_an_interrupt_at_any_line(tmp_path, step):
     assert line > 30
 
 
+@pytest.mark.filterwarnings("ignore:the side shown first")
 def test_one_of_many_threads_answers_a_question(log):
     learner = pl.ActiveLearner(IDS, log=log)
 

@@ -45,6 +45,7 @@ class Candidates:
     """About how many answers it takes before there is an order."""
     log_bayes_factor: float
     beaten_by: dict[Any, set[Any]] = field(default_factory=dict)
+    shown: set[Any] = field(default_factory=set)
     row_of: dict[Any, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -56,6 +57,7 @@ class Candidates:
 
     def record(self, answer: Observation) -> None:
         """For an answer that the marginal knows already."""
+        self.shown.update(answer.shown)
         for (a, above), (b, below) in permutations(
             zip(answer.shown, answer.levels, strict=True), 2
         ):

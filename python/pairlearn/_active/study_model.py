@@ -13,6 +13,7 @@ from .._model import limits
 from .._model.laplace import ROUGH
 from .._model.posterior import Posterior
 from .._model.shapes import ShapeProblem, Tracker
+from .._preference.caveats import warn_if_one_sided, warn_of_lone_cells
 from .._preference.fitted import Fitted
 from .._preference.fitting import Fitting, Options, of_draws
 from .candidates import Candidates, Observation, compared
@@ -51,7 +52,8 @@ class StudyModel:
         source, rng = self._source, np.random.default_rng([self._seed, len(told)])
         if self._tracker is not None:
             posterior = self._tracker.for_questions(told).posterior()
-            describer, log_bayes_factor = source.describer(source.things([])), np.inf
+            describer = source.describer(source.things([]))
+            log_bayes_factor = self._tracker.log_bayes_factor(told)
         else:
             options = replace(self._options, max_inducing=limits.INDUCING_POINTS_FOR_QUESTIONS)
             answers = self._answers(told, by_name=False)
@@ -67,22 +69,25 @@ class StudyModel:
         return found
 
     def fitted(self, told: list[Observation]) -> Fitted:
-        answers = self._answers(told, by_name=True)
+        answers, tracker = self._answers(told, by_name=True), self._tracker
         describer = self._source.describer(answers.things)
-        if self._tracker is not None and len({each.respondent for each in told}) <= 1:
+        warn_if_one_sided(_table(told, compared(told), np.zeros(len(told), np.int64)))
+        if tracker is not None and len({each.respondent for each in told}) <= 1:
             # One person's chains are already where a fit would have to take its own.
-            return of_draws(
-                self._tracker.for_results(told), answers, describer, self._options.shape
-            )
-        rng = np.random.default_rng(self._seed)
-        fitted = (fitting := Fitting(answers, describer, self._options, rng)).fitted()
-        if fitting.solution is not None:
-            fitted.log_bayes_factor = fitting.solution.factored.log_bayes_factor
+            draws, answers = tracker.for_results(told), answers.without_lean()
+            fitted = of_draws(draws, answers, describer, self._options.shape)
+        else:
+            fitting = Fitting(answers, describer, self._options, np.random.default_rng(self._seed))
+            warn_of_lone_cells(fitted := fitting.fitted())
+            if fitting.solution is not None:
+                fitted.log_bayes_factor = fitting.solution.factored.log_bayes_factor
+                return fitted
+        if tracker is not None:
+            fitted.log_bayes_factor = tracker.log_bayes_factor(told)
         return fitted
 
     def settled(self, told: list[Observation], fitted: Fitted) -> float:
-        """Coin flips start as likely as the model, and settle nothing. A model with a shape has no
-        evidence to weigh against them, so it is taken at its word."""
+        """Coin flips start as likely as the model, and settle nothing."""
         from scipy.special import expit
 
         source, posterior, rng = self._source, fitted.posterior, np.random.default_rng(self._seed)
@@ -113,7 +118,8 @@ class StudyModel:
         if by_name and told:
             labels = ["" if each.respondent is None else each.respondent for each in told]
             names, people = numbered_people(Ids.read(labels, "respondents"), np.arange(len(told)))
-        return Answers.of_observations(self._source.things(keys), _table(told, keys, people), names)
+        table, covariates = _table(told, keys, people), self._options.covariates
+        return Answers.of_observations(self._source.things(keys), table, names, covariates)
 
     def _shape_problem(self, told: list[Observation]) -> ShapeProblem:
         source, keys = self._source, compared(told)

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from .._base.labels import from_json, to_json
-from .._base.types import Ints, Labels, State
+from .._base.types import Floats, Ints, Labels, State
 from .._base.validation import warn
 from ..errors import InputError
 from .choices import Choices
 from .comparisons import Comparisons
-from .covariates import of_places
+from .covariates import LEAN, of_places, shows_lean
 from .observations import MAX_ORDERED, MAX_SHOWN, Observations
 from .things import Ids, Things, distinct, things_from_state, things_state
 
@@ -27,7 +28,8 @@ class Answers:
 
     @classmethod
     def of(cls, data: Comparisons | Choices, covariates: tuple[str, ...] = ()) -> Answers:
-        """With those of the covariates that follow from where things were shown."""
+        """With those of the covariates that follow from where things were shown, but for a lean
+        that does not show."""
         if isinstance(data, Choices):
             return cls.of_observations(*_of_choices(data), covariates)
         return _of_comparisons(data, covariates)
@@ -40,8 +42,16 @@ class Answers:
         respondents: Labels,
         covariates: tuple[str, ...] = (),
     ) -> Answers:
+        if LEAN in covariates and not shows_lean(_excesses(observations), observations.weights):
+            covariates = _without_lean(covariates)
         answers = cls(things, _with_covariates(observations, covariates), respondents)
         return cls(things, answers.observations.as_pairs()) if answers.are_plain else answers
+
+    def without_lean(self) -> Answers:
+        covariates = self.observations.covariates
+        kept = {name: covariates[name] for name in _without_lean(covariates)}
+        observations = replace(self.observations, covariates=kept)
+        return self.of_observations(self.things, observations, self.respondents)
 
     @property
     def are_plain(self) -> bool:
@@ -52,6 +62,11 @@ class Answers:
     def pairs(self) -> Observations:
         """Longer answers are broken into them, for what can only work on pairs."""
         return self.observations if self.are_plain else self.observations.as_pairs()
+
+    @property
+    def for_pooling(self) -> Observations:
+        """As a fit of one utility for all takes them: whole, but with pairs summed."""
+        return self.pairs if self.observations.are_pairs else self.observations
 
     @property
     def count(self) -> float:
@@ -116,6 +131,21 @@ def numbered_people(respondents: Ids | None, tasks: Ints) -> tuple[Labels, Ints]
     return named.labels, people
 
 
+def _without_lean(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(name for name in names if name != LEAN)
+
+
+def _excesses(tasks: Observations) -> Floats:
+    """By task: the first place's share of what was liked best, less its share of what was shown."""
+    is_real = tasks.things < tasks.n_things
+    is_best = is_real & (tasks.levels == tasks.levels[tasks.starts[:-1]][tasks.task_of])
+    n_best, n_real, has_won, was_shown = (
+        np.bincount(tasks.task_of, each, len(tasks))
+        for each in (is_best, is_real, is_best & (tasks.places == 0), is_real & (tasks.places == 0))
+    )
+    return (has_won / np.maximum(n_best, 1) - was_shown / np.maximum(n_real, 1)) * (n_best > 0)
+
+
 def _with_covariates(observations: Observations, names: tuple[str, ...]) -> Observations:
     found = of_places(names, observations.places)
     return replace(observations, covariates=observations.covariates | found)
@@ -129,7 +159,7 @@ def _of_comparisons(data: Comparisons, covariates: tuple[str, ...]) -> Answers:
         data = data[data.weights > 0]
     things, rows = distinct(data._sides)
     sides, weights = rows.reshape(2, -1), data.weights
-    if (same := np.flatnonzero(sides[0] == sides[1])).size and not covariates:
+    if (same := np.flatnonzero(sides[0] == sides[1])).size and not _without_lean(covariates):
         more = f", as do {len(same) - 1:,} more" if len(same) > 1 else ""
         row = np.flatnonzero(all_weights)[same[0]]
         warn(f"row {row} has the same thing on both sides{more}, which says nothing")
@@ -150,6 +180,8 @@ def _of_comparisons(data: Comparisons, covariates: tuple[str, ...]) -> Answers:
         names, people = numbered_people(data._respondents, np.arange(len(data)))
         pairs = Observations.of_pairs(sides, shares, data.weights, people, len(things), ties=ties)
         return Answers.of_observations(things, pairs, names, covariates)
+    if LEAN in covariates and not shows_lean(shares - 0.5, weights):
+        covariates = _without_lean(covariates)
     sums = Observations.summing(
         sides, shares, weights, len(things), ties=ties, keep_places=bool(covariates)
     )

@@ -231,6 +231,17 @@ class Observations:
         """The weighted sum of a value for each task."""
         return np.bincount(self.people, values * self.weights, self.n_people).astype(float)
 
+    @cached_property
+    def sample_weights(self) -> Floats | None:
+        """By person, if weights differ only between people. They then say how many people each
+        stands for, and not how much was learned."""
+        if self.n_people < 2:
+            return None
+        weights = np.ones(self.n_people)
+        weights[self.people] = self.weights
+        is_by_person = np.array_equal(weights[self.people], self.weights) and np.ptp(weights) > 0
+        return weights if is_by_person else None
+
     def _level_ends(self) -> Ints:
         is_last = np.r_[np.diff(self.levels) != 0, True]
         is_last[self.starts[1:] - 1] = True

@@ -30,6 +30,9 @@ _FEWEST_TO_PICK_FROM = 500
 # Where a learner chose the questions, most things are met too seldom to show their own worth.
 # Their attributes are first expected to explain all but this share, or they would not be given.
 _OWN_SHARE_IF_CHOSEN = 0.002
+# Attributes that go together, as price and quality do, often have large effects that cancel. So
+# their weak directions get this many times the spread of a ladder.
+_WEAK_ATTRIBUTES = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +70,7 @@ class TermFactory:
         if self.are_chosen:  # attributes that go together still do under random pairs
             second = np.random.default_rng(0).permutation(second)
         modes = weak_modes(columns, (first, second), self.pairs.weights)
+        modes *= _WEAK_ATTRIBUTES if are_attributes else 1
         return Prior.of(WeakDirections(start, modes)) if modes.size else Prior()
 
     @cached_property

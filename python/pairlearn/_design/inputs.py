@@ -71,11 +71,11 @@ class Inputs:
     def encode(self, things: Things, name: str) -> Encoded:
         if isinstance(things, Table):
             labels, columns = list(self.encoding.attributes), dict(things.columns)
-            for column in np.flatnonzero(self.encoding.numeric):
+            for column in np.flatnonzero(self.encoding.numeric).tolist():
                 label = labels[self.encoding.attribute_of[column]]
                 if isinstance(values := columns[label], np.ndarray):
                     columns[label] = self.scores(values, column)
-            for column in np.flatnonzero(self.constant):
+            for column in np.flatnonzero(self.constant).tolist():
                 levels = self.encoding.attributes[
                     label := labels[self.encoding.attribute_of[column]]
                 ]

@@ -10,6 +10,8 @@ from .._data.observations import Observations
 # Noise shows as circles of answers only once things are compared this often. Among fewer answers,
 # those that a model goes against may well be the wrong ones.
 _TELLING_ANSWERS_A_THING = 2
+# A slip or two leaves no more than this share of the answers in circles.
+_FEW_CONTRADICTED = 0.1
 # "Many" is this share of all pairs answered, and at least two.
 _MANY = 0.1
 
@@ -43,8 +45,12 @@ def n_overruled(pairs: Observations, utilities: Floats) -> int:
 
 
 def is_telling(pairs: Observations) -> bool:
-    n_compared = np.count_nonzero(np.bincount(pairs.things))
-    return bool(pairs.n_distinct_pairs >= _TELLING_ANSWERS_A_THING * n_compared)
+    """Whether noise would have shown by now, and has hardly done so."""
+    n_compared, count = np.count_nonzero(np.bincount(pairs.things)), pairs.n_distinct_pairs
+    if count < _TELLING_ANSWERS_A_THING * n_compared:
+        return False
+    first, second = circles(pairs)[np.array(pairs.sides)]
+    return bool(np.mean(first == second) <= _FEW_CONTRADICTED)
 
 
 def is_many(n_overruled: int, pairs: Observations) -> bool:

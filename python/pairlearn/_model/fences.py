@@ -13,6 +13,12 @@ _TRIMMED = 0.05
 _REACH, _SHORT_REACH = 1.3, 20
 # In standard deviations. No real cell is further, and this one does not overflow.
 _FURTHEST = 1e100
+# A lone cell is this many times as far from the median as the next, and its gap is this many times
+# its tail's typical one, which chance gives to one column in a thousand.
+_LEAST_GAP, _UNUSUAL_GAP, _SHORTEST_TAIL = 3.0, 7.0, 5
+# New values may lie past the ends by a share of the range: a small one where the values were levels
+# of a design, and a large one where they were a sample. A long tail reaches further still.
+_MOST_LEVELS, _PAST_LEVELS, _PAST_SAMPLE, _PAST_TAIL = 10, 0.1, 0.5, 3.0
 
 
 def wild_cells(columns: Floats) -> Bools:
@@ -39,3 +45,31 @@ def expanded(scores: Floats, fence: Floats | float) -> Floats:
     """The inverse of `compressed`."""
     inside = np.clip(scores, -fence, fence)
     return inside + np.sign(scores) * np.expm1(np.abs(scores - inside))
+
+
+def lone_cells(column: Floats) -> Bools:
+    """Wild cells that a gap parts from the rest, which even the column's own tail would not leave.
+    The tail's typical gap, as a ratio, is Hill's estimate."""
+    if not len(column) or not (wild := wild_cells(column[None])[0]).any():
+        return np.zeros(len(column), dtype=bool)
+    distances = np.abs(column / 4 - np.median(column / 4))
+    logs = -np.sort(-np.log(distances[distances > 0]))
+    tail = max(_SHORTEST_TAIL, len(logs) // 10)
+    for count in range(min(wild.sum(), len(logs) - 1), 0, -1):
+        typical = np.mean((below := logs[count : count + tail]) - below[-1])
+        if logs[count - 1] - logs[count] > max(np.log(_LEAST_GAP), _UNUSUAL_GAP * typical):
+            return wild & (distances > np.exp(logs[count - 1 : count + 1].mean()))
+    return np.zeros(len(column), dtype=bool)
+
+
+def usual_range(column: Floats) -> tuple[float, float]:
+    """Where more values like these would lie. A few distinct ones are taken for chosen levels."""
+    low, near_low, near_high, high = np.quantile(
+        column / 16, [0, _TRIMMED, 1 - _TRIMMED, 1]
+    ).tolist()
+    if len(np.unique(column)) <= _MOST_LEVELS:
+        below = above = _PAST_LEVELS * (high - low)
+    else:
+        tails = near_low - low, high - near_high
+        below, above = (max(_PAST_SAMPLE * (high - low), _PAST_TAIL * each) for each in tails)
+    return 16 * (low - below), 16 * (high + above)

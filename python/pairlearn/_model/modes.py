@@ -6,6 +6,7 @@ cost, is about 1 where independent columns are paired at random.
 """
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -77,7 +78,7 @@ class _Gram:
 
         n_things = columns.shape[0]
         self._met = sparse.coo_array((weights, sides), shape=(n_things, n_things))
-        self._degrees = sum(np.bincount(side, weights, n_things) for side in sides)
+        self._degrees: Floats = np.add(*(np.bincount(side, weights, n_things) for side in sides))
         total = max(2 * weights.sum(), np.finfo(float).tiny)
         squares = self._degrees @ (columns * columns)
         spreads = squares - (self._degrees @ columns) ** 2 / total
@@ -127,7 +128,7 @@ class _Gram:
             steps.append(step / np.sqrt(step @ image))
             return image
 
-        enough = max(_SCREENED * (sides @ sides), _UNTESTED**2)
+        enough = max(_SCREENED * float(sides @ sides), _UNTESTED**2)
         conjugate_gradients(times, np.copy, sides, _SCREENING_STEPS, lambda _: enough)
         return float(1 / np.linalg.eigvalsh(np.inner(steps, steps))[-1]) if steps else np.inf
 
@@ -161,7 +162,7 @@ class _Gram:
 
         shape = self.width, self.width
         kept = LinearOperator(shape, lambda each: each - self._times(each), dtype=np.float64)
-        settings = {"tol": _LANCZOS_TOLERANCE, "maxiter": _MAX_RESTARTS}
+        settings: dict[str, Any] = {"tol": _LANCZOS_TOLERANCE, "maxiter": _MAX_RESTARTS}
         try:
             return eigsh(kept, _N_WIDE_MODES, v0=self._times(start), which="LA", **settings)[1]
         except ArpackNoConvergence as partial:

@@ -31,13 +31,13 @@ def mean_weights(solution: Solution) -> Floats:
     ):
         return solution.weights
     n_parts = 1 + len(pairs) * width // _CHUNK_CELLS
-    slope = sum(
+    slopes = [
         Skew(problem.design, slice(part, None, n_parts)).slope(
             problem.likelihood, solution.point.values, covariance, _DAMPING
         )
         for part in range(n_parts)
-    )
-    return solution.weights + covariance.times(slope)
+    ]
+    return solution.weights + covariance.times(np.sum(slopes, axis=0))
 
 
 def widened(solution: Solution) -> Solution:

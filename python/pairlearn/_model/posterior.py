@@ -17,6 +17,7 @@ from .laplace import Solution
 from .likelihood import Likelihood
 from .marginal import Marginal
 from .matrices import product
+from .mixing import Mixing
 from .moments import mean_weights, widened
 from .terms import Drawn, Prior
 
@@ -46,6 +47,8 @@ class Posterior:
     """Or the solution from which it is worked out when first needed."""
     none_features: Floats | None = None
     """Those of the average thing, over which "none of these" has its lead."""
+    mixing: Mixing | None = None
+    """Of the utilities, if they were sampled."""
 
     @classmethod
     def of(cls, solution: Solution, covariance: Covariance | None = None) -> Posterior:
@@ -158,6 +161,7 @@ class Posterior:
             "scales": self.covariance.scales,
             "loadings": self.covariance.loadings,
             "none_features": self.none_features,
+            "mixing": None if self.mixing is None else list(self.mixing),
         }
 
     @classmethod
@@ -170,6 +174,7 @@ class Posterior:
             state["variances"],
             Covariance(state["scales"], state["loadings"]),
             state["none_features"],
+            None if state["mixing"] is None else Mixing(*state["mixing"]),
         )
 
 

@@ -88,7 +88,7 @@ class Tuner:
         # The fixed point creeps where answers are nearly free of noise, and swings for a term
         # that hardly matters. So steps grow while they agree, and shrink when they turn.
         speedup = _ROUGH_SPEEDUP if problem.is_rough else _SPEEDUP
-        for term in np.flatnonzero(change * self._last_change):
+        for term in np.flatnonzero(change * self._last_change).tolist():
             if (left := change[term] / self._last_change[term]) > 0:
                 # The pace at which the last step would have left nothing.
                 self._pace[term] /= min(max(1 - left, 1 / speedup), 1 / _SPEEDUP)

@@ -28,13 +28,14 @@ def outcome_chances(
     valuer, rows = valuer_for(fitted, pairs), pairs.rows.reshape(2, -1).T
     posterior, thresholds = fitted.posterior, fitted.respondents.thresholds
     places, totals = np.tile(PAIR, (len(rows), 1)), np.zeros((3, len(rows)))
-    covariates = fitted.covariates_at(places) if covariates is None else covariates
+    settings = fitted.covariates_at(places) if covariates is None else [covariates]
     n_dense = sum(term.width for term in posterior.prior.terms if not term.is_sparse)
     width = max(thresholds.shape[1], valuer.draws_for_pairs, n_dense)
     for at in _alike(people, np.full(len(rows), 2), width):
         shared, variances = valuer.of_pairs(rows[at])
-        setting = rows[at], places[at], valuer.context_of_pairs(covariates[at]), people[at]
-        for chances, gain, utilities in valuer.scenarios(shared, *setting):
+        contexts = [valuer.context_of_pairs(each[at]) for each in settings]
+        tasks = rows[at], places[at], contexts, people[at]
+        for chances, gain, utilities in valuer.scenarios(shared, *tasks):
             lead, variance = utilities[:, 0] - utilities[:, 1], gain**2 * variances[:, None]
             quantiles = np.arange(max(thresholds.shape[1], lead.shape[1])) % thresholds.shape[1]
             own = thresholds[people[at]][:, quantiles]
@@ -61,7 +62,8 @@ def pick_chances(fitted: Fitted, choices: Choices) -> Floats:
     for at in _alike(people, sizes, valuer.n_draws):
         slots = order[starts[at, None] + np.arange(sizes[at[0]])]
         shared, places = valuer.shared(rows[slots]), choices._places[slots]
-        setting = rows[slots], places, valuer.context(fitted.covariates_at(places)), people[at]
-        for chances, _, utilities in valuer.scenarios(shared, *setting):
+        contexts = list(map(valuer.context, fitted.covariates_at(places)))
+        tasks = rows[slots], places, contexts, people[at]
+        for chances, _, utilities in valuer.scenarios(shared, *tasks):
             totals[slots] += chances[:, None] * likelihood.pick_chances(utilities).mean(axis=2)
     return totals / np.bincount(choices._tasks, totals)[choices._tasks]

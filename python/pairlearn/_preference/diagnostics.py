@@ -32,6 +32,14 @@ class Diagnostics:
     """Likewise, groups that never lost to the others."""
     overruled: int = 0
     """How many pairs the ranking orders against answers that nothing contradicts."""
+    lean: float = 0.0
+    """In logits, how much people favour the side shown first, where sides look random and
+    `first_advantage` was not given. It is 0 unless the answers show a lean."""
+    r_hat: float | None = None
+    """If the fit was sampled, as shapes and tastes are: the largest split R-hat of a sample of
+    utilities. It is near 1 where the chains agree."""
+    effective_sample_size: float | None = None
+    """Likewise, the fewest independent draws that those of a utility are worth."""
 
     def __repr__(self) -> str:
         lines = []
@@ -51,10 +59,26 @@ class Diagnostics:
             lines.append(
                 f"uncontradicted answers that the ranking goes against: {self.overruled:,}"
             )
+        lines += about_lean(self.lean)
         lines += [
             "cycle: " + " > ".join(map(repr, [*cycle, cycle[0]])) for cycle in self.cycles[:3]
         ]
-        return "\n".join(lines) or "no separate groups, one-sided records or cycles"
+        lines = lines or ["no separate groups, one-sided records or cycles"]
+        if self.r_hat is not None:
+            lines.append(
+                f"sampled, with R-hat at most {self.r_hat:.2f} and an effective sample size of at "
+                f"least {self.effective_sample_size:,.0f}"
+            )
+        return "\n".join(lines)
+
+
+def about_lean(lean: float) -> list[str]:
+    if not lean:
+        return []
+    return [
+        f"answers lean {'to' if lean > 0 else 'away from'} the side shown first by {abs(lean):.2f} "
+        "logits, which the utilities allow for"
+    ]
 
 
 def components(answers: Answers) -> Ints:

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._base.types import Floats, Matrix
-from .._data.covariates import kind_of
+from .._data.covariates import LEAN, kind_of
 from .._model.matrices import dense, thinned
 from .._model.posterior import interval_columns
 from .._model.terms import Size
@@ -71,7 +71,9 @@ def effects_table(fitted: Fitted, level: float) -> pd.DataFrame:
         ),
         "effect": means,
     }
-    return pd.DataFrame(columns | interval_columns(means, deviations, level))
+    table = pd.DataFrame(columns | interval_columns(means, deviations, level))
+    # A lean is no part of any utility or prediction. It comes last.
+    return table[: len(table) - (LEAN in posterior.prior.covariates)]
 
 
 def _additive_effects(fitted: Fitted) -> tuple[Floats, Floats]:
@@ -98,7 +100,7 @@ def _additive_effects(fitted: Fitted) -> tuple[Floats, Floats]:
     return means, variances
 
 
-def _ridge(inputs: Floats, targets: Floats, penalty: float) -> Floats:
+def _ridge(inputs: Floats, targets: Floats, penalty: float) -> Any:
     if inputs.shape[1] <= len(inputs):
         gram = inputs.T @ inputs + penalty * np.eye(inputs.shape[1])
         return np.linalg.solve(gram, inputs.T @ targets)
@@ -162,7 +164,7 @@ class Contrasts:
         rows, (first, second) = inputs[used].toarray(), sides.reshape(2, -1)
         features = dense(self._of([rows]))
         left = features - rows @ self._averaged
-        is_tame = ~fitted.inputs.are_wild(rows).any(axis=1)
+        is_tame = fitted.inputs.are_wild(rows).sum(axis=1) == 0
         roots = np.sqrt(pairs.weights) * is_tame[first] * is_tame[second]
         leads, left = (roots[:, None] * (each[first] - each[second]) for each in (rows, left))
         found = _ridge(leads, left, _UNTESTED)

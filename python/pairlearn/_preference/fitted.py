@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,13 +13,14 @@ from .._base.labels import listed
 from .._base.types import Bools, Floats, Ints, Matrix, State
 from .._base.validation import warn
 from .._data.answers import Answers
-from .._data.covariates import matrix_of_places
+from .._data.covariates import LEAN, settings_of_places
 from .._data.reading import Reading
 from .._data.things import Table, Things, distinct
-from .._design.describer import Describer
+from .._design.describer import Describer, attributes_of
 from .._design.encoding import Encoded
 from .._design.inputs import Inputs
 from .._model import agreement
+from .._model.fences import usual_range
 from .._model.matrices import thinned
 from .._model.posterior import Posterior
 from .._model.respondents import Respondents
@@ -97,7 +98,33 @@ class Fitted:
                 f"{name}: nothing was learned about {listed(batch.unseen)}, as never seen in "
                 "training; it counts as average, with a wide interval"
             )
+        for label, values in self.numbers_of(batch.things).items():
+            low, high = self._usual_ranges.get(label, (-np.inf, np.inf))
+            if len(outside := values[(values < low) | (values > high)]):
+                seen = self.numbers_of(self.things)[label]
+                warn(
+                    f"{name}: {listed([label])} is {outside[0]:.10g}, outside the range that was "
+                    f"compared ({np.nanmin(seen):.6g} to {np.nanmax(seen):.6g}), so its worth "
+                    "there is a guess"
+                )
         return batch
+
+    def numbers_of(self, things: Things) -> dict[Hashable, Floats]:
+        """Their numeric attributes, as the user gave them."""
+        if self.inputs.encoding.kind != "table" or not self.inputs.encoding.numeric.any():
+            return {}
+        table = attributes_of(things, self.items, "things")
+        columns = table.columns.items() if isinstance(table, Table) else []
+        return {label: each for label, each in columns if isinstance(each, np.ndarray)}
+
+    @cached_property
+    def _usual_ranges(self) -> dict[Hashable, tuple[float, float]]:
+        shown = {
+            label: each[~np.isnan(each)] for label, each in self.numbers_of(self.things).items()
+        }
+        return {
+            label: usual_range(each) for label, each in shown.items() if (each != each[:1]).any()
+        }
 
     def encoded(self, things: Things, name: str) -> Batch:
         unique, rows = distinct(things)
@@ -130,13 +157,14 @@ class Fitted:
             )
         return np.sqrt(np.concatenate(variances) + batch.unknown)[batch.rows]
 
-    def covariates_at(self, places: Ints) -> Floats:
-        return matrix_of_places(self.posterior.prior.covariates, places)
+    def covariates_at(self, places: Ints) -> list[Floats]:
+        return settings_of_places(self.posterior.prior.covariates, places)
 
     def margins(self, pairs: Batch, covariates: Floats | None = None) -> Floats:
         """For a batch of first sides and then second sides. `covariates` are by pair, side and
         covariate, or else those of the two places."""
-        covariates = self.covariates_at(PAIR[None]) if covariates is None else covariates
+        if covariates is None:
+            covariates = np.mean(self.covariates_at(PAIR[None]), axis=0)
         context = covariates @ self.posterior.weights[self.posterior.effect_span] @ [1, -1]
         first, second = np.split(self.means(pairs), 2)
         # Things that the answers cannot tell apart differ by rounding alone.
@@ -192,9 +220,15 @@ class Fitted:
     def _groups(self) -> Ints:
         return components(self.answers)
 
+    @property
+    def lean(self) -> float:
+        return self.posterior.effects.get(LEAN, 0.0)
+
     @cached_property
     def diagnostics(self) -> Diagnostics:
-        return diagnose(self.things, self.answers.pairs, self._groups, self.n_overruled)
+        found = diagnose(self.things, self.answers.pairs, self._groups, self.n_overruled)
+        r_hat, size = self.posterior.mixing or (None, None)
+        return replace(found, lean=self.lean, r_hat=r_hat, effective_sample_size=size)
 
     @cached_property
     def disconnection(self) -> Disconnection:

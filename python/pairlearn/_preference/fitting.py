@@ -10,7 +10,7 @@ from .._base.validation import warn
 from .._data.answers import Answers
 from .._data.choices import Choices
 from .._data.comparisons import Comparisons
-from .._data.covariates import FIRST_SIDE
+from .._data.covariates import LEAN
 from .._data.observations import Observations
 from .._data.sets import Sets, pack
 from .._data.things import Things
@@ -18,7 +18,7 @@ from .._design.describer import Describer, attributes_of, read_items
 from .._design.factory import TermFactory
 from .._design.families import ModelFamily
 from .._design.maps import Map
-from .._model import limits, shapes
+from .._model import limits, shapes, sides
 from .._model.laplace import PRECISE, Solution, solve, with_hinge
 from .._model.likelihood import Likelihood
 from .._model.matrices import thinned
@@ -27,10 +27,9 @@ from .._model.problem import Hyperprior
 from .._model.respondents import Attributes, Judgement, Respondents, judge
 from .._model.select import Selection, select, with_size, with_wide_own
 from ..errors import InputError
+from .caveats import warn_of_fit
 from .fitted import Fitted, ladders_of
 
-# One side wins this many fair comparisons in a row about once in 500 studies.
-_TELLING_RUN = 10
 # Enough to know the spread of utilities within a tenth.
 _TYPICAL_SETS = 128
 # Intervals that are so many times too narrow cover 90% in place of 95%.
@@ -65,8 +64,7 @@ def fit(
     describer = _describe(answers.things, items, options.features)
     fitted = Fitting(answers, describer, options, rng).fitted()
     fitted.reading = data.reading
-    _warn_if_overruling(fitted)
-    _warn_if_one_sided(answers.observations)
+    warn_of_fit(fitted)
     return fitted
 
 
@@ -100,8 +98,11 @@ class Fitting:
     def __init__(
         self, answers: Answers, describer: Describer, options: Options, rng: np.random.Generator
     ) -> None:
+        self._matrix, tasks = describer.encode(answers.things, "data").matrix, answers.observations
+        may_be_listed = LEAN in tasks.covariates and not options.are_chosen
+        if may_be_listed and not sides.look_random(self._matrix, tasks):
+            answers = answers.without_lean()
         self._answers, self._describer, self._options, self._rng = answers, describer, options, rng
-        self._matrix = describer.encode(answers.things, "data").matrix
         self.solution: Solution | None = None
         """After `fitted`, unless that sampled a shape: the last fit of one utility for all."""
         self._is_tuned = options.hyperprior.known_scale is None
@@ -109,8 +110,16 @@ class Fitting:
         self._may_have_shape = is_open and isinstance(answers.things, Sets)
 
     @cached_property
+    def _unweighted(self) -> Answers:
+        """Without any sample weights, which have no say in the choice of a model."""
+        tasks = self._answers.observations
+        if (weights := tasks.sample_weights) is None:
+            return self._answers
+        return replace(self._answers, observations=tasks.weighted(1 / weights[tasks.people]))
+
+    @cached_property
     def _family(self) -> ModelFamily:
-        answers, describer, options = self._answers, self._describer, self._options
+        answers, describer, options = self._unweighted, self._describer, self._options
         described = answers.things if describer.items is None else describer.items
         parts = describer.inputs, self._matrix, answers.pairs, options.max_inducing
         return options.features.family(
@@ -119,8 +128,8 @@ class Fitting:
 
     def selection(self, tolerance: float = PRECISE) -> Selection:
         """The features are chosen with everyone pooled."""
-        options, matrix, pairs = self._options, self._matrix, self._answers.pairs
-        observations = pairs if self._answers.observations.are_pairs else self._answers.observations
+        options, matrix, pairs = self._options, self._matrix, self._unweighted.pairs
+        observations = self._unweighted.for_pooling
         likelihood = options.likelihood.with_ties_of(observations)
         family, rng = self._family, self._rng
         if options.search_spread is not None:
@@ -138,7 +147,7 @@ class Fitting:
         if options.is_shaped and not answers.respondents:
             return self._with_shape(answers.pairs, None)
         selection = self.selection()
-        solution, judged = selection.solution, self._judged(selection.solution)
+        solution, judged = self._judged(selection.solution)
         has_one_utility = judged.respondents.tastes is None
         if options.is_shaped and has_one_utility:
             return self._with_shape(self._discounted(judged), judged.respondents)
@@ -165,23 +174,34 @@ class Fitting:
                 f"{limits.FACTORED:,} weights they leave out how those go together"
             )
 
-    def _judged(self, solution: Solution) -> Judgement:
-        options, encoding = self._options, self._describer.inputs.encoding
+    def _judged(self, solution: Solution) -> tuple[Solution, Judgement]:
+        """Also the pooled fit, with any sample weights."""
+        options, tasks = self._options, self._answers.observations
         if not self._answers.respondents:
-            return Judgement.pooled(solution)
+            return solution, Judgement.pooled(solution)
+        is_one_taste = options.respondents == "auto" and (options.hinge or options.shape)
+        model = "alike" if is_one_taste else options.respondents
+        by = partial(judge, attributes=self._attributes, rng=self._rng, n_jobs=options.n_jobs)
+        judged = by(solution, self._unweighted.observations, model=model)
+        if (weights := tasks.sample_weights) is None:
+            return solution, judged
+        if judged.respondents.tastes is not None:
+            return solution, replace(judged, respondents=judged.respondents.standing_for(weights))
+        solution = solve(solution.problem.over(self._answers.for_pooling), start=solution)
+        return solution, by(solution, tasks, model=judged.respondents.name)
+
+    @property
+    def _attributes(self) -> Attributes:
+        encoding = self._describer.inputs.encoding
         n_own, is_sets = self._matrix.shape[1] - len(encoding.numeric), encoding.kind == "sets"
         groups = encoding.attribute_of * (not is_sets)
-        attributes = Attributes(
+        return Attributes(
             self._matrix,
             np.r_[groups, np.full(n_own, groups.max(initial=-1) + 1)],
             np.r_[encoding.numeric, np.zeros(n_own, dtype=bool)],
             are_levels=not is_sets,
             n_own=n_own,
         )
-        is_one_taste = options.respondents == "auto" and (options.hinge or options.shape)
-        model = "alike" if is_one_taste else options.respondents
-        tasks = self._answers.observations
-        return judge(solution, tasks, attributes, model, self._rng, options.n_jobs)
 
     def _discounted(self, judged: Judgement) -> Observations:
         if judged.respondents.are_pooled and judged.design_effect == 1:
@@ -231,29 +251,9 @@ class Fitting:
 def of_draws(
     draws: shapes.ShapeDraws, answers: Answers, describer: Describer, shape: str | None
 ) -> Fitted:
-    draws.warn_if_chains_disagree()
-    posterior, n_people = draws.posterior(), answers.observations.n_people
+    posterior, n_people = draws.for_results(), answers.observations.n_people
     everyone = Respondents.pooled(n_people, float(posterior.likelihood.threshold))
     return Fitted(answers, describer, posterior, shape or "shaped", {}, everyone)
-
-
-def _warn_if_overruling(fitted: Fitted) -> None:
-    if fitted.goes_against_many:
-        warn(
-            f"the ranking goes against {fitted.n_overruled:,} of "
-            f"{fitted.answers.pairs.n_distinct_pairs:,} pairs whose answers nothing contradicts: "
-            "the features may not express this taste"
-        )
-
-
-def _warn_if_one_sided(pairs: Observations) -> None:
-    if FIRST_SIDE not in pairs.covariates or not pairs.are_pairs or pairs.n_ties:
-        return
-    if pairs.count >= _TELLING_RUN and abs(pairs.covariate_leads[:, -1].mean()) == 1:
-        warn(
-            "the same side wins every comparison, so first_advantage explains them all. If the "
-            "sides are winner and loser, and not the order shown, leave it out"
-        )
 
 
 def _describe(things: Things, items: Any, features: Map) -> Describer:

@@ -14,7 +14,7 @@ from .._base.validation import flag, generator, number, one_of, same_length, thr
 from .._data.answers import Answers
 from .._data.choices import Choices
 from .._data.comparisons import Comparisons
-from .._data.covariates import FIRST_SIDE
+from .._data.covariates import FIRST_SIDE, LEAN
 from .._data.things import Ids, Things, joined
 from .._design.maps import interpret
 from .._model.likelihood import LOGIT
@@ -51,7 +51,8 @@ class PreferenceModel(Learner[Fitted]):
             `chosen_` says which. Or one of `pairlearn.features`.
         loss: "logistic", or "hinge" for RankSVM.
         first_advantage: Learn a bonus for the first side, such as the home team. `compare` and
-            `win_probability` then depend on the order of their arguments.
+            `win_probability` then depend on the order of their arguments. Without it, a lean to
+            one of random sides is still allowed for, and is `diagnostics_.lean`.
         shape: For bundles, "monotone", "submodular" or "xos", which is then true of the utility.
         prior_scale: The prior standard deviation of a weight, in logits. None learns it.
         respondents: Where the data say who answered: "pooled", "reliability", "tastes", or "auto"
@@ -112,7 +113,7 @@ class PreferenceModel(Learner[Fitted]):
             interpret(self.features),
             self._LIKELIHOOD,
             hinge=one_of(self.loss, "loss", ("logistic", "hinge")) == "hinge",
-            covariates=(FIRST_SIDE,) if flag(self.first_advantage, "first_advantage") else (),
+            covariates=(FIRST_SIDE if flag(self.first_advantage, "first_advantage") else LEAN,),
             hyperprior=Hyperprior(known_scale=scale),
             shape=None if self.shape is None else one_of(self.shape, "shape", SHAPES),
             is_shaped=self.shape is not None,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from .. import _report as html
@@ -35,7 +36,9 @@ def weak_spots(model: PreferenceModel) -> Diagnostics | None:
         1 if answers.observations.are_pairs else _OFTEN
     ):
         return found
-    return Diagnostics([], [], [], found.cycles) if found.cycles else None
+    rest = replace(found, groups=[], never_won=[], never_lost=[], overruled=0)
+    rest = replace(rest, one_way_groups=[], unbeaten_groups=[])
+    return rest if rest != Diagnostics([], [], [], []) else None
 
 
 def sections(
@@ -54,6 +57,7 @@ def sections(
         html.paragraph(f"{fitted.summary().capitalize()}."),
         *found,
         html.section("Held-out accuracy", html.paragraph(_accuracy(model, held_out))),
+        *([] if held_out is None else [_calibration(held_out)]),
         html.section("Diagnostics", html.bullets(lines)),
         _respondents(model),
         html.section("How the file was read", html.bullets(reading.split("\n"))),
@@ -95,6 +99,22 @@ def _accuracy(model: PreferenceModel, held_out: HeldOut | None) -> str:
         f"Of {held_out.n_answers:,.0f} answers that were left out of a fit, it predicted "
         f"{held_out.accuracy:.1%}{known}. Guessing gets {held_out.guessing:.1%}."
     )
+
+
+def _calibration(held_out: HeldOut) -> html.Html:
+    from scipy.special import betaincinv
+
+    stated, observed, counts = held_out.calibration
+    # Jeffreys's interval for a share.
+    lows, highs = betaincinv(
+        observed * counts + 0.5, (1 - observed) * counts + 0.5, [[0.025], [0.975]]
+    )
+    note = html.paragraph(
+        "Things in held-out answers, grouped by their stated chance of being picked, against how "
+        "often they were, with 95% intervals. Chances that are right lie on the diagonal."
+    )
+    plot = html.shares_against(stated, observed, lows, highs, names=("Stated", "Observed"))
+    return html.section("Stated and observed chances", note, plot)
 
 
 def _respondents(model: PreferenceModel) -> html.Html:

@@ -1,4 +1,4 @@
-"""Held-out accuracy."""
+"""Held-out accuracy and calibration."""
 
 import warnings
 from collections.abc import Callable, Iterator
@@ -14,12 +14,13 @@ from .._data.choices import Choices
 from .._data.comparisons import Comparisons
 from .._data.things import joined
 from ..errors import PairlearnWarning
-from .chances import pick_chances
+from .chances import outcome_chances, pick_chances
 from .fitted import Fitted
+from .valuer import NEWCOMER
 
 Refit = Callable[[Comparisons | Choices], Fitted]
 
-_FOLDS, _ENOUGH_TO_FOLD = 5, 30
+_FOLDS, _ENOUGH_TO_FOLD, _N_BANDS = 5, 30, 10
 # Models of respondents are slow to refit. So many tasks give the accuracy within two points.
 _ENOUGH_TASKS = 800
 # Shares are often saved with three decimals, so a count of wins is whole only to about this.
@@ -33,6 +34,16 @@ class HeldOut(NamedTuple):
     n_answers: float
     guessing: float
     """The accuracy of picking at random."""
+    calibration: Floats
+    """A column for each band of chances that has answers: the mean chance stated of the things in
+    it, the share of them that were picked, and their number."""
+
+
+class _Fold(NamedTuple):
+    sums: list[float]
+    """The answers right, all of them, and those that a guess would get."""
+    slots: Floats
+    """Rows for each thing's chance of being picked, whether it was, and its task's weight."""
 
 
 def cross_validate(data: Comparisons | Answers, refit: Refit) -> HeldOut | None:
@@ -42,21 +53,24 @@ def cross_validate(data: Comparisons | Answers, refit: Refit) -> HeldOut | None:
             return None
         data = data.as_comparisons()
     folds = _of_tasks(data, refit) if isinstance(data, Answers) else _of_pairs(data, refit)
-    totals = np.zeros(3)
+    totals, bands = np.zeros(3), np.zeros((3, _N_BANDS))
     with (
         warnings.catch_warnings(action="ignore", category=PairlearnWarning),
         progress_bar("cross-validating", _FOLDS) as report,
     ):
-        for done, sums in enumerate(folds, 1):
+        for done, (sums, (chances, picks, weights)) in enumerate(folds, 1):
             totals += sums
+            band = np.minimum(chances * _N_BANDS, _N_BANDS - 1).astype(np.int64)
+            bands += [np.bincount(band, weights * each, _N_BANDS) for each in (chances, picks, 1)]
             report(done)
     right, count, guessed = totals.tolist()
-    return HeldOut(right / count, count, guessed / count) if count else None
+    bands = bands[:, bands[2] > 0]
+    bands[:2] /= bands[2]
+    return HeldOut(right / count, count, guessed / count, bands) if count else None
 
 
-def _of_pairs(data: Comparisons, refit: Refit) -> Iterator[list[float]]:
-    """For each fold the answers right, all of them, and those that a guess would get. A pair that
-    the model cannot order counts as half right."""
+def _of_pairs(data: Comparisons, refit: Refit) -> Iterator[_Fold]:
+    """A pair that the model cannot order counts as half right."""
     data = _by_outcome(data)
     held_out, n_answers = _folds(data.weights)
     worth = held_out * ((data.first_wins != 0.5) | (not data._halves_are_ties))[:, None]
@@ -72,11 +86,14 @@ def _of_pairs(data: Comparisons, refit: Refit) -> Iterator[list[float]]:
             pairs = fitted.batch(joined(first[rows], second[rows]), "data")
             signs = np.sign(fitted.margins(pairs)) * ~fitted.never_met(pairs)
             right = counted[rows] @ (0.5 + signs * (data.first_wins[rows] - 0.5))
-            yield [right, counted.sum(), counted.sum() / 2]
+            wins, _, losses = outcome_chances(fitted, pairs, np.full(len(rows), NEWCOMER)).T
+            firsts = np.array([wins / (wins + losses), data.first_wins[rows]])
+            slots = np.vstack([np.hstack([firsts, 1 - firsts]), np.tile(counted[rows], 2)])
+            yield _Fold([right, counted.sum(), counted.sum() / 2], slots)
 
 
-def _of_tasks(answers: Answers, refit: Refit) -> Iterator[list[float]]:
-    """Likewise, for whole tasks. An answer is right if the likeliest thing was picked as best."""
+def _of_tasks(answers: Answers, refit: Refit) -> Iterator[_Fold]:
+    """For whole tasks. An answer is right if the likeliest thing was picked as best."""
     tasks = answers.observations
     held_out, n_answers = _folds(tasks.weights)
     is_decisive, n_scored = tasks.levels[tasks.starts[:-1]] < 0, 0.0
@@ -99,11 +116,9 @@ def _of_tasks(answers: Answers, refit: Refit) -> Iterator[list[float]]:
             for each in (is_likeliest & is_best, is_likeliest, is_best)
         )
         weights, n_scored = held[rows], n_scored + len(rows)
-        yield [
-            weights @ (hits / n_likeliest),
-            weights.sum(),
-            weights @ (n_best / tasks.sizes[rows]),
-        ]
+        right, guessed = weights @ (hits / n_likeliest), weights @ (n_best / tasks.sizes[rows])
+        slots = np.array([chances, is_best / n_best[test._tasks], weights[test._tasks]])
+        yield _Fold([right, weights.sum(), guessed], slots)
 
 
 def _are_counts(weights: Floats) -> bool:

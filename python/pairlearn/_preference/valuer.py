@@ -132,10 +132,11 @@ class Valuer:
         return [people]
 
     def scenarios(
-        self, shared: Floats, rows: Ints, places: Ints, context: Floats, people: Ints
+        self, shared: Floats, rows: Ints, places: Ints, contexts: list[Floats], people: Ints
     ) -> Iterator[tuple[Floats, float, Floats]]:
         """Ways in which tasks of one size may be answered, by people who are all known or all new.
-        Each has its chance for each task, its gain, and the utilities of the slots."""
+        Each has its chance for each task, its gain, and the utilities of the slots. The contexts
+        are equally likely."""
         kinds, viewers = self._fitted.respondents, self._viewers(people)
         for gain, place, chances in zip(
             kinds.gains, kinds.places, kinds.chances[people].T, strict=True
@@ -143,11 +144,11 @@ class Valuer:
             if chances.max() < _UNLIKELY:
                 continue
             if gain:
-                for each in viewers:
-                    utilities = gain * self.personal(shared, rows, each) + context
-                    yield chances / len(viewers), gain, utilities
+                for viewer in viewers:
+                    own, share = gain * self.personal(shared, rows, viewer), chances / len(viewers)
+                    yield from ((share / len(contexts), gain, own + each) for each in contexts)
             elif place < 0 or people[0] == NEWCOMER:  # to someone new, no order is special
-                yield chances, 0.0, context
+                yield from ((chances / len(contexts), 0.0, each) for each in contexts)
             else:
                 yield chances, 0.0, ONE_SIDED * (places == place)[..., None]
 

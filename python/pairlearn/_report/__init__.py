@@ -1,5 +1,5 @@
 """Tables and plots as HTML that needs no script, and nothing from elsewhere."""
 
-from .markup import STYLE, Html, bullets, page, paragraph, section, table
+from .markup import STYLE, Html, bullets, page, paragraph, section, shares_against, table
 
-__all__ = ["STYLE", "Html", "bullets", "page", "paragraph", "section", "table"]
+__all__ = ["STYLE", "Html", "bullets", "page", "paragraph", "section", "shares_against", "table"]

@@ -12,6 +12,7 @@ STYLE = resources.files(__package__) / "report.css"
 # A browser slows down with more, and nobody reads them.
 _MAX_ROWS = 2000
 _PLOT_WIDTH, _PLOT_HEIGHT, _MARGIN = 240, 16, 5
+_SIDE, _GUTTER = 260, 48
 
 
 class Html(str):
@@ -104,3 +105,30 @@ def _plots(lows: list[float], means: list[float], highs: list[float]) -> list[Ht
         )
         for low, mean, high in zip(lows, means, highs, strict=True)
     ]
+
+
+def shares_against(*columns: Iterable[float], names: tuple[str, str]) -> Html:
+    """A square plot of points, from columns of shares: across, up, and the ends of a bar."""
+
+    def place(across: float, up: float) -> tuple[float, float]:
+        return round(_GUTTER + across * _SIDE, 1), round(_PLOT_HEIGHT + (1 - up) * _SIDE, 1)
+
+    def line(start: tuple[float, float], end: tuple[float, float], **attributes: str) -> Html:
+        (x1, y1), (x2, y2) = place(*start), place(*end)
+        return _tag("line", x1=x1, y1=y1, x2=x2, y2=y2, **attributes)
+
+    def label(text: str, across: float, up: float, turn: int = 0) -> Html:
+        x, y = place(across, up)
+        return _tag("text", text, x=x, y=y, transform=f"rotate({turn} {x} {y})")
+
+    parts = [line((0, 0), end, class_="zero") for end in ((1, 0), (1, 1), (0, 1))]
+    for share in (0, 0.5, 1):
+        parts += [label(f"{share:.0%}", share, -0.07), label(f"{share:.0%}", -0.03, share, -90)]
+    parts += [label(names[0], 0.5, -0.15), label(names[1], -0.11, 0.5, -90)]
+    points = list(zip(*columns, strict=True))
+    for across, up, low, high in points:
+        x, y = place(across, up)
+        parts += [line((across, low), (across, high)), _tag("circle", cx=x, cy=y, r=3.5)]
+    said = "; ".join(f"{names[0]} {each[0]:.0%}, {names[1]} {each[1]:.0%}" for each in points)
+    size = _SIDE + _GUTTER + 2 * _PLOT_HEIGHT
+    return _tag("svg", *parts, width=size, height=size, role="img", aria_label=said.lower())

@@ -76,6 +76,7 @@ def _posterior(posterior: State) -> State:
         "variances": posterior["variances"],
         **_covariance(posterior["root"], len(weights)),
         "none_features": posterior.get("none_features"),
+        "mixing": None,
     }
 
 
@@ -123,7 +124,9 @@ def _covariance(root: Any, size: int) -> State:
 
 def _respondents(crowd: State | None, n_people: int, threshold: float) -> State:
     if crowd is not None:
-        return crowd | {"name": "reliability" if crowd["tastes"] is None else "tastes"}
+        if (tastes := crowd["tastes"]) is None:
+            return crowd | {"name": "reliability"}
+        return crowd | {"name": "tastes", "tastes": tastes | {"skews": 0 * tastes["spreads"]}}
     everyone = np.ones((n_people + 1, 1))
     kinds = {"gains": np.ones(1), "places": np.full(1, -1), "chances": everyone}
     return kinds | {"name": "pooled", "thresholds": everyone * threshold, "tastes": None}

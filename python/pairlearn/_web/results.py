@@ -10,6 +10,7 @@ from .._active.follower import Follower
 from .._base.text import name_of
 from .._data.things import Ids
 from .._preference import PreferenceModel, standings, summary
+from .._preference.diagnostics import about_lean
 from .._study.pool import Pool
 from .._study.region import Region
 from .replica import Replica
@@ -39,12 +40,15 @@ def results(replica: Replica) -> Results:
                 table.drop(columns="std"), "In logits, with 95% intervals", plotted="utility"
             )
             sections = [html.section("Ranking", shown), *summary.effects(model)]
-    if cautions := dict.fromkeys(str(each.message) for each in caught or []):
-        sections.append(html.section("Cautions", html.bullets(cautions)))
+    lean = 0.0 if model is None else model._fitted.lean
+    cautions = [*(str(each.message) for each in caught or []), *about_lean(lean)]
+    if cautions:
+        sections.append(html.section("Cautions", html.bullets(dict.fromkeys(cautions))))
     figures = {
         "answers": len(events),
         "excluded_answers": len(status.answered) - len(events),
         "settled": settled,
+        "lean": lean,
         "ranking": table.to_dict("records"),
         "respondents": _respondents(replica, model),
     }

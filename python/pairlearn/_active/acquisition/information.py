@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ..._base.types import Floats, Ints
+from ..._model.matrices import thinned
 from ..candidates import Candidates
 from ..engine import Pair
 from .base import N_SCORED, Acquisition
@@ -14,6 +15,9 @@ PROBE_EVERY = 8
 began to cost accuracy."""
 # Probes go on until the answers are so many nats likelier under the model than as coin flips.
 _CONVINCED = 5.0
+# A leader is unlike the others if its lead has this many times the variance of a typical pair's,
+# as measured on so many things.
+_UNLIKE, _SAMPLED_THINGS = 4.0, 32
 
 
 class Information(Acquisition):
@@ -28,14 +32,26 @@ class Information(Acquisition):
         return upset * (1 - upset) * variance
 
     def urgent(self, candidates: Candidates, turns: range, rng: np.random.Generator) -> list[Pair]:
-        """Probes, which each set one of the top third against one of the bottom third. None come
-        until there is an order to probe."""
+        """None come until there is an order to check."""
+        if turns.start < candidates.n_unknowns:
+            return []
+        return self._untried_leader(candidates) + self._probes(candidates, turns, rng)
+
+    def _untried_leader(self, candidates: Candidates) -> list[Pair]:
+        """A thing unlike the others can be so far ahead, on a guess, that no call looks close."""
+        means = candidates.marginal.means
+        if candidates.keys[leader := int(means.argmax())] in candidates.shown:
+            return []
+        others = np.delete(np.arange(len(means)), leader)
+        runner_up, some = int(others[means[others].argmax()]), thinned(others, _SAMPLED_THINGS)
+        sides = np.r_[leader, some], np.r_[runner_up, np.roll(some, 1)]
+        own, *usual = candidates.marginal.leads(*sides)[1]
+        return [(leader, runner_up)] if own > _UNLIKE * np.median(usual) else []
+
+    def _probes(self, candidates: Candidates, turns: range, rng: np.random.Generator) -> list[Pair]:
+        """Each sets one of the top third against one of the bottom third."""
         count = turns.stop // PROBE_EVERY - turns.start // PROBE_EVERY
-        if (
-            not count
-            or turns.start < candidates.n_unknowns
-            or candidates.log_bayes_factor > _CONVINCED
-        ):
+        if not count or candidates.log_bayes_factor > _CONVINCED:
             return []
         order = candidates.order(rng)
         top, bottom = rng.integers(max(1, len(order) // 3), size=(2, count))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -37,6 +37,13 @@ class Respondents:
     def pooled(cls, n_people: int, threshold: float) -> Respondents:
         everyone = np.ones((n_people + 1, 1))
         return cls("pooled", np.ones(1), np.full(1, -1), everyone, everyone * threshold)
+
+    def standing_for(self, counts: Floats) -> Respondents:
+        """With each person's taste standing for so many people's."""
+        assert self.tastes is not None
+        attentive = self.tastes.attentive.copy()
+        attentive[: len(counts)] *= counts / counts.mean()
+        return replace(self, tastes=replace(self.tastes, attentive=attentive))
 
     @property
     def are_pooled(self) -> bool:

@@ -8,7 +8,6 @@ import numpy as np
 
 from ..._base.types import Bools, Floats, Ints
 from ..._base.validation import warn
-from ..._data.observations import Observations
 from ...errors import InputError
 from .. import limits
 from ..covariance import Covariance
@@ -16,26 +15,19 @@ from ..laplace import Solution
 from ..matrices import square_sums
 from ..posterior import Posterior
 from .kinds import Respondents
-from .population import N_IMAGINED, Population
+from .population import Population
 from .raters import RaterFit
 from .sampling import Careless, Sampler, TasteDraws
 from .traits import Attributes
 
 # To unseat reliability, tastes must gain this many nats on each left-out answer.
 _LEAST_GAIN = 0.002
+# The sum of squares by which people's shares of the answers differ, when one has about half.
+_LOPSIDED = 0.25
 # Beyond this many slots, tastes are first tried on a sample of at least so many people.
 _TRIAL_SLOTS, _TRIAL_PEOPLE = 60_000, 20
 # Chains whose means differ by this share of the variance have not found the same posterior.
 _DISAGREEING = 0.5
-
-
-def _sample_weights(tasks: Observations) -> Floats:
-    """Weights that differ only between people say how many people each stands for, and not how
-    well their taste is known."""
-    weights = np.ones(tasks.n_people)
-    weights[tasks.people] = tasks.weights
-    is_by_person = np.array_equal(weights[tasks.people], tasks.weights) and np.ptp(weights) > 0
-    return weights if is_by_person else np.ones(tasks.n_people)
 
 
 class MixedLogit:
@@ -52,9 +44,7 @@ class MixedLogit:
         self._turned = turned
         self._pooled, self._judged, self._rng, self._n_jobs = pooled, judged, rng, n_jobs
         self._population = Population.of(pooled, attributes)
-        tasks = self._population.problem.observations
-        self._standing = _sample_weights(tasks)
-        self._tasks = tasks = tasks.weighted(1 / self._standing[tasks.people])
+        self._tasks = tasks = self._population.problem.observations
         self._work = int(np.diff(self._population.traits.indptr)[tasks.things].sum())
         self._whole: TasteDraws | None = None
         self._kinds = kinds = np.flatnonzero(judged.respondents.gains == 0)
@@ -84,7 +74,8 @@ class MixedLogit:
 
     def wins(self, *, over_pooling: bool) -> bool:
         """Whether tastes predict left-out answers better, by a standard error. Against pooling,
-        which flattens utilities where people differ, it is enough that they are no worse."""
+        which flattens utilities where people differ, it is enough that they are no worse. So it is
+        where one person gave most of the answers, and would else stand for everyone."""
         tasks = self._tasks
         people = self._rng.permutation(tasks.n_people)
         sizes = np.bincount(tasks.people, tasks.sizes)[people]
@@ -94,7 +85,9 @@ class MixedLogit:
         gains = self._judged.left_out_losses(tasks)[used] - sample.left_out_losses
         mean = np.average(gains, weights=(weights := tasks.weights[used]))
         error = np.sqrt(np.average((gains - mean) ** 2, weights=weights) / weights.sum())
-        return bool(mean > (-error if over_pooling else max(_LEAST_GAIN, error)))
+        shares = tasks.by_person(np.ones(len(tasks))) / tasks.count
+        burden = max(1 - 2 * shares.var() * len(shares) / _LOPSIDED, -1)
+        return bool(mean > (-error if over_pooling else burden * max(_LEAST_GAIN, error)))
 
     def fitted(self) -> tuple[Posterior, Respondents]:
         if self._work > limits.TASTE_ENTRIES:
@@ -112,16 +105,15 @@ class MixedLogit:
         judged, kinds, attentive = self._judged.respondents, self._kinds, sample.tastes.attentive
         attentive = np.r_[attentive[:count], attentive.mean()][:, None]
         turned = np.r_[self._turned, self._turned.mean()][:, None]
-        standing = np.r_[self._standing / self._standing.mean(), np.ones(N_IMAGINED)]
         respondents = Respondents(
             "tastes",
             np.r_[1.0, -1.0, judged.gains[kinds]],
             np.r_[-1, -1, judged.places[kinds]],
             np.hstack([attentive * (1 - turned), attentive * turned, (1 - attentive) * self._ways]),
             judged.thresholds * sample.threshold_scale,
-            replace(sample.tastes, attentive=sample.tastes.attentive * standing),
+            sample.tastes,
         )
-        return self._posterior(sample.coordinates), respondents
+        return replace(self._posterior(sample.coordinates), mixing=sample.mixing), respondents
 
     def _posterior(self, coordinates: Floats) -> Posterior:
         basis, mean = self._population.basis, coordinates.mean(axis=1)

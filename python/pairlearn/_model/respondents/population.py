@@ -40,6 +40,9 @@ _BY_STUDY, _BY_PART, _BY_GROUP, _BY_GROUP_AND_PART, _BY_FACTOR, _FADING = (
 )
 # The median and the standard deviation of the logarithm of each remaining setting.
 _GAIN_SPREAD, _CARELESS_ODDS, _THRESHOLD_SCALE = (0.25, 0.7), (0.02, 1.3), (1.1, 0.3)
+# The standard deviation of a trait's skew. At 0.4, a taste is about as skewed as a log-normal one
+# whose people differ by a factor of two.
+_SKEW = 0.25
 # Pooling flattens the weights, so their prior is widened.
 _WEIGHT_SCALE = (1.4, 0.4)
 
@@ -123,7 +126,8 @@ class Population:
 
     @cached_property
     def settings(self) -> tuple[Matrix, Floats]:
-        """The logarithms of the settings are this matrix times normal numbers, plus these means."""
+        """The logarithms of the settings, and then the skews, are this matrix times normal
+        numbers, plus these means."""
         from scipy import sparse
 
         width, rank, n_groups = len(self.groups), self.rank, int(self.groups.max(initial=0)) + 1
@@ -142,12 +146,11 @@ class Population:
             (1, 0) if is_known else _WEIGHT_SCALE,
         ]
         medians, spreads = np.array(others).T
-        matrix: Matrix = sparse.block_diag(
-            [sparse.hstack(parts), np.diag(np.r_[[_BY_FACTOR] * rank, spreads])]
-        )
+        alone = sparse.diags_array(np.r_[[_BY_FACTOR] * rank, spreads, np.full(width, _SKEW)])
+        matrix: Matrix = sparse.block_diag([sparse.hstack(parts), alone])
         factors = np.exp(-_FADING * np.arange(rank))
         typical = np.full(2 * width, _TYPICAL_SPREAD / np.sqrt(2 * n_groups))
         means = np.log(np.r_[typical, factors / np.linalg.norm(factors), medians])
         matrix = sparse.csr_array(matrix)
         matrix.eliminate_zeros()
-        return matrix, means
+        return matrix, np.r_[means, np.zeros(width)]

@@ -13,6 +13,7 @@ from ..._base.progress import progress_bar
 from ..._base.types import Floats, Ints, Matrix
 from ..._data.observations import Observations
 from ..matrices import dense
+from ..mixing import Mixing, mixing
 from .population import N_IMAGINED, Population
 from .tastes import Tastes
 
@@ -53,6 +54,7 @@ class TasteDraws:
     """Each answer's loss when its respondent is known from their other answers."""
     between_chains: float
     """The share of a typical utility's variance that lies between chains."""
+    mixing: Mixing
 
 
 def _native(matrix: Matrix) -> tuple[Ints, Ints, Floats, int]:
@@ -145,7 +147,8 @@ class Sampler:
         )
         tastes, threshold_scale = self._tastes(kept.reshape(size, -1), attentive)
         coordinates = np.hstack(looks).astype(np.float64)
-        return TasteDraws(tastes, coordinates, threshold_scale, np.log(surprises), between_chains)
+        agreement = between_chains, mixing((self._checked @ np.array(looks)).transpose(1, 2, 0))
+        return TasteDraws(tastes, coordinates, threshold_scale, np.log(surprises), *agreement)
 
     def _between_chains(self, looks: Floats) -> float:
         utilities = self._checked @ looks
@@ -156,8 +159,10 @@ class Sampler:
         population, met, starts = self._population, self._met, self._starts[:-1]
         width, rank, (matrix, means) = len(population.groups), population.rank, population.settings
         coordinates, numbers, loadings, _ = np.split(draws, self._ends)
-        settings = np.exp(matrix @ numbers + means[:, None]).astype(np.float32)
-        spreads, rows, factors, others = np.split(settings, np.cumsum([width, width, rank]))
+        logs, skews = np.split(
+            (matrix @ numbers + means[:, None]).astype(np.float32), [len(means) - width]
+        )
+        spreads, rows, factors, others = np.split(np.exp(logs), np.cumsum([width, width, rank]))
         gain_spread, _, threshold_scale, _ = others
         people = np.repeat(np.arange(len(starts)), np.diff(met.indptr))
         basis = population.basis
@@ -170,6 +175,7 @@ class Sampler:
                 * factors[:, None]
             ),
             spreads,
+            skews,
             draws[starts + np.arange(rank)[:, None]],
             np.exp(gain_spread * (draws[starts + rank] - gain_spread / 2)),
             people * width + met.indices,

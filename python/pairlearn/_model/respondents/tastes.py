@@ -19,7 +19,7 @@ _NOISE_ROWS, _NOISE_STRIDE = 4099, 613
 @dataclass(frozen=True, eq=False)
 class Tastes:
     """A person values a thing at gain * (shared utility + traits . taste), where
-    taste = loadings . scores + spreads * own."""
+    taste = loadings . scores + spreads * (own + skews * (own^2 - 1))."""
 
     mapping: Matrix
     """From the inputs, and a last one for "none of these", to the traits."""
@@ -27,6 +27,7 @@ class Tastes:
     loadings: Floats
     """By factor and trait."""
     spreads: Floats
+    skews: Floats
     scores: Floats
     """By factor and person. The last few people are imagined, and gave no answers."""
     gains: Floats
@@ -68,6 +69,7 @@ class Tastes:
         places = np.searchsorted(self.met, keys)
         is_met = np.r_[self.met, -1][places] == keys
         tastes[is_met] = self.own[places[is_met]]
+        tastes += self.skews[trait] * (tastes * tastes - 1)
         tastes *= self.spreads[trait]
         for loadings, factor in zip(self.loadings, scores, strict=True):
             tastes += loadings[trait] * factor[person]

@@ -16,6 +16,7 @@ from ..._data.observations import Observations
 from ..covariance import Covariance
 from ..likelihood import Likelihood
 from ..matrices import thinned
+from ..mixing import mixing
 from ..posterior import Posterior, Sampled
 from ..terms import Drawn, Prior
 from .families import Family
@@ -120,14 +121,35 @@ class ShapeDraws:
         first, second = (self.drawn.utilities(self.problem.sets[side]) for side in pairs.sides)
         return first - second + pairs.covariate_leads @ self.effects.T
 
+    @cached_property
+    def _checked(self) -> Floats:
+        """Some compared sets' leads over their average."""
+        used = thinned(np.unique(self.problem.pairs.things), _SAMPLED_THINGS)
+        utilities = self.drawn.utilities(self.problem.sets[used])
+        return utilities - utilities.sum(axis=0) / max(1, len(used))
+
+    def for_results(self) -> Posterior:
+        """With its mixing, and a warning if the chains disagree."""
+        if (share := self.disagreement()) > _MOST_DISAGREEMENT:
+            warn(
+                f"the sampler's chains disagree about the order of {share:.0%} of pairs, so the "
+                "result may change with random_state: the shape may not suit these answers"
+            )
+        by_chain = self._checked.reshape(-1, self.n_chains, self.drawn.width // self.n_chains)
+        return replace(self.posterior(), mixing=mixing(by_chain))
+
+    def log_bayes_factor(self, later: ShapeProblem) -> float:
+        """Of its forecasts of later wins, over those of a coin."""
+        wins = later.pairs[~later.pairs.are_level]
+        chances = later.likelihood.chances(replace(self, problem=later).margins(wins)).mean(axis=1)
+        return float(wins.weights @ np.log(2 * np.maximum(chances, 1 / (2 * self.drawn.width))))
+
     def disagreement(self) -> float:
         """The share of pairs of compared sets that two chains order in opposite ways, both sure.
         It is the median over pairs of chains, so that one stray chain among many does not count."""
-        used = np.unique(self.problem.pairs.things)
-        if len(used) < 2:
+        if len(utilities := self._checked) < 2:
             return 0.0
-        utilities = self.drawn.utilities(self.problem.sets[thinned(used, _SAMPLED_THINGS)])
-        utilities /= np.maximum(utilities.std(axis=0), np.finfo(float).eps)  # only order matters
+        utilities = utilities / np.maximum(utilities.std(axis=0), np.finfo(float).eps)
         first, second = np.triu_indices(len(utilities), 1)
         leads = (utilities[first] - utilities[second]).reshape(
             len(first), min(self.n_chains, _N_GROUPS), -1
@@ -135,13 +157,6 @@ class ShapeDraws:
         mean = leads.mean(axis=2)
         sure = (np.sign(mean) * (np.abs(mean) > _SURE * leads.std(axis=2))).T
         return float(np.median([(a * b < 0).mean() for a, b in combinations(sure, 2)]))
-
-    def warn_if_chains_disagree(self) -> None:
-        if (share := self.disagreement()) > _MOST_DISAGREEMENT:
-            warn(
-                f"the sampler's chains disagree about the order of {share:.0%} of pairs, so the "
-                "result may change with random_state: the shape may not suit these answers"
-            )
 
 
 def _mean_size(words: Words) -> float:

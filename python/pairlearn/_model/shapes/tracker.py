@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,13 @@ _GROWTH = 100
 _N_SNAPSHOTS = 4
 
 
+class _Snapshot(NamedTuple):
+    told: list[Any]
+    chains: _core.Chains
+    draws: ShapeDraws
+    log_bayes_factor: float
+
+
 class Tracker:
     """Its draws depend only on the seed and the answers, so a resumed study gets the same bits."""
 
@@ -36,28 +43,34 @@ class Tracker:
     ) -> None:
         """`pose` gives the problem for some of the answers."""
         self._pose, self._seed, self._family = pose, seed, widest(shape, additive=additive)
-        self._snapshots: deque[tuple[list[Any], _core.Chains, ShapeDraws]] = deque(
-            maxlen=_N_SNAPSHOTS
-        )
+        self._snapshots: deque[_Snapshot] = deque(maxlen=_N_SNAPSHOTS)
 
-    def _caught_up(self, answers: list[Any]) -> tuple[_core.Chains, ShapeDraws]:
-        while self._snapshots and (told := self._snapshots[-1][0]) != answers[: len(told)]:
-            self._snapshots.pop()
-        if self._snapshots:
-            told, chains, draws = self._snapshots[-1]
-            count = len(told) + 1 + len(told) // _GROWTH
-        else:
-            chains, count = self._pose([]).chains([self._family] * _N_CHAINS, self._seed), 0
-        while count <= len(answers):
-            problem, rng = self._pose(answers[:count]), np.random.default_rng([self._seed, count])
-            chains, draws = problem.advance(chains, _STEP if count else _START, rng)
-            self._snapshots.append((answers[:count], chains, draws))
-            count += 1 + count // _GROWTH
-        return chains, draws
+    def _caught_up(self, answers: list[Any]) -> _Snapshot:
+        snapshots = self._snapshots
+        while snapshots and (told := snapshots[-1].told) != answers[: len(told)]:
+            snapshots.pop()
+        if not snapshots:
+            problem, rng = self._pose([]), np.random.default_rng([self._seed, 0])
+            chains = problem.chains([self._family] * _N_CHAINS, self._seed)
+            snapshots.append(_Snapshot([], *problem.advance(chains, _START, rng), 0.0))
+        while (count := _next_count(len((last := snapshots[-1]).told))) <= len(answers):
+            told, rng = answers[:count], np.random.default_rng([self._seed, count])
+            gain = last.draws.log_bayes_factor(self._pose(told[len(last.told) :]))
+            moved = self._pose(told).advance(last.chains, _STEP, rng)
+            snapshots.append(_Snapshot(told, *moved, last.log_bayes_factor + gain))
+        return last
 
     def for_questions(self, answers: list[Any]) -> ShapeDraws:
-        return self._caught_up(answers)[1]
+        return self._caught_up(answers).draws
 
     def for_results(self, answers: list[Any]) -> ShapeDraws:
-        chains, rng = self._caught_up(answers)[0], np.random.default_rng(self._seed)
+        chains, rng = self._caught_up(answers).chains, np.random.default_rng(self._seed)
         return self._pose(answers).advance(chains, _RESULT, rng)[1]
+
+    def log_bayes_factor(self, answers: list[Any]) -> float:
+        """Over coin flips, from how well each answer was foreseen before it was heard."""
+        return self._caught_up(answers).log_bayes_factor
+
+
+def _next_count(n_answers: int) -> int:
+    return n_answers + 1 + n_answers // _GROWTH

@@ -1,8 +1,9 @@
 //! The posterior of a population's weights and each person's own.
 //!
 //! A person values a thing at `gain * (shared utility + personal features . taste)`, where
-//! `taste = loadings * scores + spreads * own`. Or else the person is careless, and answers with a
-//! likelihood that is given. A position holds, each with a standard normal prior but the first:
+//! `taste = loadings * scores + spreads * (own + skews * (own² - 1))`. Or else the person is
+//! careless, and answers with a likelihood that is given. A position holds, each with a standard
+//! normal prior but the first:
 //!
 //! 1. the coordinates of the shared weights, whose prior scale is a setting;
 //! 2. numbers that a linear map turns into the settings (see `Settings`);
@@ -53,7 +54,7 @@ pub struct Model {
     pub setting_means: Vec<f32>,
 }
 
-/// Where each lies among the settings. All are logarithms.
+/// Where each lies among the settings. All but the skews are logarithms.
 struct Settings {
     spreads: Range<usize>,
     row_scales: Range<usize>,
@@ -62,6 +63,7 @@ struct Settings {
     careless_odds: usize,
     threshold_scale: usize,
     weight_scale: usize,
+    skews: Range<usize>,
 }
 
 impl Settings {
@@ -75,6 +77,7 @@ impl Settings {
             careless_odds: end + 1,
             threshold_scale: end + 2,
             weight_scale: end + 3,
+            skews: end + 4..end + 4 + width,
         }
     }
 }
@@ -197,7 +200,7 @@ impl Tastes {
         let (coordinates, rest) = position.split_at(model.basis.n_columns);
         let (numbers, rest) = rest.split_at(model.settings.n_columns);
         let mut settings = model.settings.times(numbers, &model.setting_means);
-        for setting in &mut settings {
+        for setting in &mut settings[..at.skews.start] {
             *setting = setting.quick_exp();
         }
         let mut loadings = rest[..at.spreads.len() * model.rank].to_vec();
@@ -259,7 +262,7 @@ impl Tastes {
             settings: zeros(&common.settings),
         };
         let (settings, mut observed) = (&common.settings, Observed::default());
-        let spreads = &settings[at.spreads.clone()];
+        let (spreads, skews) = (&settings[at.spreads.clone()], &settings[at.skews.clone()]);
         let (mut taste, mut by_taste, mut workspace) =
             (zeros(spreads), zeros(spreads), Workspace::default());
         let (gain_spread, odds) = (settings[at.gain_spread], settings[at.careless_odds]);
@@ -271,7 +274,7 @@ impl Tastes {
                 (&numbers[..rank], &numbers[rank + 1..], model.met.row(person));
             for (&(column, _), &own) in met.iter().zip(own) {
                 let column = column as usize;
-                let mut sum = spreads[column] * own;
+                let mut sum = spreads[column] * (own + skews[column] * (own * own - 1.0));
                 for (&loading, &score) in common.loadings[column * rank..].iter().zip(scores) {
                     sum += loading * score;
                 }
@@ -323,8 +326,10 @@ impl Tastes {
             let (by_score, rest) = by_number.split_at_mut(rank);
             for ((&(column, _), &own), by_own) in met.iter().zip(own).zip(&mut rest[1..]) {
                 let (column, slope) = (column as usize, by_taste[column as usize]);
-                *by_own += slope * spreads[column];
-                slopes.settings[column] += slope * spreads[column] * own;
+                let (by_skewed, square) = (slope * spreads[column], own * own - 1.0);
+                *by_own += by_skewed * (skews[column] * own * 2.0 + 1.0);
+                slopes.settings[column] += by_skewed * (own + skews[column] * square);
+                slopes.settings[at.skews.start + column] += by_skewed * square;
                 let row = column * rank..(column + 1) * rank;
                 let loadings = common.loadings[row.clone()].iter().zip(&mut slopes.loadings[row]);
                 for ((&loading, by_loading), (&score, by_score)) in

@@ -1,0 +1,126 @@
+"""Warnings of what no model can know from these answers."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .._base.labels import listed
+from .._base.validation import warn
+from .._data.covariates import FIRST_SIDE
+from .._data.observations import Observations
+from .._data.things import Ids
+from .._model import sides
+from .._model.bottlenecks import bottleneck
+from .._model.fences import lone_cells
+from .._model.matrices import dense, thinned
+from .fitted import Fitted, ladders_of
+
+# One side wins this many fair comparisons in a row about once in 500 studies.
+_TELLING_RUN = 10
+# An attribute that decides 9 pairs in 10 wins this many in a row once in 20 studies.
+_SEPARATING_RUN, _SCREENED_PAIRS = 30, 200
+# The first mode parts two groups. Among more, the second gives another chance to part one cleanly.
+_SWEPT_MODES = 2
+
+
+def warn_of_fit(fitted: Fitted) -> None:
+    if fitted.goes_against_many:
+        warn(
+            f"the ranking goes against {fitted.n_overruled:,} of "
+            f"{fitted.answers.pairs.n_distinct_pairs:,} pairs whose answers nothing contradicts: "
+            "the features may not express this taste"
+        )
+    if FIRST_SIDE in fitted.answers.observations.covariates:
+        _warn_of_advantage(fitted)
+    warn_of_lone_cells(fitted)
+    _warn_of_bottleneck(fitted)
+    _warn_of_separation(fitted)
+
+
+def warn_of_lone_cells(fitted: Fitted) -> None:
+    for label, column in fitted.numbers_of(fitted.things).items():
+        values = column[~np.isnan(column)]
+        if (lone := lone_cells(values)).any():
+            cells = ", ".join(f"{each:.10g}" for each in np.unique(values[lone])[:3])
+            warn(
+                f"{listed([label])} has {cells}, far from its other values "
+                f"({values[~lone].min():.6g} to {values[~lone].max():.6g}): check for a mistake, "
+                "or a code for a missing value"
+            )
+
+
+def _warn_of_bottleneck(fitted: Fitted) -> None:
+    if not isinstance(fitted.things, Ids):
+        return
+    for ladder in ladders_of(fitted.posterior.prior, fitted.inputs):
+        weakest = replace(ladder, modes=ladder.modes[:, :_SWEPT_MODES])
+        for positions in dense(weakest(fitted.training_inputs)).T:
+            if (found := bottleneck(fitted.answers.pairs, positions)) is not None:
+                group, bridges = fitted.things[found.group], fitted.things[found.bridges]
+                how = (
+                    f"through {listed(bridges)}"
+                    if len(bridges)
+                    else f"in {found.n_games:.3g} games"
+                )
+                warn(
+                    f"a group of {len(group):,} ({listed(group)}) met the others only {how}, so "
+                    "its standing among them is poorly known"
+                )
+                return
+
+
+def _warn_of_separation(fitted: Fitted) -> None:
+    encoding, pairs = fitted.inputs.encoding, fitted.answers.pairs
+    if encoding.kind != "table" or not encoding.names:
+        return
+    inputs, columns = fitted.training_inputs, np.arange(len(encoding.names))
+    for some in (thinned(pairs, _SCREENED_PAIRS), pairs):  # few columns get past the first look
+        signs = (inputs[some.sides[0]][:, columns] - inputs[some.sides[1]][:, columns]).sign()
+        counts, net = some.weights @ abs(signs), (some.weights * ~some.are_level) @ signs
+        is_separating = np.isclose(np.abs(net), counts, rtol=1e-9)
+        columns, counts, net = columns[is_separating], counts[is_separating], net[is_separating]
+    if counts.max(initial=0) >= _SEPARATING_RUN:
+        column, more = columns[at := counts.argmax()], net[counts.argmax()] > 0
+        how = ("less", "more") if encoding.numeric[column] else ("no", "the")
+        warn(
+            f"the side with {how[int(more)]} {listed([encoding.names[column]])} won all "
+            f"{counts[at]:,.0f} pairs that differ in it, so the answers do not bound its effect"
+        )
+
+
+def side_that_always_wins(tasks: Observations) -> int | None:
+    decided = tasks[~tasks.are_level]
+    places = np.unique(decided.places[decided.starts[:-1]])
+    is_one_sided = decided.count >= _TELLING_RUN and len(places) == 1 and places[0] >= 0
+    return int(places[0]) if is_one_sided else None
+
+
+def warn_if_one_sided(tasks: Observations) -> None:
+    """For answers to questions whose sides were drawn at random."""
+    if (place := side_that_always_wins(tasks)) is not None:
+        warn(
+            f"the side shown {'later' if place else 'first'} won every question, though sides are "
+            "drawn at random: the answers may say nothing about the things"
+        )
+
+
+def _warn_of_advantage(fitted: Fitted) -> None:
+    tasks, inputs = fitted.answers.observations, fitted.training_inputs
+    if side_that_always_wins(tasks) is not None:
+        warn(
+            "the same side wins every comparison, so first_advantage explains them all. If the "
+            "sides are winner and loser, and not the order shown, leave it out"
+        )
+    elif sides.are_confounded(inputs, tasks, FIRST_SIDE):
+        leads = (tasks.covariates[FIRST_SIDE] - 1 / tasks.sizes[tasks.task_of]) * tasks.weights[
+            tasks.task_of
+        ]
+        by_thing = np.bincount(tasks.things, leads, tasks.n_things + 1)[:-1]
+        if isinstance(fitted.things, Ids):
+            name = list(fitted.things)[np.abs(by_thing).argmax()]
+        else:
+            name = fitted.inputs.encoding.names[np.abs(by_thing @ inputs).argmax()]
+        warn(
+            f"first_advantage cannot be told from the worth of things that keep to one side, such "
+            f"as {listed([name])}: show them on both sides, or leave it out"
+        )
