@@ -70,3 +70,21 @@ def test_huge_requests_are_answered_or_refused():
     with pytest.raises(pl.errors.InputError, match="limit of 1,000 dimensions"):
         rows = pd.concat([names, names], ignore_index=True).assign(size=range(6000))
         pl.ActiveLearner(rows, pl.strategies.Exact())
+
+
+def test_a_search_of_a_space_is_not_settled_by_coin_flips():
+    rng, found = np.random.default_rng(0), []
+    for seed in range(4):
+        learner = pl.ActiveLearner(pl.Bundles(12, size=3), random_state=seed)
+        found.append(learner.run(lambda *_: rng.choice(["first", "second"]), budget=40).settled)
+    assert np.mean(found) < 0.3
+
+
+@pytest.mark.filterwarnings("ignore:.*far from its other values")
+def test_a_thing_unlike_the_others_is_asked_about_before_it_leads():
+    rng = np.random.default_rng(0)
+    sizes = np.r_[rng.uniform(40, 100, 30), 180]
+    person = designs.person(np.r_[(sizes[:30] - 70) / 10, -1], rng)
+    learner = pl.ActiveLearner(pd.DataFrame({"size": sizes[:30]}), random_state=0)
+    learner.run(person, budget=60).add(pd.DataFrame({"size": sizes[30:]}, index=[30]))
+    assert learner.run(person, budget=160).best() != 30

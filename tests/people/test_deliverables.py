@@ -124,3 +124,18 @@ def test_shares_are_the_same_for_rows_as_for_ids_with_items():
     for model in models:
         found = model.shares(items.iloc[market]).share
         assert found.tolist() == pytest.approx((odds / odds.sum(axis=0)).mean(axis=1), abs=0.07)
+
+
+def test_a_skewed_taste_for_price_does_not_inflate_willingness_to_pay():
+    rng, shape, rows = np.random.default_rng(0), (400, 12, 3), np.arange(14_400)
+    price, organic = rng.integers(1, 6, shape), rng.integers(2, size=shape)
+    dislike, liking = rng.lognormal(-0.5, 1, (400, 1, 1)), rng.normal(1, 1, (400, 1, 1))
+    felt = liking * organic - dislike * price + rng.gumbel(size=shape)
+    things = pd.DataFrame({"price": price.ravel(), "organic": organic.ravel()})
+    chosen = (felt == felt.max(axis=2, keepdims=True)).ravel()
+    data = pl.Choices(things, rows // 3, chosen=chosen, respondents=rows // 36)
+    model = pl.PreferenceModel().fit(data)
+    value = model.willingness_to_pay("price").iloc[0]
+    assert value.low < liking.mean() / dislike.mean() < value.high < 1.5
+    assert 1 <= model.diagnostics_.r_hat < 1.3
+    assert model.diagnostics_.effective_sample_size > 20

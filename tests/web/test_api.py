@@ -70,6 +70,16 @@ def test_a_study_from_start_to_end(serve, tmp_path):
     assert learner.ranking() == best_first
 
 
+def test_a_lean_to_one_side_is_shown_to_the_owner(serve):
+    server, rng = serve(NUMBERS, "--questions", 40), random.Random(0)
+
+    def leaning(first, second):
+        return "first" if rng.random() < 0.4 else HIGHER(first, second)
+
+    crowd(server, 6, leaning)
+    assert server.as_owner("results").body["lean"] > 0.5
+
+
 def test_answers_may_be_repeated_but_not_changed_except_by_undo(serve):
     server = serve(NUMBERS, "--questions", 2)
     ann, bo = server.join("ann"), server.join("ann")

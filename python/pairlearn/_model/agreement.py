@@ -47,7 +47,7 @@ def n_overruled(pairs: Observations, utilities: Floats) -> int:
 def is_telling(pairs: Observations) -> bool:
     """Whether noise would have shown by now, and has hardly done so."""
     n_compared, count = np.count_nonzero(np.bincount(pairs.things)), pairs.n_distinct_pairs
-    if count < _TELLING_ANSWERS_A_THING * n_compared:
+    if not count or count < _TELLING_ANSWERS_A_THING * n_compared:
         return False
     first, second = circles(pairs)[np.array(pairs.sides)]
     return bool(np.mean(first == second) <= _FEW_CONTRADICTED)

@@ -17,7 +17,7 @@ from .._data.covariates import LEAN, settings_of_places
 from .._data.reading import Reading
 from .._data.things import Table, Things, distinct
 from .._design.describer import Describer, attributes_of
-from .._design.encoding import Encoded
+from .._design.encoding import Encoded, is_constant
 from .._design.inputs import Inputs
 from .._model import agreement
 from .._model.fences import usual_range
@@ -123,7 +123,9 @@ class Fitted:
             label: each[~np.isnan(each)] for label, each in self.numbers_of(self.things).items()
         }
         return {
-            label: usual_range(each) for label, each in shown.items() if (each != each[:1]).any()
+            label: usual_range(each)
+            for label, each in shown.items()
+            if len(each) and not is_constant(each)
         }
 
     def encoded(self, things: Things, name: str) -> Batch:
