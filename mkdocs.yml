@@ -25,7 +25,7 @@ plugins:
 nav:
   - index.md
   - concepts.md
-  - Learning from answers: [preferences.md, choices.md, leaderboards.md, respondents.md, files.md]
+  - Learning from answers: [preferences.md, intervals.md, choices.md, leaderboards.md, respondents.md, files.md]
   - Asking: [bundles.md, active.md, serve.md]
   - The papers: [landmarks.md, papers.md, experiments.md]
   - The project: [benchmarks.md, architecture.md, compatibility.md]

@@ -316,6 +316,6 @@ def random_bundles(rng):
 
 @design(20)
 def few_bundles(rng):
-    """New bundles, where 50 of 40 elements were compared often."""
+    """New bundles of 40 elements, where only 50 bundles were compared."""
     world = World.drawn(rng, *bundles(tasks(rng, 40, 150, 5), 40), 0.5)
     return compare(rng, world, tasks(rng, 50, 500), judged=np.arange(50, 150))
