@@ -9,6 +9,7 @@ from ._data.comparisons import Comparisons
 from ._data.outcome import Outcome, Verdict
 from ._data.reading import Reading
 from ._data.sets import Sets
+from ._data.texts import Texts
 from ._io import read_choices, read_comparisons, read_items
 from ._landmarks import LandmarkComparator, MembershipComparator
 from ._loading import load
@@ -39,6 +40,7 @@ __all__ = [
     "Reading",
     "Sets",
     "SpotCheck",
+    "Texts",
     "Verdict",
     "errors",
     "experiments",

@@ -11,6 +11,7 @@ __all__ = [
     "PairlearnError",
     "PairlearnWarning",
     "StaleQuestionError",
+    "Unanswerable",
 ]
 
 
@@ -23,7 +24,7 @@ class InputError(PairlearnError, ValueError):
 
 
 class OracleError(InputError, TypeError):
-    """An oracle is not callable, or answered with something that is not an outcome."""
+    """An oracle is not callable, gave something that is not an answer, or keeps failing."""
 
 
 class FileFormatError(InputError):
@@ -44,6 +45,10 @@ class LogInUseError(InputError):
 
 class StaleQuestionError(InputError):
     """An answer is for a question that is not waiting for one."""
+
+
+class Unanswerable(PairlearnError):
+    """An oracle raises this to skip a question. Its message says why."""
 
 
 class NotFittedError(PairlearnError, ValueError, AttributeError):

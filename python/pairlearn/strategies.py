@@ -4,9 +4,10 @@
 `ideal_point`, to fall with its distance from an unknown best point. `standardize` measures that
 distance in standard deviations of each attribute.
 
-`Informative`, `Best` and `Random` expect wrong answers, and fit the model of `PreferenceModel` as
-they go. They have no end of their own, and ask no pair twice unless `repeats` is on. They also
-take a space in place of a list, and for bundles a `shape`, as `PreferenceModel` does.
+`Informative`, `Best`, `Top` and `Random` expect wrong answers, and fit the model of
+`PreferenceModel` as they go. They have no end of their own, and ask no pair twice unless `repeats`
+is on. For bundles they take a `shape`, as `PreferenceModel` does. All but `Top` also take a space
+in place of a list.
 """
 
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from ._model.shapes import SHAPES
 from .errors import InputError
 from .features import FeatureMap, _check_auto
 
-__all__ = ["Best", "Exact", "Informative", "Random", "Sequential", "Strategy", "Voting"]
+__all__ = ["Best", "Exact", "Informative", "Random", "Sequential", "Strategy", "Top", "Voting"]
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,20 @@ class Informative(_Bayesian):
 class Best(_Bayesian):
     """Find the best thing: challenge the leader with its likeliest beater or, in a space, ask the
     pair of bundles whose better one is expected to be best."""
+
+
+@dataclass(frozen=True)
+class Top(_Bayesian):
+    """Find the best `k` things of a list: ask about those that may fall on either side of the cut.
+
+    The result is `ranking()[:k]`. The order within it, and that of the rest, is rough.
+    """
+
+    k: int
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "k", whole_number(self.k, "k", least=1))
 
 
 @dataclass(frozen=True, kw_only=True)

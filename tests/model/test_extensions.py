@@ -135,7 +135,7 @@ def test_a_covariate_is_learned_and_held_equal(size, options, tmp_path):
     table = answers.observations
     covariates = {"length": lengths[table.task_of, table.places]} | table.covariates
     answers = replace(answers, observations=replace(table, covariates=covariates))
-    describer = fitting._describe(answers.things, None, settings.features)
+    describer = fitting._describe(answers, None, settings)
     model._fit = fitting.Fitting(answers, describer, settings, rng).fitted()
     model.save(tmp_path / "model")
     model = pl.load(tmp_path / "model")

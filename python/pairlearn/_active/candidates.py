@@ -24,10 +24,21 @@ class Observation(NamedTuple):
     levels: tuple[int, ...]
     """As in `Observations`."""
     respondent: Any = None
+    chance: float | None = None
+    """That the first of a pair is better, where the levels give only the likelier side."""
 
     @classmethod
-    def of_pair(cls, first: Any, second: Any, sign: int, respondent: Any = None) -> Observation:
-        return cls((first, second), (-(sign > 0), -(sign < 0)), respondent)
+    def of_pair(
+        cls, first: Any, second: Any, sign: int, respondent: Any = None, chance: float | None = None
+    ) -> Observation:
+        return cls((first, second), (-(sign > 0), -(sign < 0)), respondent, chance)
+
+    def parts(self) -> list[tuple[Observation, float]]:
+        """As answers with weights."""
+        if self.chance is None:
+            return [(self, 1.0)]
+        shares = {(-1, 0): self.chance, (0, -1): 1 - self.chance}
+        return [(Observation(self.shown, levels), each) for levels, each in shares.items() if each]
 
 
 def compared(told: list[Observation]) -> list[Any]:
@@ -68,7 +79,7 @@ class Candidates:
         """An answer about other things has no effect until the next refit."""
         self.record(answer)
         if rows := self._rows(answer.shown):
-            self.marginal.update(rows, answer.levels)
+            self.marginal.update(rows, answer.levels, answer.chance)
 
     def expecting(self, waiting: list[Pair]) -> Candidates:
         """As sure as the answers to the first open questions will make them."""

@@ -16,9 +16,14 @@ class Seen(NamedTuple):
 
     pairs: Collection[frozenset[Any]] = ()
     thing_of: Callable[[Any], Any] = lambda key: key
+    skipped: Collection[frozenset[Any]] = ()
+    """Those of them that are never asked again."""
+    is_resting: Callable[[Any], bool] | None = None
+    """Whether a thing is left out for now."""
 
     def has(self, first: Any, second: Any) -> bool:
-        return frozenset((self.thing_of(first), self.thing_of(second))) in self.pairs
+        things = frozenset((self.thing_of(first), self.thing_of(second)))
+        return things in self.pairs or bool(self.is_resting and any(map(self.is_resting, things)))
 
 
 class Engine(Protocol):
@@ -31,7 +36,14 @@ class Engine(Protocol):
 
     def reset(self) -> None: ...
 
-    def tell(self, first: Any, second: Any, sign: int, respondent: Hashable = None) -> bool:
+    def tell(
+        self,
+        first: Any,
+        second: Any,
+        sign: int,
+        respondent: Hashable = None,
+        chance: float | None = None,
+    ) -> bool:
         """False if the answer contradicts the model."""
 
     def propose(self, count: int, waiting: list[Pair], seen: Seen) -> list[Pair]:

@@ -9,7 +9,14 @@ from .._search.spaces import Bundles
 from .._study.pool import Pool
 from .._study.region import Region
 from ..errors import InputError
-from .acquisition import Acquisition, ExpectedBestOption, Information, Uniform, UpperConfidenceBound
+from .acquisition import (
+    Acquisition,
+    Boundary,
+    ExpectedBestOption,
+    Information,
+    Uniform,
+    UpperConfidenceBound,
+)
 from .engine import Engine
 from .geometric import GeometricEngine, Geometry
 from .noisy import NoisyEngine
@@ -37,7 +44,7 @@ def make_engine(pool: Pool | Region, strategy: object, seed: int) -> Engine:
         )
     features = interpret(strategy.features)
     if pool.cohorts:
-        features.check(pool.things[: pool.cohorts[0]])
+        features.check(features.taken(pool.things[: pool.cohorts[0]]))
     match strategy:
         case strategies.Sequential(smoothness=smoothness):
             geometry = Geometry(strategy, features, smoothness=smoothness)
@@ -49,6 +56,10 @@ def make_engine(pool: Pool | Region, strategy: object, seed: int) -> Engine:
 
 
 def acquisition_for(pool: Pool | Region, strategy: object) -> Acquisition:
+    if isinstance(strategy, strategies.Top):
+        if isinstance(pool, Region):
+            raise InputError("Top needs a list of things: over a space, use strategies.Best()")
+        return Boundary(strategy.k)
     for_list, for_space = next(
         each for kind, each in _ACQUISITIONS.items() if isinstance(strategy, kind)
     )
@@ -63,7 +74,7 @@ def _noisy_engine(pool: Pool | Region, strategy: strategies._Bayesian, seed: int
             raise InputError("shape is about bundles, and says nothing of profiles: leave it out")
         options = replace(options, is_shaped=True)
     elif pool.cohorts:
-        features.check(pool.things[: pool.cohorts[0]])
+        features.check(features.taken(pool.things[: pool.cohorts[0]]))
         features.check_for_fits(source.inputs.encoding)
         if options.is_shaped:
             features.check_for_shapes(pool.things)

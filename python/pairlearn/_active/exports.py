@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import strategies
 from .._data.comparisons import Comparisons
-from .._data.outcome import SIGN
+from .._data.outcome import share_of
 from .._data.things import Table, Things
 from .._preference import PreferenceModel
 from .._study.events import Answered
@@ -30,7 +30,7 @@ def comparisons_of(events: list[Answered], ground: Pool | Region) -> Comparisons
         things = ground.things.index if isinstance(ground.things, Table) else ground.things
         first, second = (things[np.array(list(map(ground.key_of, side)))] for side in sides)
     names = ["" if event.respondent is None else event.respondent for event in events]
-    shares = [(SIGN[answer.outcome] + 1) / 2 for answer in answers]
+    shares = [share_of(answer.outcome, answer.chance) for answer in answers]
     return Comparisons(first, second, shares, respondents=None if {*names} == {""} else names)
 
 

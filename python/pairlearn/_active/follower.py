@@ -37,7 +37,9 @@ class Follower:
         misfits = []
         for event in status.counted[told:]:
             pair = key_of(event.answer.first), key_of(event.answer.second)
-            if not engine.tell(*pair, SIGN[event.answer.outcome], event.respondent):
+            if not engine.tell(
+                *pair, SIGN[event.answer.outcome], event.respondent, event.answer.chance
+            ):
                 misfits.append(event.answer)
         self._revision, self._n_told = status.revision, len(status.counted)
         if misfits:

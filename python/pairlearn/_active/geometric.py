@@ -10,7 +10,7 @@ import numpy as np
 from .. import _core
 from .._base.types import Floats, Ints, Signs, Told
 from .._data.sets import Sets
-from .._data.things import Ids, Table
+from .._data.things import Ids, Table, expanded
 from .._design.embedding import Embedding
 from .._design.encoding import centre_and_spread
 from .._design.maps import Map
@@ -87,7 +87,7 @@ class GeometricEngine:
     lists_every_pair = False
 
     def __init__(self, pool: Pool, geometry: Geometry, seed: int) -> None:
-        things, strategy, features = pool.things, geometry.strategy, geometry.features
+        things, strategy, features = expanded(pool.things), geometry.strategy, geometry.features
         self._geometry, self._smoothness, self._seed = geometry, geometry.smoothness, seed
         self._embedding: Embedding | None = None
         self._whitening: _Whitening | None = None
@@ -149,14 +149,21 @@ class GeometricEngine:
             return _core.Ranker.centre_rule(points, lifted)
         return _core.Ranker.insertion(order, points, lifted, self._votes, self._cohorts, self._seed)
 
-    def tell(self, first: int, second: int, sign: int, respondent: Hashable = None) -> bool:
+    def tell(
+        self,
+        first: int,
+        second: int,
+        sign: int,
+        respondent: Hashable = None,
+        chance: float | None = None,
+    ) -> bool:
         a, b = self._group[first], self._group[second]
         self._is_behind = True
         self._answers.append((first, second, sign))
         return sign == 0 if a == b else self._ranker.tell(a, b, sign)
 
     def propose(self, count: int, waiting: list[Pair], seen: Seen) -> list[Pair]:
-        pairs = self._ranker.propose(count + len(waiting))
+        pairs = self._ranker.propose(count + len(waiting) + len(seen.skipped))
         self._is_behind = False
         if self._n_groups < len(self._group):
             pairs = [(int(self._speaker[a]), int(self._speaker[b])) for a, b in pairs]

@@ -13,6 +13,9 @@ from .._model.problem import Hyperprior
 from .._model.terms import Drawn
 from .._search.roaming import Roamer
 
+Beliefs = Callable[[], tuple[Floats, Floats]]
+"""Gives the mean and the deviation of each thing of a list."""
+
 OPTIMISM = 1.5
 """A challenger is judged this many standard deviations above its mean."""
 # Enough pairs to know their average certainty within a per cent or two.
@@ -21,6 +24,10 @@ _SAMPLED_PAIRS = 2000
 _N_BUNDLES = 48
 # Neighbours of the leader keep the questions useful once most draws agree on it.
 _N_NEIGHBOURS = 12
+# A long shortlist is drawn from this many times as many things.
+_CANDIDATES_A_PLACE = 3
+# In logits, so that a known utility has a lead; and in deviations, past any chance.
+_LEAST_DEVIATION, _FAR = 1e-6, 10
 
 
 class Goal(ABC):
@@ -29,16 +36,16 @@ class Goal(ABC):
     the prior leans towards little noise, which costs less than the opposite mistake."""
     explores: ClassVar[bool] = False
     """Whether it needs a model that stays unsure of things unlike those compared."""
+    tours: ClassVar[bool] = False
+    """Whether all of a long list must have its turn as candidates."""
 
     @abstractmethod
     def refit_gap(self, n_answers: int, n_inputs: int) -> int:
         """How many more answers only update a fit to so many."""
 
     @abstractmethod
-    def from_list(
-        self, count: int, beliefs: Callable[[], tuple[Floats, Floats]], rng: np.random.Generator
-    ) -> Ints:
-        """Some of a list that is too long. `beliefs` gives each thing's mean and deviation."""
+    def from_list(self, count: int, beliefs: Beliefs, rng: np.random.Generator) -> Ints:
+        """Some of a list that is too long."""
 
     @abstractmethod
     def from_space(
@@ -47,20 +54,21 @@ class Goal(ABC):
         """Bundles to ask about. The `known` ones keep the rules."""
 
     @abstractmethod
-    def settled(self, draws: Floats, typical: Floats, rng: np.random.Generator) -> float:
+    def settled(
+        self, draws: Floats, typical: Floats, beliefs: Beliefs, rng: np.random.Generator
+    ) -> float:
         """From draws of the candidates' utilities, and of some things' that stand for all."""
 
 
 class Ranking(Goal):
-    hyperprior = Hyperprior(50.0)
+    hyperprior = Hyperprior(20.0)
+    tours = True
 
     def refit_gap(self, n_answers: int, n_inputs: int) -> int:
         """A fit changes little before the answers have grown by a third, or met each input."""
         return max(1 + n_answers // 3, n_inputs // 2)
 
-    def from_list(
-        self, count: int, beliefs: Callable[[], tuple[Floats, Floats]], rng: np.random.Generator
-    ) -> Ints:
+    def from_list(self, count: int, beliefs: Beliefs, rng: np.random.Generator) -> Ints:
         return rng.choice(count, limits.CANDIDATES, replace=False)
 
     def from_space(
@@ -68,7 +76,9 @@ class Ranking(Goal):
     ) -> Words:
         return roamer.random(_N_BUNDLES, rng)
 
-    def settled(self, draws: Floats, typical: Floats, rng: np.random.Generator) -> float:
+    def settled(
+        self, draws: Floats, typical: Floats, beliefs: Beliefs, rng: np.random.Generator
+    ) -> float:
         """The expected share of pairs in the right order, rescaled so that guessing is 0."""
         first, second = random_pairs(len(draws), _SAMPLED_PAIRS, rng)
         leads = draws[first] - draws[second]
@@ -84,9 +94,7 @@ class Optimum(Goal):
         """A search moves on, and only a refit takes the kernel's inducing points along."""
         return 1 + n_answers // 12
 
-    def from_list(
-        self, count: int, beliefs: Callable[[], tuple[Floats, Floats]], rng: np.random.Generator
-    ) -> Ints:
+    def from_list(self, count: int, beliefs: Beliefs, rng: np.random.Generator) -> Ints:
         """Those that rank highest either by their mean or by their upper bound."""
         (means, deviations), ties = beliefs(), rng.random(count)
         orders = (np.lexsort([ties, -each]) for each in (means, means + OPTIMISM * deviations))
@@ -104,11 +112,51 @@ class Optimum(Goal):
         contenders = np.vstack([leader := leader_of(known), roamer.peaks(drawn, leader)])
         return np.vstack([contenders, roamer.near(leader_of(contenders), _N_NEIGHBOURS, rng)])
 
-    def settled(self, draws: Floats, typical: Floats, rng: np.random.Generator) -> float:
+    def settled(
+        self, draws: Floats, typical: Floats, beliefs: Beliefs, rng: np.random.Generator
+    ) -> float:
         """How much of the way from an average thing to the best the leader is expected to go."""
         gains = draws - typical.mean(axis=0)
         shares = gains / np.maximum(gains.max(axis=0), np.finfo(float).eps)
         return max(0.0, float(shares[gains.mean(axis=1).argmax()].clip(-1, 1).mean()))
+
+
+class Shortlist(Ranking):
+    """The best `k` of a list."""
+
+    tours = False
+
+    def __init__(self, k: int) -> None:
+        self._k, self._n_candidates = k, max(limits.CANDIDATES, _CANDIDATES_A_PLACE * k)
+
+    def leads(self, means: Floats, deviations: Floats) -> Floats:
+        """In deviations, over the utility that `k` things are expected to pass."""
+        from scipy.optimize import brentq
+        from scipy.special import ndtr
+
+        deviations = np.maximum(deviations, _LEAST_DEVIATION)
+        k, reach = min(self._k, len(means) - 1 / 2), _FAR * deviations.max()
+        cut = brentq(
+            lambda cut: ndtr((means - cut) / deviations).sum() - k,
+            means.min() - reach,
+            means.max() + reach,
+            xtol=deviations.min() / _FAR,
+        )
+        return (means - cut) / deviations
+
+    def from_list(self, count: int, beliefs: Beliefs, rng: np.random.Generator) -> Ints:
+        return np.lexsort([rng.random(count), -self.leads(*beliefs())])[: self._n_candidates]
+
+    def settled(
+        self, draws: Floats, typical: Floats, beliefs: Beliefs, rng: np.random.Generator
+    ) -> float:
+        """The expected share of the true best that the result holds."""
+        from scipy.special import ndtr
+
+        k = min(self._k, len(draws))
+        n_left_out = np.sort(ndtr(self.leads(*beliefs())))[: -len(draws)].sum()
+        places = np.argsort(np.argsort(-draws, axis=0), axis=0)
+        return float((places[np.argsort(-draws.mean(axis=1))[:k]] < k - n_left_out).mean())
 
 
 @lru_cache(maxsize=4)

@@ -6,32 +6,56 @@ import functools
 import threading
 import time
 from collections.abc import Callable, Hashable, Reversible
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
 import numpy as np
 
 from .. import strategies
-from .._base.labels import distinct_labels
+from .._base.labels import distinct_labels, listed
 from .._base.progress import progress_bar
 from .._base.types import Floats, PathLike, RandomState, Signs, State
 from .._base.validation import generator, same_length, warn, whole_number
 from .._data.comparisons import Comparisons
-from .._data.outcome import SIGN, Oracle, Outcome, as_outcome, check_oracle
+from .._data.outcome import (
+    SIGN,
+    Oracle,
+    Outcome,
+    as_outcome,
+    as_outcome_or_chance,
+    check_oracle,
+    outcome_and_chance,
+)
 from .._data.sets import Sets
+from .._data.texts import with_new_texts
 from .._data.things import Ids, Table, Things, as_things
 from .._preference import PreferenceModel
 from .._search.best import SECONDS, BestBundle, Search
 from .._search.explanation import Explanation, explain, find_best
 from .._search.spaces import Space
 from .._store import archive
-from .._study.events import Added, Answer, Answered, Asked, Listed, Question, Reply, Retired, Undone
+from .._study.events import (
+    Added,
+    Answer,
+    Answered,
+    Asked,
+    Judged,
+    Listed,
+    Question,
+    Reply,
+    Retired,
+    Skipped,
+    Undone,
+    answer_to,
+)
 from .._study.log import open_log
 from .._study.pool import Pool
 from .._study.region import Region
 from .._study.status import question_of
 from .._study.study import Study, respondent_label
-from ..errors import InputError, StaleQuestionError
+from ..errors import InputError, StaleQuestionError, Unanswerable
+from ..oracles._adapters import check_same_judge, judge_of
 from . import exports
 from .asking import new_pairs
 from .engine import OPEN, Engine, Pair, PoolEngine
@@ -39,11 +63,14 @@ from .engines import make_engine
 from .follower import Follower
 from .listing import Listing
 from .noisy import NoisyEngine
+from .running import Run
 from .stored import learner_parts, learner_state
 
 MAX_BATCH, MAX_SPACE_BATCH = 250_000, 5000
 """Every pair of 700 things; and in a space, what takes some seconds to make up."""
 
+# A short run may be unlucky with its skips.
+_FEWEST_SKIPS = 50
 _REOPEN = "open its log again with another space"
 
 P = ParamSpec("P")
@@ -76,7 +103,8 @@ class ActiveLearner:
     """Rank things, or find the best, by choosing which comparisons to ask.
 
     Args:
-        things: `Sets`, a table of attributes, ids, or a space: `Bundles` or `Profiles`.
+        things: `Sets`, `Texts`, a table of attributes or embeddings, ids, or a space: `Bundles`
+            or `Profiles`.
         strategy: One of `pairlearn.strategies`. None is `Informative()`, or for a space `Best()`.
         log: A file that holds every answer before `tell` returns. An existing one is resumed.
         random_state: Seeds the choice of questions. A log that exists keeps its own seed.
@@ -143,6 +171,10 @@ class ActiveLearner:
         return cast(NoisyEngine, self._follower.engine_for(ground)).source.n_things
 
     @property
+    def _is_noisy(self) -> bool:
+        return isinstance(self._strategy, strategies._Bayesian)
+
+    @property
     def strategy(self) -> strategies.Strategy:
         return self._strategy
 
@@ -163,7 +195,8 @@ class ActiveLearner:
     def settled(self) -> float:
         """From 0 to 1. Under an exact strategy, the estimated share of pairs whose order is proved.
         Under `Best`, how much of the way from an average thing to the best the leader is expected
-        to go. Otherwise, how far the expected share of pairs in the right order is above half."""
+        to go. Under `Top`, the share of the true best that the result is expected to hold.
+        Otherwise, how far the expected share of pairs in the right order is above half."""
         return self._engine.settled()
 
     @_locked
@@ -207,21 +240,41 @@ class ActiveLearner:
         return questions
 
     @_locked
-    def tell(self, question: Question, outcome: Outcome) -> None:
+    def tell(self, question: Question, outcome: Outcome | float) -> None:
         """Answer a waiting question, as the respondent whom it was put to.
 
+        A noisy strategy also takes a float: the chance, from 0 to 1, that the first is better.
         With a log, the answer is on disk when this returns.
         """
+        self._tell(question, outcome, None)
+
+    @_locked
+    def _tell(self, question: Question, outcome: object, judge: dict[str, str] | None) -> None:
+        respondent, status = self._respondent_of(question), self._study.status
+        said = as_outcome_or_chance(outcome)
+        if judge is not None and not self._is_noisy:  # it cannot know what the strategy takes
+            said = outcome_and_chance(said)[0]
+        answer = answer_to(question, said if self._is_noisy else as_outcome(said))
+        news = [Judged(status.last_id + 1, judge)] if judge and judge != status.judge else []
+        serial = status.last_id + len(news) + 1
+        self._study.record(*news, Answered(serial, answer, time.time(), respondent))
+
+    @_locked
+    def skip(self, question: Question) -> None:
+        """Leave a waiting question unanswered. Its respondent never gets that pair again, and a
+        thing that they keep skipping comes less and less often."""
+        self._study.record(Skipped(self._study.next_id, question, self._respondent_of(question)))
+
+    def _respondent_of(self, question: Question) -> Hashable:
         if not isinstance(question, Question):
             raise InputError(f"question must be a Question from ask, not {question!r}")
-        status = self._study.status
-        if (asked := status.waiting.get(question.number)) is None or asked.question != question:
+        asked = self._study.status.waiting.get(question.number)
+        if asked is None or asked.question != question:
             raise StaleQuestionError(
                 f"question {question.number} is not waiting for an answer: it was answered "
                 "already, withdrawn by undo, or put by another learner"
             )
-        answer = Answer(question.number, question.first, question.second, as_outcome(outcome))
-        self._study.record(Answered(status.last_id + 1, answer, time.time(), asked.respondent))
+        return asked.respondent
 
     @_locked
     def undo(self, *, respondent: Hashable = None) -> Question:
@@ -257,7 +310,8 @@ class ActiveLearner:
         """
         pool, given = self._pool("add", _REOPEN), _read(things)
         if isinstance(given, Ids) and isinstance(pool.things, Table):
-            given = pool.things[pool.rows_of(given, "things")]
+            known = with_new_texts(pool.things, given)
+            given = known[Pool(known).rows_of(given, "things")]
         elif isinstance(given, Table) and not given.named:
             given = pool.numbered(given)
         make_engine(pool.adding(given), self._strategy, self._seed)  # refuse before it is logged
@@ -270,32 +324,77 @@ class ActiveLearner:
         labels = [pool.labels[row] for row in pool.rows_of(things, "things")]
         self._study.record(Retired(self._study.next_id, labels))
 
-    def run(self, oracle: Oracle, *, budget: int | None = None) -> Self:
-        """Ask the oracle until nothing is left, or there are `budget` answers in all."""
+    def run(
+        self,
+        oracle: Oracle,
+        *,
+        budget: int | None = None,
+        workers: int | Executor = 1,
+        in_flight: int | None = None,
+        max_skips: int | None = None,
+    ) -> Self:
+        """Ask the oracle until nothing is left, or there are `budget` answers in all.
+
+        After Ctrl-C or an error, the questions in flight are waited for and their answers kept.
+
+        Args:
+            oracle: It may skip a question by raising `errors.Unanswerable`.
+            budget: It counts earlier answers too, and no skips.
+            workers: A number of threads that ask at once, or an `Executor`, which is left open.
+            in_flight: How many questions are out at once. By default one for each worker, or 32
+                for an executor that does not say how many it has.
+            max_skips: More skips stop the run with an error, as do 20 before any answer. By
+                default it is the budget or else the number of things, and at least 50.
+        """
         check_oracle(oracle)
         with self._lock:
-            has_end = self._follower.engine_for(self._ground).has_end
+            has_end, judge = self._follower.engine_for(self._ground).has_end, judge_of(oracle)
+            check_same_judge(judge, self._study.status.judge)
         if budget is None and not has_end:
             raise InputError(
                 f"{type(self._strategy).__name__} has no end of its own: give a budget"
             )
         limit = np.inf if budget is None else whole_number(budget, "budget")
+        if max_skips is None:
+            max_skips = max(_FEWEST_SKIPS, int(self._n_things if budget is None else limit))
+        tell = functools.partial(self._tell, judge=judge)
+        ask = functools.partial(self._ask_within, limit)
+        run = Run(oracle, ask, tell, self.skip, whole_number(max_skips, "max_skips"))
         with progress_bar("asking", budget) as report:
-            while (done := self.n_questions) < limit and (question := self.ask()) is not None:
-                self._consult(oracle, question)
-                report(done + 1)
-        if not has_end and done < limit and self._n_things > 2:
-            warn(
-                f"every pair has been asked, so the run ends at {done:,} answers of {limit:,}: "
-                "give the strategy repeats=True to ask pairs again"
-            )
+            start = self.n_questions
+            run.go(workers, in_flight, lambda: report(start + run.n_answers))
+        self._warn_of_run(run, limit, has_end)
         return self
 
-    def _consult(self, oracle: Oracle, question: Question) -> None:
-        if self._study.journal is not None:
-            with self._lock:
-                self._study.journal.require_current()  # before a person spends an answer
-        self.tell(question, oracle(question.first, question.second))
+    @_locked
+    def _ask_within(self, budget: float, count: int) -> list[Question]:
+        count = int(min(count, budget - self.n_questions))
+        return self._with_log_held(self.ask_batch(count) if count > 0 else [])
+
+    def _with_log_held(self, questions: list[Question]) -> list[Question]:
+        if questions and self._study.journal is not None:
+            self._study.journal.require_current()  # before a person spends an answer
+        return questions
+
+    @_locked
+    def _warn_of_run(self, run: Run, budget: float, has_end: bool) -> None:
+        status, done = self._study.status, self.n_questions
+        if not has_end and done < budget and self._n_things > 2:
+            warn(
+                f"every pair has been asked, so the run ends at {done:,} answers of {budget:,}: "
+                "give the strategy repeats=True to ask pairs again"
+            )
+        skips = status.person(None).skips
+        if has_end and done < budget and skips.pairs and self.settled < 1:
+            warn(
+                "skipped questions leave some of the order unproved: retire the things that cannot "
+                "be judged, or use strategies.Informative()"
+            )
+        elif run.n_skips and (unjudged := skips.unjudged(status.answered)):
+            warn(
+                f"{run.about_skips}. No question about {listed(unjudged)} was answered, so its "
+                "place is a guess"
+            )
 
     def spot_check(self, oracle: Oracle, k: int) -> SpotCheck:
         """Ask about up to `k` random inferred pairs, to learn whether the model fits.
@@ -311,19 +410,28 @@ class ActiveLearner:
             put = [*self.answers, *(each.question for each in status.waiting.values())]
             first, second = listing.unasked_pairs(max(20 * k, 2000), put, rng)
             signs = engine.compare(first, second)
-            inferred, mismatches = np.flatnonzero(signs != OPEN)[:k], []
-            for row in inferred:
+            check_same_judge(judge := judge_of(oracle), status.judge)
+            n_checked, mismatches = 0, []
+            for row in np.flatnonzero(signs != OPEN)[:k]:
                 pair = listing.pool.thing_of(first[row]), listing.pool.thing_of(second[row])
-                self._consult(oracle, *self._put([pair]))
-                answer = next(reversed(self._study.status.answered)).answer
+                (question,) = self._with_log_held(self._put([pair]))
+                try:
+                    self._tell(question, oracle(*pair), judge)
+                except Unanswerable:
+                    self.skip(question)
+                    continue
+                answer, n_checked = (
+                    next(reversed(self._study.status.answered)).answer,
+                    n_checked + 1,
+                )
                 if SIGN[answer.outcome] != signs[row]:
                     mismatches.append(answer)
         if mismatches and engine.trusts_answers:
             warn(
-                f"{len(mismatches)} of {len(inferred)} inferred pairs were answered the other way, "
+                f"{len(mismatches)} of {n_checked} inferred pairs were answered the other way, "
                 "so the model does not fit or an answer was wrong: try strategies.Informative()"
             )
-        return SpotCheck(len(inferred), tuple(mismatches))
+        return SpotCheck(n_checked, tuple(mismatches))
 
     def _checked_listing(self, call: str) -> Listing:
         listing = self._listing(call)
@@ -395,8 +503,7 @@ class ActiveLearner:
         Under a noisy strategy it is the model that the learner's own results come from.
         """
         status = self._study.status
-        is_noisy = isinstance(self._strategy, strategies._Bayesian)
-        engine = self._follower.checked_engine(status) if is_noisy else None
+        engine = self._follower.checked_engine(status) if self._is_noisy else None
         return exports.model_of(engine, status, self._strategy, self._seed)
 
     @_locked
@@ -438,6 +545,9 @@ class ActiveLearner:
 
 def _read(things: Any) -> Things:
     given = as_things(things, "things")
+    if isinstance(given, Table):
+        is_bare = given.named and not given.columns and given.vectors is None
+        given = given.index if is_bare else given.as_items()
     if not isinstance(given, Sets):
         distinct_labels(given, "things")
-    return given.index if isinstance(given, Table) and given.named and not given.columns else given
+    return given

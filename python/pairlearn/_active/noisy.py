@@ -67,10 +67,17 @@ class NoisyEngine:
         self._told: list[Observation] = []
         self._fitted: Fitted | None = None
         self._following: tuple[Candidates, int, int] | None = None
-        """With how many answers they were fitted to, and how many they know."""
+        """With how many answers there were when they were picked, and how many they have heard."""
 
-    def tell(self, first: Any, second: Any, sign: int, respondent: Hashable = None) -> bool:
-        self.observe(Observation.of_pair(first, second, sign, respondent))
+    def tell(
+        self,
+        first: Any,
+        second: Any,
+        sign: int,
+        respondent: Hashable = None,
+        chance: float | None = None,
+    ) -> bool:
+        self.observe(Observation.of_pair(first, second, sign, respondent, chance))
         return True
 
     def observe(self, answer: Observation) -> None:
@@ -80,7 +87,7 @@ class NoisyEngine:
     def candidates(self) -> Candidates:
         # Out of reach while they learn, so that Ctrl-C cannot make them hear an answer twice.
         following, self._following = self._following, None
-        count = self._model.last_refit(len(self._told))
+        count = self._model.last_pick(len(self._told))
         if following is None or following[1] != count:
             following = self._model.candidates(self._told[:count]), count, count
         for answer in self._told[following[2] :]:
@@ -92,7 +99,10 @@ class NoisyEngine:
         if self.source.n_things < 2:
             return []
         rng = np.random.default_rng([self._seed, len(self._told), len(waiting)])
-        seen, taken = Seen() if self.repeats else seen, set(map(frozenset, waiting))
+        seen, taken = (
+            seen._replace(pairs=seen.skipped) if self.repeats else seen,
+            set(map(frozenset, waiting)),
+        )
         # Random pairs, enough of them that some are new, end every list.
         pairs = self.source.random_pairs(count + len(waiting) + len(seen.pairs), rng)
         if self.acquisition.needs_model:

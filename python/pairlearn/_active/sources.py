@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -80,23 +80,44 @@ class Source(ABC):
         """Of all things that are known without a search, retired ones too."""
         return self.typical
 
-    def describer(self, compared: Things) -> Describer:
+    def describer(self, compared: Things, rank: int = 1) -> Describer:
         return Describer(self.inputs, None, None)
 
     def encoded(self, keys: list[Any], describer: Describer) -> Matrix:
         return describer.encode(self.things(keys), "things").matrix
 
+    def beliefs(self, posterior: Posterior, describer: Describer) -> tuple[Floats, Floats]:
+        """The mean and the deviation of each thing that is known and in play."""
+        keys, parts = self.in_play, []
+        for rows in posterior.chunks(len(keys)):
+            features = posterior.features(self.encoded(keys[rows], describer))
+            variances = posterior.variance(features) + posterior.unexpressed(features)
+            parts.append([posterior.mean(features), np.sqrt(variances)])
+        means, deviations = np.hstack(parts)
+        return means, deviations
+
+    @property
+    def in_play(self) -> list[Any]:
+        return self.keys
+
+    @property
+    def n_unknowns(self) -> int:
+        """About how many answers it takes to meet each weight that matters."""
+        return self.inputs.width
+
     @cached_property
     def spread(self) -> float:
         """The total variance of the inputs."""
         inputs = self.encoded(thinned(self.keys, _SAMPLED_ROWS), self.describer(self.things([])))
+        inputs = inputs[:, : self.inputs.width]
         return float(max(0, ((inputs * inputs).mean(axis=0) - inputs.mean(axis=0) ** 2).sum()))
 
 
 class ListSource(Source):
     def __init__(self, pool: Pool, features: Map, seed: int) -> None:
-        self._pool, self._features, self._rows = pool, features, np.flatnonzero(pool.in_play)
-        self._items = pool.things if isinstance(pool.things, Table) else None
+        self._features, self._rows = features, np.flatnonzero(pool.in_play)
+        self._things = features.taken(pool.things)
+        self._items = self._things if isinstance(self._things, Table) else None
         self._named = pool.things if self._items is None else self._items.index
         self._seed = seed
 
@@ -107,7 +128,7 @@ class ListSource(Source):
 
     @cached_property
     def inputs(self) -> Inputs:
-        return self._features.inputs(self._pool.things)
+        return self._features.inputs(self._things)
 
     @property
     def n_things(self) -> float:
@@ -117,6 +138,15 @@ class ListSource(Source):
     def keys(self) -> list[Any]:
         return list(range(len(self._named)))
 
+    @property
+    def in_play(self) -> list[Any]:
+        return self._rows.tolist()
+
+    @property
+    def n_unknowns(self) -> int:
+        is_embedded = self._items is not None and self._items.vectors is not None
+        return self.inputs.width + is_embedded * len(self._named)
+
     def things(self, keys: list[Any]) -> Things:
         things = self._named[np.array(keys, np.int64)]
         return things.compact() if isinstance(things, Ids) else things
@@ -125,12 +155,13 @@ class ListSource(Source):
         assert isinstance(self._named, Sets)
         return self._named._words[keys]
 
-    def describer(self, compared: Things) -> Describer:
-        has_own = self._items is not None and self._features.is_open
-        return Describer(self.inputs, self._items, compared if has_own else None)
+    def describer(self, compared: Things, rank: int = 1) -> Describer:
+        is_open = self._features.is_open
+        return Describer.of(self.inputs, self._items, compared, rank, is_open=is_open)
 
     def read(self, given: Any) -> Things:
-        return self.inputs.encoding.read(given, "things")
+        vectors = self._items and self._items.vectors
+        return self.inputs.encoding.read(given, "things", vectors=vectors or None)
 
     def candidates(
         self,
@@ -140,15 +171,7 @@ class ListSource(Source):
         compared: list[Any],
         rng: np.random.Generator,
     ) -> list[Any]:
-        def beliefs() -> tuple[Floats, Floats]:
-            inputs, parts = self.encoded(self._rows.tolist(), describer), []
-            for rows in posterior.chunks(len(self._rows)):
-                features = posterior.features(inputs[rows])
-                variances = posterior.variance(features) + posterior.unexpressed(features)
-                parts.append([posterior.mean(features), np.sqrt(variances)])
-            means, deviations = np.hstack(parts)
-            return means, deviations
-
+        beliefs = partial(self.beliefs, posterior, describer)
         if len(self._rows) <= limits.CANDIDATES:
             return self._rows.tolist()
         return self._rows[goal.from_list(len(self._rows), beliefs, rng)].tolist()

@@ -1,7 +1,8 @@
 """The model of a study's answers so far: a quick fit for questions, and a full one for results."""
 
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,10 +10,12 @@ from .._base.types import Ints
 from .._data.answers import Answers, numbered_people
 from .._data.observations import Observations
 from .._data.things import Ids
+from .._design.describer import Describer
 from .._model import limits
-from .._model.laplace import ROUGH
+from .._model.laplace import ROUGH, Solution
 from .._model.posterior import Posterior
 from .._model.shapes import ShapeProblem, Tracker
+from .._model.spectrum import rank_for
 from .._preference.caveats import warn_if_one_sided, warn_of_lone_cells
 from .._preference.fitted import Fitted
 from .._preference.fitting import Fitting, Options, of_draws
@@ -20,10 +23,19 @@ from .candidates import Candidates, Observation, compared
 from .goals import Goal
 from .sources import Source
 
-# No more answers come between refits, so that the candidates of a long list change.
-_LONGEST_GAP = 250
+# No more answers come between refits than this, or this share of those before. The candidates of
+# a long list change after the first number all the same.
+_LONGEST_GAP, _LONGEST_SHARE = 250, 1 / 6
 # Before any answer, imagined ones of this weight give the prior its scale.
 _IMAGINED = 1e-9
+
+
+class _QuickFit(NamedTuple):
+    told: list[Observation]
+    posterior: Posterior
+    describer: Describer
+    log_bayes_factor: float
+    compared: list[Any]
 
 
 class StudyModel:
@@ -32,6 +44,7 @@ class StudyModel:
     def __init__(self, source: Source, options: Options, goal: Goal, seed: int) -> None:
         self._source, self._options, self._goal, self._seed = source, options, goal, seed
         self._tracker = None
+        self._for_questions: _QuickFit | None = None
         if goal.explores and not options.is_shaped and source.n_things:
             self._options = replace(options, search_spread=source.spread)
         if options.is_shaped:
@@ -42,13 +55,40 @@ class StudyModel:
         """How many of the answers the questions' model is fitted to. The rest update it."""
         if self._tracker is not None:
             return n_answers
-        count, width = 0, self._source.inputs.width
-        while (gap := min(self._goal.refit_gap(count, width), _LONGEST_GAP)) <= n_answers - count:
+        count, n_unknowns = 0, self._source.n_unknowns
+        while True:
+            longest = max(_LONGEST_GAP, int(_LONGEST_SHARE * count))
+            if (gap := min(self._goal.refit_gap(count, n_unknowns), longest)) > n_answers - count:
+                return count
             count += gap
-        return count
+
+    def last_pick(self, n_answers: int) -> int:
+        """How many answers there were when the candidates were picked."""
+        count = self.last_refit(n_answers)
+        is_touring = self._goal.tours and limits.CANDIDATES < self._source.n_things < np.inf
+        return count + is_touring * (n_answers - count) // _LONGEST_GAP * _LONGEST_GAP
 
     def candidates(self, told: list[Observation]) -> Candidates:
-        """From a fit with everyone pooled."""
+        """They know the answers up to the last refit. The rest only seed which they are."""
+        source, count = self._source, self.last_refit(len(told))
+        kept, self._for_questions = self._for_questions, None  # it is large
+        if kept is None or kept.told != told[:count]:
+            del kept
+            kept = self._fit_for_questions(told[:count])
+        self._for_questions, (_, posterior, describer, log_bayes_factor, known) = kept, kept
+        rng = np.random.default_rng([self._seed, len(told)])
+        keys = source.candidates(self._goal, posterior, describer, known, rng)
+        marginal = posterior.marginal(posterior.features(source.encoded(keys, describer)))
+        found = Candidates(
+            keys, marginal, source.inputs.width + describer.n_coordinates, log_bayes_factor
+        )
+        for answer in told:
+            if any(key in found.row_of for key in answer.shown):
+                found.record(answer)
+        return found
+
+    def _fit_for_questions(self, told: list[Observation]) -> _QuickFit:
+        """With everyone pooled."""
         source, rng = self._source, np.random.default_rng([self._seed, len(told)])
         if self._tracker is not None:
             posterior = self._tracker.for_questions(told).posterior()
@@ -57,21 +97,17 @@ class StudyModel:
         else:
             options = replace(self._options, max_inducing=limits.INDUCING_POINTS_FOR_QUESTIONS)
             answers = self._answers(told, by_name=False)
-            fitting = Fitting(answers, describer := source.describer(answers.things), options, rng)
+            fitting = Fitting(answers, describer := self._describer(answers, options), options, rng)
             solution = fitting.selection(ROUGH).solution
             posterior = Posterior.of(solution, solution.covariance)
             log_bayes_factor = solution.log_bayes_factor
-        keys = source.candidates(self._goal, posterior, describer, compared(told), rng)
-        marginal = posterior.marginal(posterior.features(source.encoded(keys, describer)))
-        found = Candidates(keys, marginal, source.inputs.width, log_bayes_factor)
-        for answer in told:
-            found.record(answer)
-        return found
+        return _QuickFit(told, posterior, describer, log_bayes_factor, compared(told))
 
     def fitted(self, told: list[Observation]) -> Fitted:
         answers, tracker = self._answers(told, by_name=True), self._tracker
-        describer = self._source.describer(answers.things)
-        warn_if_one_sided(_table(told, compared(told), np.zeros(len(told), np.int64)))
+        describer = self._describer(answers, self._options)
+        verdicts = [each if each.chance is None else each._replace(chance=None) for each in told]
+        warn_if_one_sided(_table(verdicts, compared(told), np.zeros(len(told), np.int64)))
         if tracker is not None and len({each.respondent for each in told}) <= 1:
             # One person's chains are already where a fit would have to take its own.
             draws, answers = tracker.for_results(told), answers.without_lean()
@@ -79,11 +115,11 @@ class StudyModel:
         else:
             fitting = Fitting(answers, describer, self._options, np.random.default_rng(self._seed))
             warn_of_lone_cells(fitted := fitting.fitted())
-            if fitting.solution is not None:
-                fitted.log_bayes_factor = fitting.solution.factored.log_bayes_factor
+            if (solution := fitting.solution) is not None:
+                fitted.log_bayes_factor = partial(_log_bayes_factor, solution)
                 return fitted
         if tracker is not None:
-            fitted.log_bayes_factor = tracker.log_bayes_factor(told)
+            fitted.log_bayes_factor = partial(float, tracker.log_bayes_factor(told))
         return fitted
 
     def settled(self, told: list[Observation], fitted: Fitted) -> float:
@@ -101,8 +137,13 @@ class StudyModel:
             posterior.features(source.encoded(everything, fitted.describer))
         )
         draws, typical = marginal.draws(rng), list(map(everything.index, source.typical))
-        found = self._goal.settled(draws[: len(keys)], draws[typical], rng)
-        return float(expit(fitted.log_bayes_factor) * found)
+        beliefs = partial(source.beliefs, posterior, fitted.describer)
+        found = self._goal.settled(draws[: len(keys)], draws[typical], beliefs, rng)
+        return float(expit(fitted.log_bayes_factor()) * found)
+
+    def _describer(self, answers: Answers, options: Options) -> Describer:
+        rank = rank_for(answers.count, len(answers.things), options.max_inducing)
+        return self._source.describer(answers.things, rank)
 
     def _answers(self, told: list[Observation], *, by_name: bool) -> Answers:
         keys, names = compared(told), tuple[Any, ...]()
@@ -128,11 +169,20 @@ class StudyModel:
         return ShapeProblem(sets, source.inputs.width, pairs, typical, self._options.likelihood)
 
 
+def _log_bayes_factor(solution: Solution) -> float:
+    return solution.factored.log_bayes_factor
+
+
 def _table(told: list[Observation], keys: list[Any], people: Ints) -> Observations:
-    row_of = {key: row for row, key in enumerate(keys)}
+    """A chance is a part of a win and a part of a loss."""
+    row_of, weights = {key: row for row, key in enumerate(keys)}, np.ones(len(told))
+    if any(each.chance is not None for each in told):
+        parts = [(at, *part) for at, each in enumerate(told) for part in each.parts()]
+        told, people = [part[1] for part in parts], people[[part[0] for part in parts]]
+        weights = np.array([part[2] for part in parts])
     things = np.array([row_of[key] for each in told for key in each.shown], np.int64)
     levels = np.array([level for each in told for level in each.levels], np.int64)
     tasks = np.repeat(np.arange(len(told)), [len(each.shown) for each in told])
     places = np.arange(len(tasks)) - np.searchsorted(tasks, tasks)
-    by_slot = things, levels, places, np.ones(len(tasks)), people[tasks]
+    by_slot = things, levels, places, weights[tasks], people[tasks]
     return Observations.of_slots(tasks, *by_slot, len(keys))

@@ -8,7 +8,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from ..errors import PairlearnError
+from ..errors import InputError, PairlearnError
 from .arguments import build_parser
 from .output import say
 
@@ -21,6 +21,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         warnings.showwarning = lambda message, *_, **__: say(f"warning: {_with_flags(message)}")
         try:
             arguments = build_parser().parse_args(argv)
+            if getattr(arguments, "text_model", None) and arguments.text is None:
+                raise InputError("--text-model needs --text")
             if arguments.format == "csv" and hasattr(sys.stdout, "reconfigure"):
                 sys.stdout.reconfigure(
                     encoding="utf-8", errors="backslashreplace"
@@ -52,7 +54,7 @@ _OPTIONS = (
     "winner|loser|first_wins|first|second|outcome_means|outcome|weight|bundle_separator|chosen|group|"
     "attributes|categorical|separator|decimal|encoding|header_line|sheet|id|first_score|"
     "second_score|first_count|second_count|respondent|matrix|where|skip_invalid|"
-    "task|worst|rank|none|item|by"
+    "task|worst|rank|none|item|by|text"
 )
 
 

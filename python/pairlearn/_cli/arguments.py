@@ -56,6 +56,29 @@ def _add_shape(parser: Any) -> None:
     parser.add_argument("--shape", choices=SHAPES, help="what is known of the values of bundles")
 
 
+def _add_text(parser: argparse.ArgumentParser, meaning: str) -> None:
+    group = parser.add_argument_group("texts (they need the 'text' extra)")
+    group.add_argument("--text", nargs="?", const="", metavar="COLUMN", help=meaning)
+    group.add_argument(
+        "--text-model",
+        metavar="NAME",
+        help="what embeds them: on the Hugging Face hub, or a folder",
+    )
+
+
+def _add_judge(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group(
+        "a language model as the judge (it needs the 'llm' extra; the key is OPENAI_API_KEY)"
+    )
+    group.add_argument("--judge", metavar="MODEL", help="the model's name on its server")
+    group.add_argument("--prompt", metavar="TEXT", help="the question's wording")
+    group.add_argument("--base-url", metavar="URL", help="the server (default: OpenAI's)")
+    group.add_argument("--workers", type=int, metavar="N", help="questions in flight (default: 1)")
+    group.add_argument(
+        "--max-skips", type=int, metavar="N", help="stop past this many (default: the budget)"
+    )
+
+
 def _add_items(parser: argparse.ArgumentParser) -> None:
     rules = parser.add_argument_group("rules (any of them makes it a search for the best bundle)")
     rules.add_argument("--max-cost", type=float, metavar="COST", help="the most that it may cost")
@@ -69,6 +92,7 @@ def _add_items(parser: argparse.ArgumentParser) -> None:
     )
     rules.add_argument("--cost", metavar="COLUMN", help="the costs (default: cost or price)")
     _add_shape(rules)
+    _add_text(parser, "compare the texts in this column")
     add_file_flags(parser, ITEMS)
 
 
@@ -163,6 +187,7 @@ def build_parser() -> argparse.ArgumentParser:
         "--jobs", type=int, default=1, metavar="N", help="threads, or -1 for every core"
     )
     fit.add_argument("--no-cv", action="store_true", help="skip cross-validation")
+    _add_text(fit, "the column of texts in --items; or alone, if the answers hold the texts")
     add_file_flags(fit, PAIRS | CHOICES)
 
     def of_model(name: str, run: Any, summary: str) -> argparse.ArgumentParser:
@@ -181,7 +206,12 @@ def build_parser() -> argparse.ArgumentParser:
     shares = of_model("shares", commands.shares, "predict the shares of a market")
     shares.add_argument("file", metavar="PRODUCTS")
     shares.add_argument("--none", action="store_true", help="people may also pick nothing")
-    add_file_flags(shares, DIALECT | {"bundles"})
+    add_file_flags(shares, DIALECT | {"bundles", "id"})
+
+    score = of_model("score", commands.score, "give each text or item of a file its utility")
+    score.add_argument("file", metavar="FILE")
+    score.add_argument("--text", metavar="COLUMN", help="default: as in the fit, or else text")
+    add_file_flags(score, DIALECT | {"bundles", "id"})
 
     of_model("importance", commands.importance, "say how much each attribute matters")
     willingness = of_model("willingness", commands.willingness, "price each attribute and level")
@@ -216,6 +246,8 @@ def build_parser() -> argparse.ArgumentParser:
         "--respondent", metavar="NAME", help="who answers, if several share the log"
     )
     asking.add_argument("--seed", type=int, metavar="N", help="fixes the choice of questions")
+    asking.add_argument("--top", type=int, metavar="K", help="seek only the best K")
+    _add_judge(asking)
     _add_items(asking)
 
     _add_serve(subparsers.add_parser("serve", help=_SERVE, description=_SERVE))

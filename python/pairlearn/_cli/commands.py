@@ -8,16 +8,18 @@ import numpy as np
 from .._active import ActiveLearner
 from .._data.outcome import FROM_SIGN
 from .._data.sets import Sets
+from .._data.texts import Texts
 from .._data.things import Ids, Table, Things
 from .._io import read_items
 from .._io.cells import split_bundle
 from .._io.choices import ChoiceOptions, choices_in, open_choices
 from .._io.comparisons import read_pairs
-from .._io.items import column_names, read_products, respelled
+from .._io.items import column_names, read_products, read_texts, respelled
 from .._io.opening import Dialect
 from .._io.options import Options
 from .._io.sheet import key
 from .._loading import load
+from .._model.posterior import interval_columns
 from .._preference import PreferenceModel
 from .._search.spaces import Bundles
 from .._study.log import reopen_log
@@ -127,7 +129,7 @@ def _products(model: PreferenceModel, file: str, dialect: Dialect) -> Things | N
     """The file's rows by their attributes, unless the model knows them by name."""
     fitted = model._fitted
     described, attributes = fitted.items or fitted.things, fitted.inputs.encoding.attributes
-    if not isinstance(described, Table):
+    if not isinstance(described, Table) or not attributes:
         return None
     if fitted.items is not None and not set(map(key, attributes)) <= set(
         map(key, column_names(file, dialect, None))
@@ -142,17 +144,49 @@ def _products(model: PreferenceModel, file: str, dialect: Dialect) -> Things | N
     return products if (now - before)[:, : fitted.inputs.width].count_nonzero() else names
 
 
-def shares(arguments: Namespace) -> None:
-    model, options = _fitted_model(arguments), options_for(Dialect, arguments)
-    labels, of_sets = _known_labels(model)
+def _listed_things(model: PreferenceModel, arguments: Namespace) -> Things:
+    options, (labels, of_sets) = options_for(Dialect, arguments), _known_labels(model)
     if (things := _products(model, arguments.file, Dialect(**options))) is None:
-        names = read_items(arguments.file, attributes=[], **options).index
+        names = read_items(arguments.file, id=arguments.id, attributes=[], **options).index
         things = Ids.read(names, "things")
         if of_sets:
             separator = arguments.bundle_separator or "+"
             things = Sets.from_iterables(split_bundle(each, separator) for each in names)
-    table = model.shares(_respelled(things, labels), none=arguments.none)
+    return _respelled(things, labels)
+
+
+def shares(arguments: Namespace) -> None:
+    model = _fitted_model(arguments)
+    table = model.shares(_listed_things(model, arguments), none=arguments.none)
     show(table, arguments.format, "shares")
+
+
+def score(arguments: Namespace) -> None:
+    import pandas as pd
+
+    loaded = load(arguments.model)
+    model = loaded.model() if isinstance(loaded, ActiveLearner) else _fitted_model(arguments)
+    described = model._fitted.items or model._fitted.things
+    vectors = described.vectors if isinstance(described, Table) else None
+    things: Any
+    if vectors is not None and vectors.model is not None:
+        dialect, column = Dialect(**options_for(Dialect, arguments)), arguments.text or vectors.name
+        table = read_texts(arguments.file, dialect, column, arguments.id)
+        things = Texts(table["text"], vectors.model)
+        table = table if "thing" in table else table.rename(columns={"text": "thing"})
+    elif arguments.text is not None:
+        raise InputError("--text needs a model that was fitted with --text")
+    elif vectors is not None:
+        items = read_items(arguments.file, **options_for(read_items, arguments))
+        things = Table.read(items, arguments.file)
+        things = things if things.vectors else _respelled(things.index, described)
+        table = pd.DataFrame({"thing": list(things)})
+    else:
+        things = _listed_things(model, arguments)
+        table = pd.DataFrame({"thing": pd.Series(list(things), dtype=object)})
+    means, deviations = model.utility(things, return_std=True)
+    table = table.assign(utility=means, **interval_columns(means, deviations, 0.95))
+    show(table[sorted(table, key="text".__eq__)], arguments.format, "scores")
 
 
 def importance(arguments: Namespace) -> None:

@@ -20,6 +20,7 @@ from .._io.sheet import key
 from .._preference import Diagnostics, PreferenceModel, summary
 from ..errors import InputError
 from .output import options_for, refuse_to_replace, say, show, show_json
+from .texts import items_for
 
 FEATURES: dict[str, Any] = {
     "auto": "auto",
@@ -118,8 +119,11 @@ def fit(arguments: Namespace) -> None:
         refuse_to_replace(output, arguments.file, arguments.items)
     if arguments.report is not None and arguments.report == arguments.output:
         raise InputError("the model and the report need a file each")
-    parts, items = _read(arguments), None
-    if arguments.items is not None:
+    parts = _read(arguments)
+    items: Any = None
+    if arguments.text is not None:
+        items = items_for(list(parts.values()), arguments)
+    elif arguments.items is not None:
         items = read_items(arguments.items, decimal=arguments.decimal, encoding=arguments.encoding)
     results: dict[Hashable, _Result] = {}
     for number, (name, data) in enumerate(parts.items(), 1):

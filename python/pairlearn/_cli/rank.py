@@ -4,6 +4,7 @@ import math
 import shutil
 from argparse import Namespace
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from .. import strategies
@@ -11,11 +12,14 @@ from .._active import ActiveLearner, Question
 from .._base.text import name_of
 from .._base.validation import whole_number
 from .._data.outcome import Outcome
+from .._data.things import holds_vectors
 from .._io import read_items
 from ..errors import InputError
 from .bundles import BundleStudy, has_rules, read_elements
+from .judge import Judge
 from .keys import END, keyboard
 from .output import options_for, refuse_to_replace, say, show, side_by_side, wrapped
+from .texts import embedded, listed_texts
 
 STRATEGIES: dict[str, Callable[..., strategies.Strategy]] = {
     "informative": strategies.Informative,
@@ -30,6 +34,8 @@ _ANSWERS = {
     "t": Outcome.TIE,
     "=": Outcome.TIE,
 }
+# With an embedding, this many put about five pairs in six in the right order.
+_QUESTIONS_A_TEXT = 2
 _INDENT = "  "
 _QUIT = ("q", END)
 
@@ -51,12 +57,15 @@ class _FileLearner(ActiveLearner):
 
 class _ListStudy:
     def __init__(self, items: Any) -> None:
-        self._items, width = items, items.shape[1]
-        self.things = items if width else items.index
+        self._items = items[[name for name in items if not holds_vectors(items[name])]]
+        self.things, width = items if items.shape[1] else items.index, items.shape[1]
         self.default_strategy = "informative" if width else "exact"
         # What sorting would need, or less where few attributes describe many items.
-        sorting = math.ceil(math.lgamma(len(items) + 1) / math.log(2))
-        self.n_questions = min(sorting, 20 + 10 * width) if width else sorting
+        self.n_questions = _sorting(len(items))
+        if width > self._items.shape[1]:
+            self.n_questions = min(self.n_questions, _QUESTIONS_A_TEXT * len(items))
+        elif width:
+            self.n_questions = min(self.n_questions, 20 + 10 * width)
 
     def sides(self, question: Question) -> list[list[str]]:
         sides = question.first, question.second
@@ -65,10 +74,36 @@ class _ListStudy:
             for name, column in self._items.items()
         ]
 
+    def _ranking(self, learner: ActiveLearner) -> Any:
+        return learner.to_frame()
+
     def report(self, learner: ActiveLearner, form: str | None, summary: dict[str, Any]) -> None:
-        # An exact strategy's scores only stand for the order.
-        is_exact = isinstance(learner.strategy, strategies.Exact)
-        show(learner.to_frame().drop(columns=["utility"] * is_exact), form, "ranking", summary)
+        table, strategy = self._ranking(learner), learner.strategy
+        if isinstance(strategy, strategies.Exact):  # its scores only stand for the order
+            table = table.drop(columns="utility")
+        elif isinstance(strategy, strategies.Top):
+            table = table.head(strategy.k)
+        show(table, form, "ranking", summary)
+
+
+class _TextStudy(_ListStudy):
+    def __init__(self, arguments: Namespace) -> None:
+        self._rows = listed_texts(arguments)
+        super().__init__(self._rows.set_index("text")[[]])
+        self.things, self.default_strategy = embedded(self._rows["text"], arguments), "informative"
+        self.n_questions = min(self.n_questions, _QUESTIONS_A_TEXT * len(self._rows))
+
+    def _ranking(self, learner: ActiveLearner) -> Any:
+        """Each row of the file, with its id if it has one."""
+        table = learner.to_frame()
+        if "thing" not in self._rows:
+            return table
+        table = table.rename(columns={"thing": "text"}).merge(self._rows, on="text")
+        return table[["rank", "thing", "utility", "text"]]
+
+
+def _sorting(n_things: int) -> int:
+    return math.ceil(math.lgamma(n_things + 1) / math.log(2))
 
 
 def make_strategy(
@@ -83,22 +118,32 @@ def make_strategy(
     return kind()
 
 
+def _study(arguments: Namespace) -> BundleStudy | _ListStudy:
+    if arguments.text is not None:
+        return _TextStudy(arguments)
+    if has_rules(arguments):
+        return BundleStudy(read_elements(arguments), arguments)
+    return _ListStudy(read_items(arguments.file, **options_for(read_items, arguments)))
+
+
 def rank(arguments: Namespace) -> int:
     is_search = has_rules(arguments)
     log = arguments.log or f"{arguments.file}.{'bundles' if is_search else 'answers'}.jsonl"
     refuse_to_replace(log, arguments.file)
-    study: BundleStudy | _ListStudy
-    if is_search:
-        study = BundleStudy(read_elements(arguments), arguments)
-    else:
-        study = _ListStudy(read_items(arguments.file, **options_for(read_items, arguments)))
+    if arguments.top is not None and (arguments.strategy or is_search):
+        raise InputError("--top is a strategy for a list: leave out --strategy and any rules")
+    judge, study = Judge.of(arguments), _study(arguments)
     name = arguments.strategy or study.default_strategy
-    if name == "exact" and arguments.repeats and not arguments.strategy:
+    expects_noise = arguments.repeats or judge or arguments.top is not None
+    if name == "exact" and expects_noise and not arguments.strategy:
         name = "informative"
     budget = None if name == "exact" else study.n_questions
     if arguments.budget is not None:
         budget = whole_number(arguments.budget, "--budget")
-    strategy = make_strategy(STRATEGIES[name], arguments)
+    kind = STRATEGIES[name]
+    if arguments.top is not None:
+        kind = partial(strategies.Top, whole_number(arguments.top, "--top", least=1))
+    strategy = make_strategy(kind, arguments)
     with _FileLearner(study.things, strategy, log=log, random_state=arguments.seed) as learner:
         learner.respondent = arguments.respondent or None
         if name == "exact":
@@ -107,10 +152,16 @@ def rank(arguments: Namespace) -> int:
         if learner.n_questions:
             say(f"Resuming with {_answers(learner)} from {log}.")
         try:
-            with keyboard() as next_key:
-                finished = _interview(learner, study.sides, budget, next_key)
+            if judge is None:
+                with keyboard() as next_key:
+                    finished = _interview(learner, study.sides, budget, next_key)
+            else:
+                judge.answer(learner, budget)
+                finished = True
         except KeyboardInterrupt:
             say()
+            if judge is not None:
+                judge.account(learner)
             say(f"Stopped. {_answers(learner)} saved in {log}; run this again to go on.")
             return 130
         say()
@@ -136,6 +187,8 @@ def rank(arguments: Namespace) -> int:
             "questions": learner.n_questions,
             "settled": learner.settled,
         }
+        if judge is not None:
+            summary |= judge.account(learner) | {"lean": judge.lean(learner)}
         study.report(learner, arguments.format, summary)
     return 0
 

@@ -16,6 +16,7 @@ from ..errors import InputError, PairlearnError
 from . import rank
 from .bundles import BundleStudy, has_rules, read_elements
 from .output import options_for, refuse_to_replace, say
+from .texts import embedded, listed_texts
 
 STRATEGIES = rank.STRATEGIES | {"random": strategies.Random}
 # A few minutes' work. Someone who seeks their own best bundle gets what `rank` would ask.
@@ -60,14 +61,18 @@ def serve(arguments: Namespace) -> None:
 
 def _read(arguments: Namespace, is_search: bool) -> tuple[Any, int]:
     """Also the usual number of questions."""
-    if is_search:
+    if arguments.text is not None:
+        table = embedded(listed_texts(arguments)["text"], arguments).as_items()
+    elif is_search:
         study = BundleStudy(read_elements(arguments), arguments)
         return study.things, study.n_questions
-    table = Table.read(read_items(arguments.file, **options_for(read_items, arguments)), "items")
+    else:
+        items = read_items(arguments.file, **options_for(read_items, arguments))
+        table = Table.read(items, "items")
     if len(table) < 2:
         raise InputError(f"{arguments.file} has one item, and a question needs two")
     n_pairs = _N_QUESTIONS if arguments.repeats else len(table) * (len(table) - 1) // 2
-    return table if table.columns else table.index, min(_N_QUESTIONS, n_pairs)
+    return table if table.columns or table.vectors else table.index, min(_N_QUESTIONS, n_pairs)
 
 
 def _announce(links: dict[str, str], log: str, n_answers: int, arguments: Namespace) -> None:

@@ -64,8 +64,8 @@ class Comparisons:
                 f"first and second must be of one kind, not {kind_of(a)} and {kind_of(b)}"
             )
         if isinstance(a, Table) and isinstance(b, Table):
-            a.over(tuple(b.columns), "first")
-            b = b.over(tuple(a.columns), "second")
+            a.like(tuple(b.columns), b.vectors, "first")
+            b = b.like(tuple(a.columns), a.vectors, "second")
         self._sides = joined(a, b)
         self.first_wins = _shares(first_wins, len(a))
         self._ties = None if ties is None else flag(ties, "ties")
@@ -208,7 +208,7 @@ class Comparisons:
         """Columns `first`, `second`, `first_wins` and `weight`; attributes end in 1 and 2."""
         import pandas as pd
 
-        if isinstance(self._sides, Table):
+        if isinstance(self._sides, Table) and not self._sides.are_texts:
             sides = [
                 pd.DataFrame(side).reset_index(drop=True).add_suffix(end)
                 for side, end in [(self.first, "1"), (self.second, "2")]

@@ -2,8 +2,11 @@
 
 from collections.abc import Callable
 from enum import IntEnum, StrEnum
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
+import numpy as np
+
+from .._base.types import State
 from ..errors import OracleError
 
 
@@ -24,7 +27,7 @@ class Verdict(IntEnum):
     BOTH = 2
 
 
-Oracle: TypeAlias = Callable[[Any, Any], Outcome]
+Oracle: TypeAlias = Callable[[Any, Any], Outcome | float]
 
 SIGN = {Outcome.FIRST: 1, Outcome.SECOND: -1, Outcome.TIE: 0}
 FROM_SIGN = {sign: outcome for outcome, sign in SIGN.items()}
@@ -35,15 +38,50 @@ def as_outcome(answer: object) -> Outcome:
         return answer
     if isinstance(answer, str) and answer in SIGN:
         return Outcome(answer)
+    of_chances = ". Only the noisy strategies take a chance" * is_chance(answer)
     raise OracleError(
         f"an answer must be Outcome.FIRST, Outcome.SECOND or Outcome.TIE, not {answer!r} "
-        f"({type(answer).__name__}). Wrap a function that scores one thing in "
+        f"({type(answer).__name__}){of_chances}. Wrap a function that scores one thing in "
         "oracles.from_function, and one that tests first <= second in oracles.from_leq"
     )
 
 
-def swapped(outcome: Outcome) -> Outcome:
-    return FROM_SIGN[-SIGN[outcome]]
+def is_chance(answer: object) -> TypeGuard[float]:
+    """Not a bool or an int, which could mean a side."""
+    return isinstance(answer, float | np.floating)
+
+
+def as_outcome_or_chance(answer: object) -> Outcome | float:
+    if not is_chance(answer):
+        return as_outcome(answer)
+    if not 0 <= answer <= 1:
+        raise OracleError(
+            f"an answer must be an Outcome, or the chance from 0 to 1 that the first is better, "
+            f"not {float(answer)!r}"
+        )
+    return float(answer)
+
+
+def outcome_and_chance(answer: Outcome | float) -> tuple[Outcome, float | None]:
+    """The outcome of a chance is its likelier side."""
+    if isinstance(answer, Outcome):
+        return answer, None
+    return FROM_SIGN[(answer > 0.5) - (answer < 0.5)], answer
+
+
+def said_in(record: State) -> Outcome | float:
+    """In a line of a log."""
+    outcome = Outcome(record["outcome"])
+    return as_outcome_or_chance(float(record["chance"])) if "chance" in record else outcome
+
+
+def share_of(outcome: Outcome, chance: float | None) -> float:
+    """The first side's."""
+    return (SIGN[outcome] + 1) / 2 if chance is None else chance
+
+
+def swapped(answer: Outcome | float) -> Outcome | float:
+    return FROM_SIGN[-SIGN[answer]] if isinstance(answer, Outcome) else 1 - answer
 
 
 def check_oracle(oracle: object) -> None:

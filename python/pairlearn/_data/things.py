@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from itertools import compress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import compress, islice
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -17,9 +18,12 @@ from .._base.types import Floats, Ints, Labels, State
 from .._base.validation import as_list, is_frame
 from ..errors import InputError
 from .sets import Sets, as_sets
+from .vectors import Vectors, is_vector, looks_embedded
 
 # Reading this many codes takes far longer than the call that does it.
 _ROWS_A_LOOK = 50_000
+# A column of vectors shows one among its first few cells.
+_CELLS_A_LOOK = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,6 +114,7 @@ class Table:
     index: Ids
     named: bool
     """False for an array, whose columns match by position."""
+    vectors: Vectors | None = None
 
     @classmethod
     def read(cls, given: Any, name: str, *, blanks: bool = False) -> Table:
@@ -121,11 +126,49 @@ class Table:
             matrix = _rectangular(given, name)
             index = Ids(np.arange(len(matrix)), tuple(range(len(matrix))))
             raw = dict(enumerate(matrix.T))
+        embedded = [label for label, values in raw.items() if holds_vectors(values)]
+        if len(embedded) > 1:
+            raise InputError(f"{name} may have one column of vectors, not {listed(embedded)}")
+        vectors = None
+        for label in embedded:
+            vectors = Vectors.read(raw.pop(label), f"{name}, column {label!r}", label)
         columns = {
             label: _column(values, f"{name}, column {label!r}", index, blanks)
             for label, values in raw.items()
         }
-        return cls(columns, index, is_frame(given))
+        return cls(columns, index, is_frame(given), vectors)
+
+    @cached_property
+    def row_of(self) -> dict[Hashable, int]:
+        return {label: row for row, label in enumerate(self)}
+
+    @property
+    def are_texts(self) -> bool:
+        return self.vectors is not None and self.vectors.of_texts
+
+    def as_items(self) -> Table:
+        """Each text once; and an array as one embedding, if it looks like one."""
+        if self.are_texts:
+            return self[np.sort(np.unique(self.index.codes, return_index=True)[1])]
+        numbers = [each for each in self.columns.values() if isinstance(each, np.ndarray)]
+        if self.named or len(numbers) < len(self.columns) or not looks_embedded(numbers):
+            return self
+        return Table({}, self.index, False, Vectors(np.array(numbers).T.copy()))
+
+    def like(self, labels: Labels, vectors: Vectors | None, name: str) -> Table:
+        """With exactly these columns, and an embedding of that kind or none."""
+        if vectors is None:
+            is_own = self.vectors is None or (self.named and self.columns.keys() >= set(labels))
+            return replace(self if is_own else expanded(self), vectors=None).over(labels, name)
+        found = self
+        if self.vectors is None:
+            if labels or (self.named and list(self.columns) != list(range(vectors.width))):
+                raise InputError(f"{name} lacks the embedding that the other things have")
+            rows = np.array([list(each) for each in self.columns.values()]).T
+            found = Table({}, self.index, False, Vectors.read(rows, name))
+        assert found.vectors is not None
+        found.vectors.check_like(vectors, name)
+        return replace(found.over(labels, name), named=found.named)
 
     @classmethod
     def joined(cls, first: Table, second: Table) -> Table:
@@ -140,19 +183,22 @@ class Table:
                 )
             else:
                 columns[label] = np.concatenate([a, b])
-        return cls(columns, Ids.joined(first.index, second.index), first.named)
+        if (vectors := first.vectors) is not None and second.vectors is not None:
+            vectors = replace(vectors, matrix=np.vstack([vectors.matrix, second.vectors.matrix]))
+        return cls(columns, Ids.joined(first.index, second.index), first.named, vectors)
 
     def over(self, labels: Labels, name: str) -> Table:
         """The table with exactly these columns."""
         if not self.named and len(self.columns) == len(labels):
-            return Table(dict(zip(labels, self.columns.values(), strict=True)), self.index, True)
+            columns = dict(zip(labels, self.columns.values(), strict=True))
+            return replace(self, columns=columns, named=True)
         if not self.named:
             raise InputError(
                 f"{name} has {len(self.columns)} columns, but {len(labels)} are needed"
             )
         if missing := [label for label in labels if label not in self.columns]:
             raise InputError(f"{name} lacks the columns {listed(missing)}")
-        return Table({label: self.columns[label] for label in labels}, self.index, True)
+        return replace(self, columns={label: self.columns[label] for label in labels})
 
     @property
     def has_blanks(self) -> bool:
@@ -166,16 +212,18 @@ class Table:
 
     def __getitem__(self, rows: Any) -> Table:
         columns = {label: column[rows] for label, column in self.columns.items()}
-        return Table(columns, self.index[rows], self.named)
+        return Table(columns, self.index[rows], self.named, self.vectors and self.vectors[rows])
 
     def __iter__(self) -> Iterator[Hashable]:
         return iter(self.index)
 
     def _distinct(self) -> tuple[Ints, Ints]:
         """The first row of each distinct set of attributes, and each row's position among those."""
-        cells = (
+        cells = [
             column.codes if isinstance(column, Ids) else column for column in self.columns.values()
-        )
+        ]
+        if self.vectors is not None:
+            cells.append(self.index.codes if self.are_texts else self.vectors.matrix)
         # Adding zero turns -0.0 into 0.0, after which equal numbers have equal bits.
         numbers = np.column_stack([np.zeros(len(self)), *cells]) + 0.0
         return _core.distinct_rows(numbers.view(np.uint64), 64 * numbers.shape[1])
@@ -191,6 +239,8 @@ class Table:
             if not isinstance(column, Ids) and np.isnan(column).any()
         ]
         state = {"columns": columns, "index": self.index._state(), "named": self.named}
+        if self.vectors is not None:
+            state["vectors"] = self.vectors.state()
         return state | {"blanks": blanks} if blanks else state
 
     @classmethod
@@ -201,13 +251,26 @@ class Table:
             from_json(label): Ids._from_state(column) if isinstance(column, dict) else column
             for label, column in state["columns"]
         }
-        return cls(columns, Ids._from_state(state["index"]), state["named"])
+        vectors = Vectors.from_state(state["vectors"]) if "vectors" in state else None
+        return cls(columns, Ids._from_state(state["index"]), state["named"], vectors)
 
 
 Things: TypeAlias = Sets | Table | Ids
 """Iterating over any of them gives each thing as an oracle sees it."""
 
+T = TypeVar("T", bound=Things)
 _KINDS: dict[str, Any] = {"sets": Sets, "table": Table, "ids": Ids}
+
+
+def holds_vectors(column: Any) -> bool:
+    return column.dtype.kind == "O" and any(map(is_vector, islice(column, _CELLS_A_LOOK)))
+
+
+def expanded(things: T) -> T:
+    """With a column for each number of an embedding."""
+    if not isinstance(things, Table) or things.vectors is None:
+        return things
+    return cast(T, Table(things.columns | things.vectors.columns(), things.index, things.named))
 
 
 def kind_of(things: Things) -> str:
@@ -225,6 +288,8 @@ def things_from_state(state: State) -> Things:
 def as_things(given: Any, name: str, *, blanks: bool = False, borrow: bool = False) -> Things:
     if isinstance(given, Things):
         return given
+    if isinstance(table := getattr(given, "_table", None), Table):  # that of `Texts`
+        return table
     dimensions = getattr(given, "ndim", 1)
     if dimensions >= 2:
         matrix = given.toarray() if hasattr(given, "toarray") else given
@@ -306,7 +371,7 @@ def distinct(things: Things) -> tuple[Things, Ints]:
 def fingerprint(things: Things) -> str:
     """A digest of the things and their attributes, whatever their order."""
     rows = [as_text(thing) for thing in things]
-    if isinstance(things, Table):
+    if isinstance(things := expanded(things), Table):
         for label in sorted(things.columns, key=as_text):
             cells = map(as_text, things.columns[label])
             rows = [f"{row}\t{cell}" for row, cell in zip(rows, cells, strict=True)]
@@ -332,6 +397,10 @@ def as_public(things: Things) -> Any:
         label: _categorical(column) if isinstance(column, Ids) else column
         for label, column in things.columns.items()
     }
+    if things.vectors is not None:
+        if things.are_texts or not things.named:
+            return as_public(things.index) if things.are_texts else things.vectors.matrix
+        columns[things.vectors.name] = list(things.vectors.matrix)
     frame = pd.DataFrame(columns, index=list(things.index))
     return frame if things.named else frame.to_numpy()
 

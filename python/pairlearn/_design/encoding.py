@@ -15,6 +15,7 @@ from .._base.types import Bools, Floats, Ints, Labels, State
 from .._base.validation import is_frame
 from .._data.sets import Sets, as_sets
 from .._data.things import Ids, Table, Things, as_things, kind_of
+from .._data.vectors import Vectors
 from ..errors import InputError
 
 if TYPE_CHECKING:
@@ -86,16 +87,22 @@ class Encoding:
             self.attribute_of
         ]
 
-    def read(self, given: Any, name: str, *, blanks: bool = False) -> Things:
-        """Read an argument as things of this kind."""
+    def read(
+        self, given: Any, name: str, *, blanks: bool = False, vectors: Vectors | None = None
+    ) -> Things:
+        """Read an argument as things of this kind, with an embedding like `vectors`."""
         if self.kind == "sets":
             positional = getattr(given, "ndim", 1) == 2 and not is_frame(given)
             return as_sets(given, name, self.labels if positional else None)
         things = as_things(given, name, blanks=blanks)
+        if self.kind == "ids" and isinstance(things, Table) and things.are_texts:
+            return things.index
         if kind_of(things) != self.kind:
             needed = {"table": "a table of attributes", "ids": "a 1-D sequence of ids"}[self.kind]
             raise InputError(f"{name} must be {needed}, like the things learned from")
-        return things.over(tuple(self.attributes), name) if isinstance(things, Table) else things
+        if isinstance(things, Table):
+            return things.like(tuple(self.attributes), vectors, name)
+        return things
 
     def encode(self, things: Things, name: str) -> Encoded:
         from scipy import sparse

@@ -16,6 +16,7 @@ from .._model.terms import (
     Bends,
     Beyond,
     Columns,
+    Embedded,
     Kernel,
     Logarithms,
     Own,
@@ -29,6 +30,7 @@ from .inputs import Inputs
 _FEWEST_TO_PICK_FROM = 500
 # Where a learner chose the questions, most things are met too seldom to show their own worth.
 # Their attributes are first expected to explain all but this share, or they would not be given.
+# An embedding was made for no one question, and is not expected to.
 _OWN_SHARE_IF_CHOSEN = 0.002
 # Attributes that go together, as price and quality do, often have large effects that cancel. So
 # their weak directions get this many times the spread of a ladder.
@@ -48,6 +50,12 @@ class TermFactory:
     """Whether a learner chose the pairs, so that who met whom says nothing of its own."""
     is_tuned: bool = True
     """Or else the prior is the user's, and nothing is added to it."""
+    n_coordinates: int = 0
+    """Those of an embedding, which are the last columns."""
+
+    @property
+    def _own_end(self) -> int:
+        return int(self.matrix.shape[1]) - self.n_coordinates
 
     @cached_property
     def attributes(self) -> Matrix:
@@ -60,11 +68,11 @@ class TermFactory:
     @cached_property
     def allowances(self) -> Prior:
         """What any linear model is given besides, so that its intervals hold."""
-        return self._weak(0, self.inputs.width) + self._weak(self.inputs.width, None)
+        width, is_table = self.inputs.width, self.inputs.encoding.kind == "table"
+        return self._weak(0, width, is_table) + self._weak(width, self._own_end, False)
 
-    def _weak(self, start: int, stop: int | None) -> Prior:
+    def _weak(self, start: int, stop: int, are_attributes: bool) -> Prior:
         columns, (first, second) = self.matrix[:, start:stop], self.pairs.sides
-        are_attributes = self.inputs.encoding.kind == "table" and not start
         if not self.is_tuned or not columns.nnz or (self.are_chosen and not are_attributes):
             return Prior()
         if self.are_chosen:  # attributes that go together still do under random pairs
@@ -90,9 +98,13 @@ class TermFactory:
 
     @property
     def own(self) -> Prior:
-        share = _OWN_SHARE_IF_CHOSEN if self.are_chosen else 1.0
-        term = Own(self.inputs.width, self.matrix.shape[1], share)
-        return Prior.of(term) if term.width else Prior()
+        """With an embedding's term before it, since the two share what attributes leave."""
+        share = _OWN_SHARE_IF_CHOSEN if self.are_chosen and not self.n_coordinates else 1.0
+        terms = (
+            Embedded(self._own_end, self.matrix.shape[1]),
+            Own(self.inputs.width, self._own_end, share),
+        )
+        return Prior.of(*(term for term in terms if term.width))
 
     @cached_property
     def rest(self) -> Prior:

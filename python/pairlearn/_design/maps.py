@@ -10,7 +10,7 @@ import numpy as np
 
 from .._base.types import Floats, Labels
 from .._data.sets import Sets
-from .._data.things import Table, Things
+from .._data.things import T, Table, Things, expanded
 from .._model import limits
 from .._model.kernels import eigen_projection
 from .._model.terms import Prior, Projected
@@ -69,6 +69,10 @@ class Map:
 
     def check(self, things: Things) -> None:
         """Refuse a pool of the wrong form."""
+
+    def taken(self, things: T) -> T:
+        """A map that was named takes an embedding as so many attributes."""
+        return things if self.is_open else expanded(things)
 
     def inputs(self, things: Things) -> Inputs:
         """For learners from noisy answers. A map that was named gets the numbers as they are."""

@@ -16,12 +16,10 @@ from .._base.validation import warn
 from .._data.sets import Sets
 from .._data.things import Ids
 from ..errors import InputError
-from .sheet import Sheet, blanks, cell_at, matches, tidy
+from .sheet import NESTED, Sheet, blanks, cell_at, matches, tidy
 
 NEVER_CALCULATED = "#UNCALCULATED!"
 """In place of a workbook's formula that has no value."""
-NESTED = "#NESTED!"
-"""In place of a record's cell that holds more than a list of names."""
 _ERRORS = {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"}
 _NO_NUMBER = {"", "na", "n/a", "#n/a", "nan", "null", "-", "\u2013", "?", "."}
 
@@ -85,7 +83,7 @@ def gap_at(sheet: Sheet, index: int, row: int) -> str:
     if cell == NEVER_CALCULATED:
         return f"{label!r} is a formula that was never calculated (open the workbook and save it)"
     if cell == NESTED:
-        return f"{label!r} holds a nested record, and not a name or a number"
+        return f"{label!r} holds a nested record or a vector, and not a name or a number"
     return f"{label!r} is {cell!r}" if isinstance(cell, str) and cell else f"{label!r} is blank"
 
 
@@ -96,7 +94,7 @@ def names(sheet: Sheet, index: int, *, allow_blank: bool = False) -> Ids:
         column = Ids.read(column, "column")
     rows = np.flatnonzero(matches(column, lambda cell: "\n" in str(cell)))
     are_essays = len(rows) > max(1, len(column) / 2)
-    if len(rows) and not are_essays:
+    if len(rows) and not are_essays and sheet.separator is not None:
         warn(f"{sheet.place(rows[0])}: a name runs over several lines. Is a quote left open?")
     return column.relabelled(as_name) if sheet.is_file else column
 

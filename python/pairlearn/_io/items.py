@@ -8,18 +8,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._base.types import Floats
 from .._base.validation import is_frame, warn
 from .._data.things import Ids, Table
+from .._data.vectors import Vectors
 from ..errors import InputError
 from . import cells
 from .delimited import Expected
 from .opening import Dialect, open_sheet
-from .sheet import Sheet, blanks, key
+from .sheet import Sheet, blanks, cell_at, key
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _USUAL_HEADERS = ("id", "name", "item", "title", "label", "option")
+# Two numbers in brackets may be a range, which is a level.
+_VECTOR = re.compile(r"\[\s*-?\d+\.\d*(e[-+]\d+)?([,\s]+-?\d[\d.e+-]*){2}")
 
 
 def read_items(
@@ -38,8 +42,8 @@ def read_items(
 
     `id` is the column of ids: by default one named like that, or else the first. A DataFrame's
     index counts as its first column, unless it is just row numbers.
-    `attributes` are by default all other columns. The remaining options are those
-    of `read_comparisons`.
+    `attributes` are by default all other columns, of which one may hold an embedding as lists of
+    numbers. The remaining options are those of `read_comparisons`.
     """
     import pandas as pd
 
@@ -80,10 +84,54 @@ def read_items(
     cells.warn_of_lookalikes(table, ids.labels)
     columns: dict[Hashable, Any] = {}
     for index in used:
-        (column,) = cells.attributes(table, [index], as_categories)
         label = table.header[table.require(table.header[index], "attributes")]
+        if index not in as_categories and (vectors := _vectors(table, index)) is not None:
+            columns[label] = list(vectors)
+            continue
+        (column,) = cells.attributes(table, [index], as_categories)
         columns[label] = pd.Categorical(list(column)) if isinstance(column, Ids) else column
     return pd.DataFrame(columns, index=pd.Index(list(ids), name=heading, tupleize_cols=False))
+
+
+def _vectors(table: Sheet, index: int) -> Floats | None:
+    """A text file has them in brackets, as pandas writes lists and arrays."""
+    column, label = table.columns[index], table.header[index]
+    if (rows := table.vectors(index)) is None:
+        if not isinstance(column, Ids) or not _VECTOR.match(str(cell_at(column, 0))):
+            return None
+        rows = [str(cell).strip("[]").replace(",", " ").split() for cell in column]
+    for row, each in enumerate(rows):
+        try:
+            rows[row] = vector = np.asarray(each, None if isinstance(each, np.ndarray) else float)
+            is_whole = vector.shape == (len(rows[0]),) and np.isfinite(vector).all()
+        except (TypeError, ValueError):
+            is_whole = False
+        if not is_whole:
+            raise table.error(row, f"{label!r} must be a whole list of numbers, like the others")
+    return Vectors.read(rows, f"{table.name}, column {label!r}").matrix
+
+
+def read_texts(source: Any, dialect: Dialect, column: Hashable, id: Hashable) -> pd.DataFrame:
+    """The column `text`, after `thing` if the rows have ids. By default the texts are in the only
+    column, or in one of that name."""
+    import pandas as pd
+
+    wanted = key(column or "text")
+    sheet = open_sheet(source, dialect, Expected(lambda row: wanted in map(key, row), _is_list))
+    is_plain = not column and len(sheet.header) == 1
+    at = 0 if is_plain else sheet.require(column or "text", "text")
+    named = sheet.find("id", "name") if id is None else sheet.require(id, "id")
+    if named is None and key(sheet.header[0]).split("_")[-1] == "id":
+        named = 0
+    sheet.load([at] if named is None else [at, named])
+    if is_plain and sheet.keys[0] != "text" and dialect.header_line is None:
+        warn(f"{sheet.name}: {sheet.header[0]!r} is taken as the header. If not, set header_line=0")
+    texts = cells.filled(sheet, at)
+    assert isinstance(texts, Ids)
+    if any(isinstance(each, frozenset) for each in texts.labels):
+        raise InputError(f"{sheet.name}: {sheet.header[at]!r} holds lists, and not texts")
+    ids = {} if named is None or named == at else {"thing": list(cells.names(sheet, named))}
+    return pd.DataFrame(ids | {"text": list(texts.relabelled(cells.as_name))}, dtype=object)
 
 
 def column_names(source: Any, dialect: Dialect, id: Hashable) -> list[Hashable]:

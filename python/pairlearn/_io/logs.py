@@ -8,7 +8,7 @@ from typing import Any
 from .._base.labels import from_json
 from .._base.types import State
 from .._data.comparisons import Comparisons
-from .._data.outcome import SIGN, Outcome
+from .._data.outcome import outcome_and_chance, said_in, share_of
 from .._data.reading import Reading
 from .._data.things import Ids, Things, as_things
 from .._store import v1
@@ -18,9 +18,10 @@ from .._study.records import event_from_record
 from .._study.region import Region
 from .._study.status import Status
 from ..errors import FileFormatError, InputError
+from ..oracles._logged import ORACLE_LOG
 
 OPENING = re.compile(rb'(\xef\xbb\xbf)?\{"format": "pairlearn-(answer|oracle)-log"')
-_VERSIONS = {log.FORMAT: log.VERSION, "pairlearn-oracle-log": 1}
+_VERSIONS = {log.FORMAT: log.VERSION, ORACLE_LOG[0]: ORACLE_LOG[1]}
 _Lines = dict[int, State]
 
 
@@ -45,7 +46,7 @@ def read_log(content: bytes, path: Path) -> Comparisons:
             else list(standing.values())
         )
         sides = [[from_json(each[side]) for each in kept] for side in ("first", "second")]
-        shares = [(SIGN[Outcome(each["outcome"])] + 1) / 2 for each in kept]
+        shares = [share_of(*outcome_and_chance(said_in(each))) for each in kept]
         by = [from_json(each.get("respondent", "")) for each in kept]
     except FileFormatError:
         raise

@@ -12,11 +12,11 @@ import numpy as np
 
 from .._base.files import as_path
 from .._base.validation import is_frame, one_of, warn
+from .._data.things import holds_vectors
 from ..errors import FileFormatError, InputError, PairlearnError
 from . import sources
-from .cells import NESTED
 from .delimited import HEAD_ROWS, Expected, delimited_sheet, find_header
-from .sheet import Sheet, check_width, tidy
+from .sheet import NESTED, Sheet, check_width, tidy
 from .workbook import workbook_rows
 
 # Parquet packs so well that its size says little. This many cells take about 4 GB.
@@ -82,7 +82,8 @@ def open_sheet(
 def _of_records(frame: Any, path: Path, decimal: str | None, first_line: int | None) -> Sheet:
     check_width(frame.shape[1], path)
     for label, values in frame.items():
-        if values.dtype == object and {*map(type, values.to_numpy())} & {list, dict, np.ndarray}:
+        is_flat = values.dtype != object or holds_vectors(values)
+        if not is_flat and {*map(type, values.to_numpy())} & {list, dict, np.ndarray}:
             frame[label] = values.map(_flat)
     header = list(map(tidy, frame.columns))
     return Sheet(str(path), header, lambda _: frame, decimal, first_line=first_line)
@@ -128,10 +129,13 @@ def _parquet(content: bytes, path: Path) -> Any:
         ) from None
     try:
         about = parquet.read_metadata(io.BytesIO(content))
-        if about.num_rows * about.num_columns > _MAX_PARQUET_CELLS:
+        groups = map(about.row_group, range(about.num_row_groups))
+        counts = (each.column(at).num_values for each in groups for at in range(each.num_columns))
+        if sum(counts) > _MAX_PARQUET_CELLS:
             raise InputError(f"{path} has more than the limit of {_MAX_PARQUET_CELLS:,} cells")
         # As dictionaries, names are made once and not once a row.
-        file = parquet.ParquetFile(io.BytesIO(content), read_dictionary=about.schema.names)
+        flat = [each.path for each in about.schema if not each.max_repetition_level]
+        file = parquet.ParquetFile(io.BytesIO(content), read_dictionary=flat)
         frame = file.read(use_threads=False).to_pandas()
     except (ArrowException, OSError) as error:
         raise FileFormatError(f"{path} is damaged or is not a Parquet file ({error})") from None

@@ -7,8 +7,9 @@ between them, each from the columns left. A new layout is a new finder.
 from __future__ import annotations
 
 import re
+import warnings
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -16,6 +17,7 @@ from .._base.labels import listed
 from ..errors import InputError
 from . import cells, spellings
 from .options import COLUMN_ROLES, Options
+from .outcomes import FLAGS
 from .rows import filters
 from .sheet import Sheet, key
 from .spellings import NAMED, SCORES, WINS, Twins
@@ -101,6 +103,7 @@ class _Casting:
             self._sides_given,
             self._usual_sides,
             self._winners,
+            self._chosen_and_rejected,
             self._game,
         ]
         finders += [self._lone_pair, self._attribute_pairs, self._flagged_rows]
@@ -217,6 +220,17 @@ class _Casting:
             if is_plain and self._give(winner=winner, loser=loser):
                 return "winners"
         return None
+
+    def _chosen_and_rejected(self) -> Layout | None:
+        """Unless they flag the best and the worst of several rows."""
+        winner, loser = self._find("", "chosen"), self._find("", "rejected")
+        if winner is None or loser is None:
+            return None
+        with warnings.catch_warnings(action="ignore"):
+            (sheet := replace(self._sheet, skipped={})).load([winner])
+        if all(key(cell) in ("", *FLAGS) for cell in sheet.columns[winner]):
+            return None
+        return "winners" if self._give(winner=winner, loser=loser) else None
 
     def _game(self) -> Layout | None:
         """Named sides beside other twin columns, such as their scores or their wins."""

@@ -16,10 +16,12 @@ import numpy as np
 from .._base.labels import is_missing, listed, plain
 from .._base.types import Bools, Floats, Ints
 from .._base.validation import warn
-from .._data.things import Ids
+from .._data.things import Ids, holds_vectors
 from ..errors import InputError
 
 _MAX_COLUMNS = 20_000
+NESTED = "#NESTED!"
+"""In place of a record's cell that holds more than a list of names."""
 RAGGED = "more cells than the header has: quote any text that holds the separator"
 # What survey tools write under a question that has no parts.
 _SUBHEADINGS = {"response", "open_ended_response"}
@@ -60,9 +62,13 @@ class Sheet:
     def load(self, text_columns: Collection[int] = ()) -> None:
         """Read the rows. Blank cells become "", or NaN in a column already parsed as numbers."""
         frame, as_text = self._load(text_columns), set(text_columns)
-        self.columns = [
-            _column(values, index in as_text) for index, (_, values) in enumerate(frame.items())
-        ]
+        self.columns, self._vectors = list[Ids | Floats](), dict[int, Any]()
+        for index, (_, values) in enumerate(frame.items()):
+            if holds_vectors(values):
+                self._vectors[index] = values.to_numpy()
+                self.columns.append(Ids(values.notna().to_numpy(np.int64), ("", NESTED)).compact())
+            else:
+                self.columns.append(_column(values, index in as_text))
         self._rows: Ints = np.arange(len(frame))
         self._all_columns, filled = self.columns, np.zeros(len(frame), dtype=bool)
         for index, column in enumerate(self.columns):
@@ -77,6 +83,10 @@ class Sheet:
         self._data_rows = self._rows
         if not len(self):
             raise InputError(f"{self.name} has no rows below its header")
+
+    def vectors(self, index: int) -> list[Any] | None:
+        """The column's cells, if they are vectors."""
+        return list(self._vectors[index][self._rows]) if index in self._vectors else None
 
     def _skip_repeated_headers(self) -> None:
         repeated = np.full(len(self), len(self.header) > 1)

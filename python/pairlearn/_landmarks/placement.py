@@ -12,7 +12,8 @@ from .._base.validation import generator
 from .._data.outcome import SIGN, Oracle, as_outcome
 from .._data.sets import Sets
 from ..functions import SetFunction
-from ..oracles._adapters import FunctionOracle, log_of
+from ..oracles._adapters import FunctionOracle
+from ..oracles._logged import log_of
 
 
 @dataclass(frozen=True)

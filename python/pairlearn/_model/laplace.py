@@ -14,6 +14,7 @@ from .covariance import Covariance
 from .likelihood import HINGE
 from .newton import line_search, newton_step, threshold_step
 from .problem import Point, Problem
+from .propagation import Propagator, rescaled
 from .solvers import Cholesky
 from .tuning import Tuner
 
@@ -28,7 +29,7 @@ _HINGE_TOLERANCE = 1e-8
 # Guards against a loop that never ends. Fits take 5 to 20 steps, and the hinge up to about 100.
 _MAX_STEPS, _MAX_FIXED_STEPS = 100, 300
 # After this many steps the variances stay put, so that the weights have time to converge.
-_MAX_TUNING_STEPS = 40
+_MAX_TUNING_STEPS, _STEPS_BEFORE_TUNING = 40, 2
 # Newton's method on one number reaches full precision well within this.
 _SCALING_STEPS = 20
 
@@ -125,9 +126,10 @@ def solve(
     tuner, solver, weights = Tuner(problem), problem.solver, np.zeros(problem.prior.n_weights)
     if start is not None:
         tuner.variances, tuner.stretches, weights = start.variances, start.stretches, start.weights
+    propagator = Propagator(problem) if problem.is_thin else None
     point, evidence = problem.at(problem.design.values(weights)), -np.inf
     for steps in range(_MAX_STEPS):
-        precisions, before, surprise = tuner.precisions, evidence, tuner.surprise()
+        precisions, before, surprise, last = tuner.precisions, evidence, tuner.surprise(), point
         step = newton_step(problem, solver, point, weights, precisions)
         weights, point, covariance, decrement = step
         if bar > -np.inf:
@@ -136,12 +138,21 @@ def solve(
                 break
         has_moved = False
         if steps < _MAX_TUNING_STEPS:
-            has_moved = tuner.improve(problem.likelihood, point, weights, covariance)
+            # Variances wait for the cavities, or they would fall as under Laplace's method.
+            is_early = propagator is not None and steps < _STEPS_BEFORE_TUNING
+            has_moved = is_early or tuner.improve(problem.likelihood, point, weights, covariance)
+            if propagator is not None:
+                if (moved := propagator.improved(problem, last, covariance)) is not problem:
+                    problem, point, has_moved = moved, moved.at(point.values), True
+                if not is_early and (factor := tuner.rescale(*point.by_scale)) != 1:
+                    problem, weights, has_moved = rescaled(problem, factor), factor * weights, True
+                    point = problem.at(factor * point.values)
             if (moved := threshold_step(problem, point)) is not problem:
                 problem, point, has_moved = moved, moved.at(point.values), True
         if not has_moved and decrement < tolerance * solver.slack:
             break
     evidence = _log_marginal(point, weights, covariance, precisions) - tuner.surprise()
+    problem = problem if propagator is None else replace(problem, cavities=None)
     return Solution(problem, weights, tuner.variances, tuner.stretches, point, covariance, evidence)
 
 
@@ -149,7 +160,7 @@ def _log_marginal(
     point: Point, weights: Floats, covariance: Covariance, precisions: Floats
 ) -> float:
     shrinkage = (covariance.log_determinant + np.log(precisions).sum()) / 2
-    return float(shrinkage - point.loss - precisions @ weights**2 / 2)
+    return float(shrinkage + point.counted_twice - point.loss - precisions @ weights**2 / 2)
 
 
 def resolve(problem: Problem, start: Solution, *, tolerance: float = ROUGH) -> Solution:

@@ -12,6 +12,8 @@ FACTORED = 2500
 """The most weights that are ever factored, at a cost of their cube. Beyond, the covariance is a
 diagonal plus a low rank. The fit measures the error of that, and warns if intervals are narrow.
 Nor are more products of two columns tried unasked, with a warning if there is a sign of them."""
+THIN_ANSWERS = 8
+"""With no more pairs for each id or column, expectation propagation replaces Laplace's method."""
 ELIMINATED_CELLS = 15_000_000
 """Things times columns. A sparse term with more is left to conjugate gradients too, for memory."""
 SANDWICH_CELLS = 30_000_000
@@ -35,6 +37,8 @@ FEWEST_SHAPED_PAIRS = 100
 """Fewer pairs cannot tell shapes apart, and no shape that was not asked for is tried."""
 PRODUCTS_AN_ANSWER = 3
 """More products of two columns for each answer are left to the kernel."""
+ANSWERS_A_DIRECTION = 8
+"""An embedding keeps one direction for so many answers, within the limits on inducing points."""
 RARE_COLUMNS_A_POINT = 2
 """Where things have few of many columns, and those outnumber the inducing points by more than this,
 the points touch too few of them for a kernel to learn anything. It is then not tried."""

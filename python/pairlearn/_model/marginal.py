@@ -6,6 +6,7 @@ It is the assumed-density filter of rust/core/src/marginal.rs. Things are known 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import combinations
 from typing import Any
 
@@ -14,6 +15,7 @@ import numpy as np
 from .. import _core
 from .._base.types import Floats, Ints, Matrix
 from .likelihood import Likelihood
+from .matrices import scaled_rows, square_sums
 
 # They fix a mean over many pairs, or a leader's regret, within a per cent or two.
 _N_DRAWS = 200
@@ -57,6 +59,20 @@ class Marginal:
         means = self.means
         return means[first] - means[second], self._native.lead_variances(first, second)
 
+    @property
+    def deviations(self) -> Floats:
+        variances, loadings = self._spread()
+        return np.sqrt(self._squares @ variances + square_sums(loadings))
+
+    @cached_property
+    def _squares(self) -> Matrix:
+        return self._features * self._features
+
+    def covariance(self, rows: Ints) -> Floats:
+        (variances, loadings), features = self._spread(), self._features[rows]
+        sparse = features @ scaled_rows(features.T.tocsr(), variances)
+        return sparse.toarray() + loadings[rows] @ loadings[rows].T
+
     def draws(self, rng: np.random.Generator) -> Floats:
         """A row for each thing."""
         variances, loadings = self._spread()
@@ -67,14 +83,19 @@ class Marginal:
         shared = loadings @ rng.standard_normal((self.rank, _N_DRAWS))
         return self.means[:, None] + shared + self._features[:, used] @ weights
 
-    def update(self, shown: Sequence[int], levels: Sequence[int]) -> None:
+    def update(
+        self, shown: Sequence[int], levels: Sequence[int], chance: float | None = None
+    ) -> None:
         """By one task, with levels as in `Observations`. A longer task counts as its pairs, each
-        for less. Until the next refit, a tie is half a win."""
+        for less. Until the next refit, a tie is half a win. A pair may have the `chance` that its
+        first is better instead."""
         answers = [
             ((a, b), 0.5 if above == below else float(above < below), 2 / len(shown))
             for (a, above), (b, below) in combinations(zip(shown, levels, strict=True), 2)
             if above != below or len(shown) == 2
         ]
+        if chance is not None:
+            answers = [((shown[0], shown[1]), chance, 1.0)]
         self._native.update(self.likelihood.native, answers)
 
     def expecting(self, questions: Iterable[Sequence[int]]) -> Marginal:

@@ -21,6 +21,18 @@ def dense(matrix: Matrix) -> Floats:
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
+def as_sparse(matrix: Floats) -> Matrix:
+    """For a matrix with hardly a zero, which need not be searched for them."""
+    from scipy import sparse
+
+    (height, width), kind = matrix.shape, np.int32 if matrix.size < 2**31 else np.int64
+    places = (
+        np.tile(np.arange(width, dtype=kind), height),
+        width * np.arange(height + 1, dtype=kind),
+    )
+    return sparse.csr_array((matrix.ravel(), *places), shape=matrix.shape)
+
+
 def is_thin(matrix: Matrix) -> bool:
     return not isinstance(matrix, np.ndarray) and matrix.nnz <= _FILLED * math.prod(matrix.shape)
 

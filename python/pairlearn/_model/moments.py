@@ -27,6 +27,7 @@ def mean_weights(solution: Solution) -> Floats:
     if (
         problem.hyperprior.known_scale is not None
         or not pairs.are_pairs
+        or problem.is_thin
         or pairs.count > _ANSWERS_A_WEIGHT * len(solution.weights)
     ):
         return solution.weights

@@ -118,7 +118,8 @@ class Posterior:
         from scipy import sparse
 
         covariance, missed = self.covariance[: self.width], self.unexpressed(features)
-        local = np.flatnonzero(covariance.scales)
+        is_used = np.ravel(abs(features).sum(axis=0)) > 0
+        local = np.flatnonzero(covariance.scales * is_used)
         parts = [
             sparse.csr_array(features[:, local]),
             sparse.diags_array(np.sign(missed), format="csr"),

@@ -11,6 +11,7 @@ import numpy as np
 from .. import _core
 from .._base.types import Floats, Matrix
 from .._data.observations import Observations
+from . import limits
 from .design import Design
 from .likelihood import Likelihood
 from .solvers import Solver, solver_for
@@ -32,10 +33,27 @@ class Hyperprior(NamedTuple):
 class Point:
     """The loss and its derivatives at some of the design's values."""
 
-    def __init__(self, design: Design, likelihood: Likelihood, values: Floats) -> None:
+    def __init__(
+        self, design: Design, likelihood: Likelihood, values: Floats, cavities: Floats | None
+    ) -> None:
         self.values, self._native = values, design.native
         self._given = values, likelihood.native, np.atleast_1d(likelihood.threshold)
-        self.gradient, self.by_threshold, self.curvature = self._native.derivatives(*self._given)
+        self.cavities, self._weights = cavities, design.observations.weights
+        if cavities is None:
+            found = self._native.derivatives(*self._given)
+            self.gradient, self.by_threshold, self.curvature = found
+        else:
+            propagated = self._native.propagated(*self._given, cavities)
+            self.gradient, self.by_threshold, self.curvature, totals = propagated
+            self.loss, *self.by_scale = totals
+
+    @property
+    def counted_twice(self) -> float:
+        """In nats: the narrowing of the cavities, which the loss and the covariance both hold."""
+        if self.cavities is None:
+            return 0.0
+        precisions = self.curvature.numbers()[0] / np.maximum(self._weights, np.finfo(float).tiny)
+        return float(self._weights @ np.log1p(precisions * self.cavities) / 2)
 
     @cached_property
     def loss(self) -> float:
@@ -51,6 +69,10 @@ class Problem:
     hyperprior: Hyperprior
     is_rough: bool = False
     """For a rival: it is solved and tuned coarsely. It stays set if the rival wins."""
+    is_thin: bool = False
+    """Whether it has so few answers for each input that it is solved by propagation."""
+    cavities: Floats | None = None
+    """While it is, the variance of each margin without its own answer."""
 
     @classmethod
     def of(
@@ -63,11 +85,15 @@ class Problem:
     ) -> Problem:
         """The prior gains the terms for the context of these answers."""
         prior = prior.in_context(observations, hyperprior.known_scale)
-        return cls(prior, Design.of(prior, inputs, observations), likelihood, hyperprior)
+        is_thin = hyperprior.known_scale is None and observations.are_pairs
+        is_thin &= observations.count <= limits.THIN_ANSWERS * inputs.shape[1]
+        design = Design.of(prior, inputs, observations)
+        return cls(prior, design, likelihood, hyperprior, is_thin=is_thin)
 
     def over(self, observations: Observations, gains: Floats | None = None) -> Problem:
         """For other answers about the same things."""
-        return replace(self, design=self.design.over(observations, gains))
+        is_thin = self.is_thin and observations.are_pairs
+        return replace(self, design=self.design.over(observations, gains), is_thin=is_thin)
 
     @property
     def observations(self) -> Observations:
@@ -78,7 +104,7 @@ class Problem:
         return solver_for(self.design, is_rough=self.is_rough)
 
     def at(self, values: Floats) -> Point:
-        return Point(self.design, self.likelihood, values)
+        return Point(self.design, self.likelihood, values, self.cavities)
 
     def task_losses(self, utilities: Floats, thresholds: Floats) -> tuple[Floats, Floats]:
         """Unweighted, given each slot's utility: each task's loss, and its slope in each slot.

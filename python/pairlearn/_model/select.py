@@ -141,7 +141,7 @@ def with_size(best: Selection, additive: Prior, inputs: Matrix, pairs: Observati
 def with_wide_own(best: Selection, inputs: Matrix) -> Selection:
     """The chosen prior expected attributes to explain nearly all. Its rival expects nothing."""
     *terms, own = best.solution.problem.prior.terms
-    if not isinstance(own, Own):
+    if not isinstance(own, Own) or own.share == 1:
         return best
     problem = replace(best.posed(Prior.of(*terms, replace(own, share=1.0)), inputs), is_rough=True)
     variances = np.r_[best.solution.variances[:-1], problem.typical_variances[-1]]

@@ -25,6 +25,8 @@ _SMALL_ROUGH_GAIN = 0.1
 # The most that a log variance may fall or rise in a step. A rise can send separable weights far
 # away, so it is held tighter.
 _MAX_FALL, _MAX_RISE = 2, 1
+# Whole steps in the common scale swing, since the cavities follow a step behind.
+_SCALING_DAMPING = 0.75
 # Steps that agree grow by this, or in a rough problem by up to the second.
 _SPEEDUP, _ROUGH_SPEEDUP = 1.3, 3
 # A step that turns is halved, from a pace of at most this.
@@ -45,7 +47,7 @@ class Tuner:
         self.variances = self._typical = problem.typical_variances
         self.stretches = np.ones(problem.prior.width)
         """For each weight, its prior variance as a multiple of its term's."""
-        self._gain_of_tails = 0.0
+        self._gain_of_tails, self._rises = 0.0, False
         cells = len(problem.observations) * max(NARROW, len(problem.design.shared.columns))
         self._step = 1 + cells // _SAMPLED_CELLS
         self._pace, self._last_change = np.ones(len(self._typical)), np.zeros(len(self._typical))
@@ -76,7 +78,8 @@ class Tuner:
             self._gain_of_tails += found.gain
             has_moved |= found.move > _SMALL_MOVE
         by_prior, by_curvature = precisions * weights, np.zeros(len(weights))
-        if problem.observations.are_pairs:  # MacKay's rule leaves out that the mode moves
+        # MacKay's rule leaves out that the mode moves. A thin problem's weights are no mode.
+        if problem.observations.are_pairs and not problem.is_thin:
             by_curvature = self._step * self._skew.slope(likelihood, point.values, covariance)
         implicit = problem.by_term(by_prior * covariance.times(by_curvature))
         if not covariance.is_full and (np.abs(implicit) > _NEGLIGIBLE * (learned + 1)).any():
@@ -85,6 +88,7 @@ class Tuner:
         squares += 2 * self.variances * np.maximum(implicit, 0)
         likeliest = self._likeliest(squares, learned - 2 * np.minimum(implicit, 0))
         change = np.log(likeliest / self.variances)
+        self._rises = bool(change @ (learned + 1 / 2) > 0)
         # The fixed point creeps where answers are nearly free of noise, and swings for a term
         # that hardly matters. So steps grow while they agree, and shrink when they turn.
         speedup = _ROUGH_SPEEDUP if problem.is_rough else _SPEEDUP
@@ -97,11 +101,28 @@ class Tuner:
         self._last_change = change
         step = np.clip(self._pace * change, -_MAX_FALL, _MAX_RISE)
         gain = step * change * (learned + 1 / 2)
-        small_gain = _SMALL_ROUGH_GAIN if problem.is_rough else _SMALL_GAIN
+        small_gain = _SMALL_ROUGH_GAIN if problem.is_rough or problem.is_thin else _SMALL_GAIN
         has_moved |= bool(((np.abs(step) > _SMALL_STEP) & (gain > small_gain)).any())
         if has_moved:
             self.variances, self.stretches = self.variances * np.exp(step), stretches
         return has_moved
+
+    def rescale(self, slope: float, curvature: float) -> float:
+        """A Newton step in a factor on all utilities, given the derivatives of each answer's loss
+        without it. Where few answers meet each weight, MacKay's rule needs a hundred steps for
+        this one (compare Liu, Rubin and Wu, Parameter expansion to accelerate EM)."""
+        terms = self._problem.prior.terms
+        floors = self._typical * [term.floor for term in terms]
+        is_free = (self.variances > floors) & [term.width > 0 for term in terms]
+        slope = slope / 2 + np.log(self.variances / self._typical)[is_free].sum() / _SPREAD**2
+        curvature = curvature / 4 + max(1, is_free.sum()) / _SPREAD**2
+        step = np.clip(-_SCALING_DAMPING * slope / curvature, -_MAX_RISE, _MAX_RISE)
+        # The two rules err in opposite ways under a rough covariance, so both must call for it.
+        is_called_for = (step > 0) == self._rises and is_free.any()
+        if abs(step) < _SMALL_STEP or -step * slope < _SMALL_ROUGH_GAIN or not is_called_for:
+            return 1.0
+        self.variances = self.variances * np.exp(step * is_free)
+        return float(np.exp(step / 2))
 
     @cached_property
     def _skew(self) -> Skew:

@@ -68,7 +68,7 @@ class Disconnection:
         if is_bridged:
             self._groups = np.zeros_like(self._groups)
         elif is_one_design:
-            self._groups = _linked_by_columns(self._groups, inputs[:, :width])
+            self._groups = _linked_by_columns(self._groups, describer.descriptions(inputs))
 
     def groupings(self, things: Things, inputs: Matrix, rows: Ints) -> list[Ints]:
         """Ways to number the things such that different numbers, but for -1, never met."""

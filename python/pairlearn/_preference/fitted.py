@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from collections.abc import Callable, Hashable
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -63,7 +63,7 @@ class Fitted:
     evidence: dict[str, float]
     respondents: Respondents
     reading: Reading | None = None
-    log_bayes_factor: float = np.inf
+    log_bayes_factor: Callable[[], float] = field(default=partial(float, "inf"))
     """Over answers that are coin flips, where a learner measured that. It is not stored."""
 
     @property
@@ -237,8 +237,7 @@ class Fitted:
         inputs, is_bridged = self.training_inputs, False
         if self.items is not None:
             # Attributes link groups that never met, if they explain most of the worth.
-            attributes = inputs * (np.arange(inputs.shape[1]) < self.inputs.width)
-            explained = self.posterior.utilities(attributes.tocsr())
+            explained = self.posterior.utilities(self.describer.descriptions(inputs))
             is_bridged = bool(explained.var() >= (self._utilities - explained).var())
         return Disconnection(
             self.answers, self._groups, self.describer, inputs, is_bridged=is_bridged

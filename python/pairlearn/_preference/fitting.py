@@ -13,7 +13,7 @@ from .._data.comparisons import Comparisons
 from .._data.covariates import LEAN
 from .._data.observations import Observations
 from .._data.sets import Sets, pack
-from .._data.things import Things
+from .._data.things import Table
 from .._design.describer import Describer, attributes_of, read_items
 from .._design.factory import TermFactory
 from .._design.families import ModelFamily
@@ -26,6 +26,7 @@ from .._model.posterior import Posterior
 from .._model.problem import Hyperprior
 from .._model.respondents import Attributes, Judgement, Respondents, judge
 from .._model.select import Selection, select, with_size, with_wide_own
+from .._model.spectrum import rank_for
 from ..errors import InputError
 from .caveats import warn_of_fit
 from .fitted import Fitted, ladders_of
@@ -61,7 +62,10 @@ def fit(
 ) -> Fitted:
     answers = Answers.of(data, options.covariates)
     _check(answers, options)
-    describer = _describe(answers.things, items, options.features)
+    if items is None and isinstance(answers.things, Table) and answers.things.are_texts:
+        items, answers = answers.things, replace(answers, things=answers.things.index.compact())
+    answers = replace(answers, things=options.features.taken(answers.things))
+    describer = _describe(answers, items, options)
     fitted = Fitting(answers, describer, options, rng).fitted()
     fitted.reading = data.reading
     warn_of_fit(fitted)
@@ -122,9 +126,8 @@ class Fitting:
         answers, describer, options = self._unweighted, self._describer, self._options
         described = answers.things if describer.items is None else describer.items
         parts = describer.inputs, self._matrix, answers.pairs, options.max_inducing
-        return options.features.family(
-            TermFactory(described, *parts, options.are_chosen, self._is_tuned)
-        )
+        kinds = options.are_chosen, self._is_tuned, describer.n_coordinates
+        return options.features.family(TermFactory(described, *parts, *kinds))
 
     def selection(self, tolerance: float = PRECISE) -> Selection:
         """The features are chosen with everyone pooled."""
@@ -159,7 +162,8 @@ class Fitting:
         elif has_one_utility and (draws := self._shaped_rival(solution, judged)) is not None:
             return replace(self._of_draws(draws, judged.respondents), evidence=selection.evidence)
         self._warn_of_limits(selection, judged.solution)
-        suffix = " + ladder" * bool(ladders_of(posterior.prior, self._describer.inputs))
+        suffix = " + embedding" * (self._describer.spectrum is not None)
+        suffix += " + ladder" * bool(ladders_of(posterior.prior, self._describer.inputs))
         evidence = {name + suffix: each for name, each in selection.evidence.items()}
         parts = posterior, selection.name + suffix, evidence, judged.respondents
         self.solution = judged.solution
@@ -195,9 +199,10 @@ class Fitting:
         encoding = self._describer.inputs.encoding
         n_own, is_sets = self._matrix.shape[1] - len(encoding.numeric), encoding.kind == "sets"
         groups = encoding.attribute_of * (not is_sets)
+        are_coordinates = np.arange(n_own) >= n_own - self._describer.n_coordinates
         return Attributes(
             self._matrix,
-            np.r_[groups, np.full(n_own, groups.max(initial=-1) + 1)],
+            np.r_[groups, groups.max(initial=-1) + 1 + are_coordinates],
             np.r_[encoding.numeric, np.zeros(n_own, dtype=bool)],
             are_levels=not is_sets,
             n_own=n_own,
@@ -256,11 +261,12 @@ def of_draws(
     return Fitted(answers, describer, posterior, shape or "shaped", {}, everyone)
 
 
-def _describe(things: Things, items: Any, features: Map) -> Describer:
-    table = None if items is None else read_items(items, things)
+def _describe(answers: Answers, items: Any, options: Options) -> Describer:
+    things, features = answers.things, options.features
+    table = None if items is None else features.taken(read_items(items, things))
     if features.takes_similarities and table is None:
         raise InputError("features.Precomputed needs the similarity matrix as items")
     features.check(things if table is None else table)
-    described = attributes_of(things, table, "data")
-    inputs = features.inputs(described)
-    return Describer(inputs, table, things if table is not None and features.is_open else None)
+    inputs = features.inputs(attributes_of(things, table, "data"))
+    rank = rank_for(answers.count, len(things), options.max_inducing)
+    return Describer.of(inputs, table, things, rank, is_open=features.is_open)

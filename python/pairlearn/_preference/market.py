@@ -87,7 +87,9 @@ def importance_table(fitted: Fitted, level: float) -> pd.DataFrame:
 
     encoding = fitted.inputs.encoding
     if encoding.kind == "ids" or not fitted.inputs.width:
-        raise InputError("importance needs attributes or elements, but there are only ids")
+        raise InputError(
+            "importance needs attributes or elements, but there are only ids or embeddings"
+        )
     settings = [_settings(fitted, attribute) for attribute in np.unique(encoding.attribute_of)]
     starts = np.cumsum([0, *map(len, settings)])[:-1]
     features, inputs = Contrasts(fitted).at([each for some in settings for each in some])

@@ -44,7 +44,7 @@ def leaderboard_table(
         average, ends = fitted.posterior.mean(fitted.average_features), ["utility", "low", "high"]
         table[ends] = _ELO_AVERAGE + _ELO_POINTS * (table[ends] - average)
         table["std"] *= _ELO_POINTS
-    if isinstance(things := batch.things, Table):
+    if isinstance(things := batch.things, Table) and (things.columns or not things.vectors):
         rows = names_of(things[order]) if things.columns else [()] * len(order)
         profiles = (Profile(zip(things.columns, row, strict=True)) for row in rows)
         table["thing"] = np.fromiter(profiles, dtype=object)

@@ -62,16 +62,23 @@ class Journal:
                     self._content = bytearray(_lines([self._identity | header, *rest]))
                 elif not self._content.endswith(b"\n"):
                     self._content += b"\n"
+                self._raise_version()
                 self._make_whole(file, found)
         except BaseException:
             self._release()
             raise
 
+    def _raise_version(self) -> None:
+        """So that an older release refuses the file, and does not misread the lines to come."""
+        first = self._content[: self._content.index(b"\n") + 1].splitlines(keepends=True)[0]
+        if (header := json.loads(first))["version"] != self._identity["version"]:
+            self._content[: len(first)] = _lines([header | self._identity])
+
     def _replay(self, content: bytes, replay: Callable[[State], None]) -> int:
         """Return the length of what is whole. Only the last line may be torn."""
         lines, whole = content.splitlines(keepends=True), 0
         name, version = self._identity["format"], self._identity["version"]
-        opening = json.dumps(self._identity).encode()[:-1]
+        opening = json.dumps({"format": name}).encode()[:-1]
         for number, line in enumerate(lines, 1):
             try:
                 record = json.loads(line) if line.strip() or number == 1 else None

@@ -35,6 +35,7 @@ def upgrade_model(kind: str, state: State) -> State:
         | inputs,
         "items": fit["items"],
         "flagged": fit["owners"],
+        "spectrum": None,
         "posterior": posterior,
         "name": fit["name"],
         "evidence": fit["evidence"],

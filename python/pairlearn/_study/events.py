@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from .._data.outcome import Outcome
+from .._data.outcome import Outcome, outcome_and_chance
 from .._data.things import Things
 from .._search.spaces import Space
 
@@ -26,6 +26,28 @@ class Answer:
     first: Any
     second: Any
     outcome: Outcome
+
+    @property
+    def chance(self) -> float | None:
+        """That the first is better, if that was the answer. The outcome is its likelier side."""
+        return None
+
+
+@dataclass(frozen=True)
+class HedgedAnswer(Answer):
+    """A class of its own, since programs unpack the four fields of an `Answer`."""
+
+    first_wins: float
+
+    @property
+    def chance(self) -> float:
+        return self.first_wins
+
+
+def answer_to(question: Question, said: Outcome | float) -> Answer:
+    outcome, chance = outcome_and_chance(said)
+    parts = question.number, question.first, question.second, outcome
+    return Answer(*parts) if chance is None else HedgedAnswer(*parts, chance)
 
 
 @dataclass(slots=True)
@@ -92,6 +114,15 @@ class Included:
 
 
 @dataclass(slots=True)
+class Judged:
+    """The answers from here on are those of a model judge."""
+
+    id: int
+    judge: dict[str, str]
+    """Its model and its prompt."""
+
+
+@dataclass(slots=True)
 class Served:
     """The study was first put on the web, behind these keys."""
 
@@ -122,6 +153,6 @@ Reply: TypeAlias = Answered | Skipped
 Event: TypeAlias = (
     (Listed | Added | Retired)
     | (Asked | Reply | Undone)
-    | (Excluded | Included)
+    | (Excluded | Included | Judged)
     | (Served | Joined | Closed | Reopened)
 )

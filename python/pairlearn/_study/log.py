@@ -1,5 +1,9 @@
 """Opening the file that keeps a study."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
 from .._base.files import accessing, as_path
 from .._base.labels import from_json, listed
 from .._base.types import PathLike, State
@@ -8,14 +12,15 @@ from .._search.spaces import Space
 from .._store import v1
 from .._store.journal import Journal
 from ..errors import FileFormatError, InputError
+from .embeddings import with_vectors
 from .events import Event, Listed
 from .pool import Pool
-from .records import event_from_record, event_record
+from .records import event_from_record, event_record, things_from_record
 from .region import Region
 from .status import Status
 from .study import Study
 
-FORMAT, VERSION = "pairlearn-answer-log", 2
+FORMAT, VERSION = "pairlearn-answer-log", 3
 
 
 def open_log(
@@ -27,18 +32,8 @@ def open_log(
     way to others.
     """
     journal = Journal(path, FORMAT, VERSION, is_harmless=_is_question)
-    reader = _Reader({"seed": seed}, things, most_replaced)
-
-    def finish() -> list[State] | None:
-        try:
-            return reader.finish()
-        except InputError as error:
-            raise FileFormatError(
-                f"{journal.path} holds answers about other items: {error}. Restore them, or start "
-                "a new log"
-            ) from None
-
-    journal.open(reader.read, finish)
+    reader = _Reader(journal.path, {"seed": seed}, things, most_replaced)
+    journal.open(reader.read, reader.finish)
     study, before = Study(reader.events, journal, reader.status), reader.status.pool
     listing = Listed(reader.status.last_id + 1, things)
     if isinstance(things, Space) or isinstance(before, Region):
@@ -52,16 +47,14 @@ def open_log(
 
 
 def reopen_log(path: PathLike) -> Study:
-    """A log of this version, with the things that it has."""
+    """A log of version 2 or later, with the things that it has."""
     with accessing(as_path(path), "open"):
         as_path(path).stat()
-    journal, reader = (
-        Journal(path, FORMAT, VERSION, is_harmless=_is_question),
-        _Reader({}, Pool().things, 1),
-    )
+    journal = Journal(path, FORMAT, VERSION, is_harmless=_is_question)
+    reader = _Reader(journal.path, {}, Pool().things, 1)
 
     def finish() -> None:
-        if reader.header.get("version") != VERSION:
+        if reader.header.get("version", 1) == 1:
             raise FileFormatError(f"{path} is not a log with respondents")
 
     journal.open(reader.read, finish)
@@ -77,7 +70,10 @@ def _is_question(record: State) -> bool:
 
 
 class _Reader:
-    def __init__(self, header: State, things: Things | Space, most_replaced: float) -> None:
+    def __init__(
+        self, path: Path, header: State, things: Things | Space, most_replaced: float
+    ) -> None:
+        self._path = path
         self.header, self.events, self.status = header, list[Event](), Status()
         self._things, self._most_replaced = things, most_replaced
         self._old_answers = v1.AnswerLog()
@@ -92,7 +88,22 @@ class _Reader:
                 from_json(record[side])  # damage is reported with its line
         elif record not in (namesakes := self._seen.setdefault(record["id"], [])):
             namesakes.append(record)
-            self._apply(event_from_record(record))
+            self._apply(event_from_record(record, self._read_things))
+
+    @contextmanager
+    def _checking_things(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise FileFormatError(
+                f"{self._path} holds answers about other items: {error}. Restore them, or start "
+                "a new log"
+            ) from None
+
+    def _read_things(self, record: State) -> Things:
+        things = things_from_record(record)  # damage is reported with its line
+        with self._checking_things():
+            return with_vectors(things, record, self._things)
 
     def _apply(self, event: Event) -> None:
         self.status.apply(event)
@@ -100,11 +111,11 @@ class _Reader:
 
     def finish(self) -> list[State] | None:
         """Check the things. Returns what the file must hold instead, if it is new or old."""
-        version = self.header.get("version")
-        if version == VERSION:
-            self._check_same_study(self.status.pool)
-            return None
-        first_list = self._things if version is None else self._old_list()
+        with self._checking_things():
+            if (version := self.header.get("version")) not in (None, 1):
+                self._check_same_study(self.status.pool)
+                return None
+            first_list = self._things if version is None else self._old_list()
         answers = list(map(event_from_record, self._old_answers.records(first_id=2)))
         for event in [Listed(1, first_list), *answers]:
             self._apply(event)

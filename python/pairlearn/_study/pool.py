@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -14,11 +15,14 @@ from .._base.labels import listed, plain
 from .._base.types import Bools, Ints
 from .._base.validation import is_frame
 from .._data.things import Ids, Table, Things, as_things, joined, kind_of
+from .._data.vectors import differ
 from .._search.spaces import Space
 from ..errors import InputError
 from .region import Region
 
 _KINDS = {"ids": "plain ids", "table": "rows of attributes", "sets": "sets"}
+# Of a number: what single precision does to it.
+_ROUNDING = 2e-7
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,9 +101,11 @@ class Pool:
         """An array's rows, numbered on from the last. If the same rows were added before, as
         when a script runs again, they keep their numbers."""
         start = len(self.things)
+        if isinstance(self.things, Table):
+            rows = replace(_with_columns_of(rows, self.things), named=rows.named)
         for begin, end in pairwise(self.cohorts):
             known = self.things[begin:end]
-            if isinstance(known, Table) and _cells(known) == _cells(rows):
+            if isinstance(known, Table) and len(known) == len(rows) and not _change(rows, known):
                 start = begin
         numbers = tuple(range(start, start + len(rows)))
         return replace(rows, index=Ids(np.arange(len(rows)), numbers))
@@ -118,33 +124,56 @@ class Pool:
                 f"{_KINDS[kind_of(things)]}"
             )
         rows = np.array([self.row_of.get(label, -1) for label in things], np.int64)
+        pool, is_known = self, rows >= 0
         if isinstance(things, Table) and isinstance(self.things, Table):
             things = _with_columns_of(things, self.things)
-            _check_unchanged(things[rows >= 0], self.things[rows[rows >= 0]])
-        if (rows >= 0).all():
-            return self
-        grown = joined(self.things, things[np.flatnonzero(rows < 0)])
-        return replace(self, things=grown, cohorts=(*self.cohorts, len(grown)))
+            known = self._with_vectors_of(things[is_known], rows[is_known])
+            if change := _change(things[is_known], known[rows[is_known]]):
+                raise InputError(change)
+            pool = self if known is self.things else replace(self, things=known)
+        if is_known.all():
+            return pool
+        grown = joined(pool.things, things[np.flatnonzero(~is_known)])
+        return replace(pool, things=grown, cohorts=(*self.cohorts, len(grown)))
 
-
-def _cells(table: Table) -> list[list[Any]]:
-    return [
-        list(each) if isinstance(each, Ids) else each.tolist() for each in table.columns.values()
-    ]
+    def _with_vectors_of(self, things: Table, rows: Ints) -> Table:
+        """A log has no vectors for things that left the list, so those that return bring them."""
+        known = cast(Table, self.things)
+        if known.vectors is None or things.vectors is None:
+            return known
+        present = {*self.listed, *self.added}
+        if not (are_back := np.array([each not in present for each in things], bool)).any():
+            return known
+        matrix = known.vectors.matrix.copy()
+        matrix[rows[are_back]] = things.vectors.matrix[are_back]
+        return replace(known, vectors=replace(known.vectors, matrix=matrix))
 
 
 def _with_columns_of(things: Table, known: Table) -> Table:
     if things.named and (extra := [name for name in things.columns if name not in known.columns]):
         raise InputError(f"the attributes have changed: {listed(extra)} is new")
-    return things.over(tuple(known.columns), "the table")
+    return things.like(tuple(known.columns), known.vectors, "the table")
 
 
-def _check_unchanged(things: Table, known: Table) -> None:
-    for name, now, before in zip(things.columns, _cells(things), _cells(known), strict=True):
-        if now != before:
-            label, new, old = next(
-                each for each in zip(things, now, before, strict=True) if each[1] != each[2]
-            )
-            raise InputError(
-                f"the attributes of {label!r} have changed ({name!r} was {old!r}, and is {new!r})"
-            )
+def _is_same(new: Any, old: Any) -> bool:
+    are_numbers = isinstance(new, float) and isinstance(old, float)
+    return math.isclose(new, old, rel_tol=_ROUNDING) if are_numbers else new == old
+
+
+def _change(things: Table, known: Table) -> str | None:
+    """The first that is more than rounding."""
+    for name, column in things.columns.items():
+        now, before = (
+            list(each) if isinstance(each, Ids) else each.tolist()
+            for each in (column, known.columns[name])
+        )
+        for label, new, old in zip(things, now, before, strict=True) if now != before else ():
+            if not _is_same(new, old):
+                return (
+                    f"the attributes of {label!r} have changed ({name!r} was {old!r}, and is "
+                    f"{new!r})"
+                )
+    if things.vectors is None or known.vectors is None or things.are_texts:
+        return None
+    changed = things.index[differ(things.vectors.matrix, known.vectors.matrix)]
+    return f"the embeddings of {listed(changed)} have changed" if len(changed) else None

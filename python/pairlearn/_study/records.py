@@ -1,17 +1,19 @@
-"""Events as JSON, in format version 2. docs/compatibility.md describes it."""
+"""Events as JSON, in format version 3. docs/compatibility.md describes it."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .._base.labels import from_json, to_json
 from .._base.types import State
-from .._data.outcome import Outcome
+from .._data.outcome import said_in
 from .._data.sets import Sets
 from .._data.things import Ids, Table, Things
 from .._search.spaces import Space, space_from_record
+from .embeddings import vectors_record
 from .events import (
     Added,
     Answer,
@@ -22,6 +24,7 @@ from .events import (
     Excluded,
     Included,
     Joined,
+    Judged,
     Listed,
     Question,
     Reopened,
@@ -29,10 +32,19 @@ from .events import (
     Served,
     Skipped,
     Undone,
+    answer_to,
 )
 
 
-def things_record(things: Things) -> State:
+def things_record(things: Things, *, is_added: bool = False) -> State:
+    if not isinstance(things, Table) or things.vectors is None:
+        return _bare_record(things)
+    vectors = vectors_record(things.vectors, is_added=is_added)
+    bare = _bare_record(things.index if things.are_texts else things)
+    return bare | {"vectors": vectors} if vectors else bare
+
+
+def _bare_record(things: Things) -> State:
     labels = list(map(to_json, things))
     if isinstance(things, Sets):
         return {"sets": labels, "elements": list(map(to_json, things.elements))}
@@ -67,13 +79,15 @@ def things_from_record(record: State) -> Things:
     return Table(columns, ids(record["ids"]), record["named"])
 
 
-def event_record(event: Event, write_things: Callable[[Things], State] = things_record) -> State:
+def event_record(event: Event, write_things: Callable[[Things], State] | None = None) -> State:
     head = {"id": event.id, "event": type(event).__name__.lower()}
     match event:
         case Asked(question=question, time=time):
             return head | _sides(question) | ({"time": _text(time)} if time else {}) | _by(event)
         case Answered(answer=answer, time=time):
-            said = {"outcome": answer.outcome.value, "time": time and _text(time)}
+            said: State = {"outcome": answer.outcome.value, "time": time and _text(time)}
+            if answer.chance is not None:
+                said["chance"] = answer.chance
             return head | _sides(answer) | said | _by(event)
         case Skipped(question=question):
             return head | _sides(question) | _by(event)
@@ -81,6 +95,8 @@ def event_record(event: Event, write_things: Callable[[Things], State] = things_
             return head | _by(event)
         case Joined(digest=digest):
             return head | _by(event) | {"digest": digest}
+        case Judged(judge=judge):
+            return head | {"judge": judge}
         case Served(key=key, owner_key=owner_key):
             return head | {"key": key, "owner_key": owner_key}
         case Closed() | Reopened():
@@ -93,6 +109,7 @@ def event_record(event: Event, write_things: Callable[[Things], State] = things_
             return head | {"space": space._record()}
         case Listed(things=things) | Added(things=things):
             assert not isinstance(things, Space)
+            write_things = write_things or partial(things_record, is_added=isinstance(event, Added))
             return head | {"things": write_things(things)}
 
 
@@ -120,7 +137,7 @@ def event_from_record(
         case "asked":
             return Asked(serial, Question(*_sides_from(record)), by, _seconds(record.get("time")))
         case "answered":
-            answer = Answer(*_sides_from(record), Outcome(record["outcome"]))
+            answer = answer_to(Question(*_sides_from(record)), said_in(record))
             return Answered(serial, answer, _seconds(record["time"]), by)
         case "skipped":
             return Skipped(serial, Question(*_sides_from(record)), by)
@@ -130,6 +147,8 @@ def event_from_record(
             return Included(serial, by)
         case "joined":
             return Joined(serial, by, str(record["digest"]))
+        case "judged":
+            return Judged(serial, dict(record["judge"]))
         case "served":
             return Served(serial, str(record["key"]), str(record["owner_key"]))
         case "closed":

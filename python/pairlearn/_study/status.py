@@ -9,6 +9,7 @@ from . import events
 from .events import Answer, Answered, Asked, Event, Question, Reply
 from .pool import Pool
 from .region import Region
+from .skips import Skips
 
 
 @dataclass(eq=False)
@@ -18,6 +19,7 @@ class Person:
     replies: list[Reply] = field(default_factory=list)
     seen: Counter[frozenset[Any]] = field(default_factory=Counter)
     """The pairs that they answered or skipped."""
+    skips: Skips = field(default_factory=Skips)
     n_answers: int = 0
     is_excluded: bool = False
 
@@ -42,6 +44,7 @@ class Status:
         self.joined: dict[str, Hashable] = {}
         """Respondents, by the digests of their tokens."""
         self.served: events.Served | None = None
+        self.judge: dict[str, str] | None = None
         self.is_closed = False
         self.revision = 0
         """Rises whenever `counted` changes other than at its end."""
@@ -95,6 +98,8 @@ class Status:
                 self.joined[digest] = respondent
             case events.Served():
                 self.served = event
+            case events.Judged(judge=judge):
+                self.judge = judge
             case events.Closed() | events.Reopened():
                 self.is_closed = isinstance(event, events.Closed)
             case events.Listed(things=things):
@@ -121,6 +126,7 @@ class Status:
             self.people[asked.respondent].waiting.pop(to.number, None)
         person = self._known(event.respondent)
         person.replies.append(event)
+        person.skips.note(event)
         person.seen[frozenset((to.first, to.second))] += 1
         self.replies[to.number] = event
         self._by_id.setdefault(event.id, event)
@@ -135,6 +141,10 @@ class Status:
         person.seen[pair := frozenset((question.first, question.second))] -= 1
         if not person.seen[pair]:
             del person.seen[pair]
+        if person.skips.pairs:
+            person.skips = Skips()
+            for each in person.replies:
+                person.skips.note(each)
         self.replies.pop(question.number, None)
         for number in [number for number, each in person.waiting.items() if each.id > reply.id]:
             del person.waiting[number], self.waiting[number]

@@ -11,7 +11,7 @@ from .._base.labels import in_order, listed
 from .._base.text import name_of
 from .._base.validation import warn
 from .._data.things import Ids, Table, Things
-from .._search.spaces import Bundles
+from .._search.spaces import Bundles, Space
 from .._study.pool import Pool
 from .._study.region import Region
 
@@ -30,7 +30,7 @@ _LONGEST_CELL = 60
 Part = dict[str, Any]
 
 
-def modelled_columns(things: Things | Bundles) -> list[Hashable]:
+def modelled_columns(things: Things | Space) -> list[Hashable]:
     """A column of text that differs in every row describes the things, but cannot explain them."""
     if not isinstance(things, Table):
         return []

@@ -6,7 +6,7 @@ from collections.abc import Collection, Hashable
 from datetime import UTC, datetime
 
 from .._base.text import inert, name_of
-from .._data.outcome import SIGN
+from .._data.outcome import share_of
 from .._study.events import Answered
 
 
@@ -31,6 +31,6 @@ def answers_csv(
         names = "" if event.respondent is None else event.respondent, answer.first, answer.second
         time = event.time and datetime.fromtimestamp(event.time, UTC).isoformat(timespec="seconds")
         cells = ("" if each == frozenset() else inert(name_of(each, separator)) for each in names)
-        row = [*cells, f"{(SIGN[answer.outcome] + 1) / 2:g}", time]
+        row = [*cells, f"{share_of(answer.outcome, answer.chance):g}", time]
         writer.writerow(row if excluded is None else [*row, int(event.respondent in excluded)])
     return text.getvalue()

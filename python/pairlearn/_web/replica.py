@@ -11,14 +11,19 @@ from .._active.engine import Pair, Seen
 from .._active.engines import make_engine
 from .._active.follower import Follower
 from .._active.noisy import NoisyEngine
+from .._base.types import State
 from .._data.outcome import SIGN
-from .._data.things import Table
+from .._data.things import Table, Things
 from .._search.best import Search
 from .._search.explanation import find_best
+from .._search.spaces import Space
+from .._study.embeddings import with_vectors
 from .._study.events import Added, Answered, Event, Listed
+from .._study.records import event_from_record, things_from_record
 from .._study.region import Region
 from .._study.status import Status
 from ..strategies import Strategy
+from .catalogue import modelled_columns
 
 # People whose own searches are kept warm. Another's is replayed from their answers.
 _MAX_SEARCHES = 200
@@ -27,20 +32,29 @@ _SEARCH_SECONDS = 2.0
 
 
 class Replica:
-    def __init__(self, strategy: Strategy, seed: int, columns: list[Hashable]) -> None:
+    def __init__(self, strategy: Strategy, seed: int, things: Things | Space) -> None:
+        """`things` are those being served, whose embeddings the log lacks."""
         self.strategy, self.seed, self.status = strategy, seed, Status()
         self.seconds: defaultdict[Hashable, list[float]] = defaultdict(list)
         """How long each person took over each answer."""
-        self._columns, self._follower = tuple(columns), Follower(strategy, seed)
+        self._things, self._follower = things, Follower(strategy, seed)
+        self._columns = tuple(modelled_columns(things))
         self._searches: OrderedDict[Hashable, NoisyEngine] = OrderedDict()
+
+    def read(self, records: Iterable[State]) -> None:
+        """Lines of the log."""
+
+        def things_in(record: State) -> Things:
+            return with_vectors(things_from_record(record), record, self._things)
+
+        self.apply(event_from_record(each, things_in) for each in records if "format" not in each)
 
     def apply(self, events: Iterable[Event]) -> None:
         for event in events:
             if isinstance(event, Listed | Added) and isinstance(table := event.things, Table):
-                event = replace(
-                    event,
-                    things=table.over(self._columns, "items") if self._columns else table.index,
-                )
+                is_described = self._columns or table.vectors
+                things = table.over(self._columns, "items") if is_described else table.index
+                event = replace(event, things=things)
             elif isinstance(event, Answered):
                 asked = self.status.waiting.get(event.answer.number)
                 if asked is not None and asked.time and event.time:

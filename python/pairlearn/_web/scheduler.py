@@ -18,7 +18,9 @@ from .._active.engines import acquisition_for
 from .._active.noisy import ranked_pairs
 from .._active.sources import source_for
 from .._data.outcome import SIGN
+from .._data.things import Things
 from .._design.maps import interpret
+from .._search.spaces import Space
 from .._study.events import Answer, Answered
 from .._study.region import Region
 from .log_writer import LogWriter
@@ -41,14 +43,14 @@ _ABANDONED = 600
 
 
 def scheduler_for(
-    writer: LogWriter, strategy: strategies.Strategy, columns: list[Hashable]
+    writer: LogWriter, strategy: strategies.Strategy, things: Things | Space
 ) -> "Scheduler":
     kind: type[Scheduler] = SharedScheduler
     if not isinstance(strategy, strategies._Bayesian):
         kind = WorkerScheduler
     elif isinstance(writer.status.pool, Region) and isinstance(strategy, strategies.Best):
         kind = PersonalScheduler
-    return kind(writer, strategy, columns)
+    return kind(writer, strategy, things)
 
 
 class Scheduler:
@@ -57,9 +59,9 @@ class Scheduler:
     is_instant = True
 
     def __init__(
-        self, writer: LogWriter, strategy: strategies.Strategy, columns: list[Hashable]
+        self, writer: LogWriter, strategy: strategies.Strategy, things: Things | Space
     ) -> None:
-        self._writer, self._setup = writer, (strategy, writer.seed, columns)
+        self._writer, self._setup = writer, (strategy, writer.seed, things)
         self._worker = WorkerClient(writer, self._setup)
         self._rng = np.random.default_rng([writer.seed, len(writer.study.events)])
         self._repeats = getattr(strategy, "repeats", False)
@@ -141,9 +143,9 @@ class SharedScheduler(Scheduler):
     _candidates: Candidates | None = None
 
     def __init__(
-        self, writer: LogWriter, strategy: strategies.Strategy, columns: list[Hashable]
+        self, writer: LogWriter, strategy: strategies.Strategy, things: Things | Space
     ) -> None:
-        super().__init__(writer, strategy, columns)
+        super().__init__(writer, strategy, things)
         self._acquisition = acquisition_for(writer.status.pool, strategy)
         self._ranked: list[Pair] = []
         self._n_left = self._turn = 0
@@ -172,7 +174,9 @@ class SharedScheduler(Scheduler):
         status = self._writer.status
         if self._candidates is not None and not status.person(respondent).is_excluded:
             pair = status.pool.key_of(answer.first), status.pool.key_of(answer.second)
-            self._candidates.observe(Observation.of_pair(*pair, SIGN[answer.outcome]))
+            self._candidates.observe(
+                Observation.of_pair(*pair, SIGN[answer.outcome], None, answer.chance)
+            )
 
     async def pair(self, respondent: Hashable) -> Pair | None:
         if self._candidates is not None and not (self._ranked and self._n_left > 0):

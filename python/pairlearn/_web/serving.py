@@ -19,7 +19,7 @@ from .._study.log import open_log
 from .._study.pool import Pool
 from ..errors import InputError
 from .app import application
-from .catalogue import Catalogue, modelled_columns
+from .catalogue import Catalogue
 from .log_writer import LogWriter
 from .owner_service import OwnerService
 from .respondent_service import RespondentService, new_secret
@@ -72,10 +72,9 @@ class Server:
         catalogue.follow(study.status.pool)
         if hides_labels and not catalogue.can_hide_labels():
             warn("labels are shown after all, since there is nothing else to show of some things")
-        columns = modelled_columns(things)
-        self._scheduler = scheduler_for(self._writer, settings.strategy, columns)
+        self._scheduler = scheduler_for(self._writer, settings.strategy, things)
         self._owner_service = OwnerService(
-            self._writer, WorkerClient(self._writer, (settings.strategy, seed, columns))
+            self._writer, WorkerClient(self._writer, (settings.strategy, seed, things))
         )
         respondents = RespondentService(self._writer, self._scheduler, catalogue, settings)
         self._app = application(respondents, self._owner_service, catalogue, self.keys)

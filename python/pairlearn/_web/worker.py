@@ -18,7 +18,6 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from .._study.records import event_from_record
 from .replica import Replica
 
 LENGTH = struct.Struct("<Q")
@@ -53,7 +52,7 @@ def main() -> None:
             replica = replica or Replica(*setup)
             records = map(json.loads, filter(bytes.strip, dict.fromkeys(lines.splitlines())))
             with uncollected():
-                replica.apply(event_from_record(each) for each in records if "format" not in each)
+                replica.read(records)
             reply: tuple[Any, str | None]
             try:
                 reply = job(replica, *arguments), None

@@ -48,8 +48,8 @@ class WorkerClient:
                 self._writer.journal.since(self._n_sent),
                 len(self._writer.study.events),
             )
-            self._n_sent += len(lines)
-            process.stdin.write(framed((self._setup, lines, job, arguments)))
+            setup, self._n_sent = () if self._n_sent else self._setup, self._n_sent + len(lines)
+            process.stdin.write(framed((setup, lines, job, arguments)))
             await process.stdin.drain()
             size = LENGTH.unpack(await process.stdout.readexactly(LENGTH.size))
             result, failure = pickle.loads(await process.stdout.readexactly(*size))

@@ -1,4 +1,8 @@
-"""Ways to make an oracle: any callable `(first, second) -> Outcome`."""
+"""Ways to make an oracle: any callable `(first, second) -> Outcome`.
+
+For a noisy strategy it may return a float instead, the chance that the first is better. It skips a
+question of a learner by raising `errors.Unanswerable`.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,10 +10,12 @@ from typing import Any
 from .._base.types import PathLike, RandomState
 from .._base.validation import flag, generator, number
 from .._data.outcome import Oracle, check_oracle
-from ..errors import OracleError
-from ._adapters import FunctionOracle, LeqOracle, LoggedOracle, NoisyOracle
+from ..errors import InputError, OracleError
+from ._adapters import FunctionOracle, LeqOracle, NoisyOracle
+from ._language_model import LanguageModel
+from ._logged import LoggedOracle
 
-__all__ = ["Oracle", "from_function", "from_leq", "logged", "noisy"]
+__all__ = ["Oracle", "from_function", "from_leq", "language_model", "logged", "noisy"]
 
 
 def from_function(f: Callable[[Any], Any]) -> Oracle:
@@ -35,6 +41,32 @@ def from_leq(leq: Callable[[Any, Any], Any]) -> Oracle:
     return LeqOracle(leq)
 
 
+def language_model(
+    prompt: str, model: str, base_url: str | None = None, api_key: str | None = None
+) -> LanguageModel:
+    """Ask a language model, on any server that speaks OpenAI's chat protocol. It needs the `llm`
+    extra. Both things are sent to that server as text, the first as A and the second as B.
+
+    It returns the chance of A where the server gives log probabilities, and else an outcome. A
+    reply that is neither letter, or a call that fails, skips the question. A bad key, an unknown
+    model or ten failures in a row raise `errors.OracleError`.
+
+    Args:
+        prompt: The question, such as "Which joke is funnier?".
+        model: Its name on the server.
+        base_url: Such as "http://localhost:11434/v1". By default OPENAI_BASE_URL, or else OpenAI.
+        api_key: By default OPENAI_API_KEY. No log or saved learner holds it.
+    """
+    for name, text in {"prompt": prompt, "model": model}.items():
+        if not isinstance(text, str) or not text.strip():
+            raise InputError(f"{name} must be some text, not {text!r}")
+    if base_url is not None and not str(base_url).lower().startswith(("http://", "https://")):
+        raise InputError("the base URL must start with http:// or https://")
+    if not isinstance(api_key, str | None):
+        raise InputError(f"api_key must be a string, not {type(api_key).__name__}")
+    return LanguageModel(prompt, model, base_url, api_key)
+
+
 def noisy(
     oracle: Oracle, *, flip: float = 0.1, persistent: bool = True, random_state: RandomState = None
 ) -> Oracle:
@@ -51,7 +83,7 @@ def logged(oracle: Oracle, path: PathLike) -> LoggedOracle:
     """Keep every answer in a file, and answer from it when a pair comes again in either order.
 
     The file also records a fit's landmarks, so a rerun resumes even without a seed. It stays
-    locked against other processes until the result is closed or dropped.
+    locked against other processes until the result is closed or dropped. Threads may share it.
     """
     check_oracle(oracle)
     return LoggedOracle(oracle, path)

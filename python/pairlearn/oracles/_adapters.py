@@ -1,21 +1,15 @@
 """The oracle classes behind `pairlearn.oracles`. Classes, not closures, so that they pickle."""
 
 import hashlib
-import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from numbers import Real
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from .._base.labels import as_text, from_json, to_json
-from .._base.types import PathLike, State
-from .._data.outcome import FROM_SIGN, Oracle, Outcome, as_outcome, swapped
-from .._store.journal import Journal
+from .._base.labels import as_text
+from .._data.outcome import FROM_SIGN, Oracle, Outcome, as_outcome_or_chance, swapped
 from ..errors import InputError, OracleError
-
-# Answers closer together than this come from a program, which syncing each would slow a lot.
-_SYNC_SECONDS = 0.05
 
 
 class FunctionOracle:
@@ -57,11 +51,12 @@ class NoisyOracle:
         self, oracle: Oracle, flip: float, persistent: bool, rng: np.random.Generator
     ) -> None:
         self.oracle, self._flip, self._persistent = oracle, flip, persistent
+        self._judge = judge_of(oracle)
         self._key = rng.bytes(16)
         self._rng = np.random.default_rng(list(self._key))
 
-    def __call__(self, first: Any, second: Any) -> Outcome:
-        outcome = as_outcome(self.oracle(first, second))
+    def __call__(self, first: Any, second: Any) -> Outcome | float:
+        outcome = as_outcome_or_chance(self.oracle(first, second))
         draw = self._draw_for(first, second) if self._persistent else self._rng.random()
         return swapped(outcome) if draw < self._flip else outcome
 
@@ -79,70 +74,17 @@ def _identity(thing: Any) -> str:
         return repr(sorted(map(repr, thing)) if isinstance(thing, frozenset) else thing)
 
 
-class LoggedOracle:
-    """An oracle whose answers are kept in a file. Made by `oracles.logged`."""
-
-    def __init__(self, oracle: Oracle, path: PathLike) -> None:
-        self.oracle = oracle
-        self._journal = Journal(path, "pairlearn-oracle-log", 1)
-        self._synced_at = 0.0
-        self._open()
-
-    def _open(self) -> None:
-        self._answers: dict[tuple[Hashable, Hashable], Outcome] = {}
-        self._things: dict[Hashable, Hashable] = {}
-        self._landmarks: list[Any] = []
-        self._journal.open(self._replay)
-
-    def _replay(self, record: State) -> None:
-        if "landmarks" in record:
-            self._landmarks = [from_json(landmark) for landmark in record["landmarks"]]
-        elif "format" not in record:
-            # A set appears in many answers; one copy of it is enough.
-            first, second = (from_json(record[side]) for side in ("first", "second"))
-            pair = self._things.setdefault(first, first), self._things.setdefault(second, second)
-            self._answers[pair] = Outcome(record["outcome"])
-
-    def __call__(self, first: Any, second: Any) -> Outcome:
-        # Whatever could stop an answer from being stored happens before the question is put.
-        if not self._journal.is_current():
-            self._open()
-        a, b = (frozenset(thing) if isinstance(thing, set) else thing for thing in (first, second))
-        record = {"first": to_json(a), "second": to_json(b)}
-        if (a, b) in self._answers:
-            return self._answers[a, b]
-        if (b, a) in self._answers:
-            return swapped(self._answers[b, a])
-        outcome = as_outcome(self.oracle(first, second))
-        sync = time.monotonic() - self._synced_at > _SYNC_SECONDS
-        self._journal.append(record | {"outcome": outcome.value}, sync=sync)
-        if sync:
-            self._synced_at = time.monotonic()
-        self._answers[a, b] = outcome
-        return outcome
-
-    def _last_landmarks(self) -> list[Any]:
-        if not self._journal.is_current():
-            self._open()
-        return self._landmarks
-
-    def _note_landmarks(self, landmarks: list[Any]) -> None:
-        if landmarks != self._last_landmarks():
-            self._journal.append({"landmarks": [to_json(landmark) for landmark in landmarks]})
-            self._landmarks = landmarks
-
-    def close(self) -> None:
-        """Release the file for other processes. A later question takes it back."""
-        self._journal.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
+def judge_of(oracle: object) -> dict[str, str] | None:
+    """The model and the prompt behind an oracle, however it is wrapped."""
+    return getattr(oracle, "_judge", None)
 
 
-def log_of(oracle: object) -> LoggedOracle | None:
-    while isinstance(oracle, NoisyOracle):
-        oracle = oracle.oracle
-    return oracle if isinstance(oracle, LoggedOracle) else None
+def check_same_judge(now: dict[str, str] | None, before: dict[str, str] | None) -> None:
+    if now is None or before is None:
+        return
+    for part in before:
+        if now[part] != before[part]:
+            raise InputError(
+                f"the answers so far were given under the {part} {before[part]!r}, not "
+                f"{now[part]!r}. Go on with that one, or start a new log"
+            )

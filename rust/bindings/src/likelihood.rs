@@ -191,6 +191,20 @@ impl Observations {
         Ok((gradient, found.by_threshold, Curvature(found.curvature)))
     }
 
+    fn propagated<'py>(
+        &self,
+        values: Reals<'py>,
+        link: &Link,
+        thresholds: Reals,
+        variances: Reals,
+    ) -> PyResult<(Vector<'py, f64>, f64, Curvature, [f64; 3])> {
+        let (py, values, thresholds) = (values.py(), borrowed(&values), borrowed(&thresholds));
+        let variances = borrowed(&variances);
+        let (found, loss) =
+            brief(py, || self.0.propagated(&values, &link.0, &thresholds, &variances))?;
+        Ok((found.gradient.into_pyarray(py), found.by_threshold, Curvature(found.curvature), loss))
+    }
+
     fn hessian_times<'py>(
         &self,
         curvature: &Curvature,

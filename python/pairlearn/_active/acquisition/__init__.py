@@ -2,8 +2,16 @@
 
 from .base import Acquisition
 from .best_option import ExpectedBestOption
+from .boundary import Boundary
 from .information import Information
 from .uniform import Uniform
 from .upper_bound import UpperConfidenceBound
 
-__all__ = ["Acquisition", "ExpectedBestOption", "Information", "Uniform", "UpperConfidenceBound"]
+__all__ = [
+    "Acquisition",
+    "Boundary",
+    "ExpectedBestOption",
+    "Information",
+    "Uniform",
+    "UpperConfidenceBound",
+]

@@ -18,7 +18,7 @@ _SCORED_A_THING, _FEWEST_SCORED = 8, 800
 
 
 class Acquisition(ABC):
-    goal: ClassVar[Goal] = Ranking()
+    goal: Goal = Ranking()
     needs_model: ClassVar[bool] = True
 
     @abstractmethod

@@ -67,6 +67,8 @@ def judge(
     tasks' sums."""
     problem = pooled.problem.over(tasks)
     pooled = replace(pooled, problem=problem, point=problem.at(pooled.point.values))
+    if problem.is_thin:  # its cavities were those of the sums
+        pooled = solve(problem, start=pooled)
     influence = Influence(pooled)
     plain = Judgement.pooled(pooled).clustered(influence)
     if model == "pooled":

@@ -26,7 +26,7 @@ class Attributes(NamedTuple):
     are_levels: bool
     """Whether a thing has at most one flag in each group."""
     n_own: int
-    """So many last columns each flag an item, which has a weight of its own."""
+    """So many last columns are no attributes: the flags of items, and an embedding."""
 
 
 def trait_mapping(attributes: Attributes, pairs: Observations) -> tuple[Matrix, Ints]:

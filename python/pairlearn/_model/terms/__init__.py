@@ -5,6 +5,7 @@ from .columns import Columns, Own
 from .context import Context
 from .curves import Bends, Beyond, Logarithms
 from .drawn import Drawn
+from .embedded import Embedded
 from .kernel import Kernel
 from .products import Products
 from .projected import Projected
@@ -17,6 +18,7 @@ __all__ = [
     "Columns",
     "Context",
     "Drawn",
+    "Embedded",
     "Kernel",
     "Logarithms",
     "Own",

@@ -1,5 +1,6 @@
 //! The chance of each kind of answer, for fits, samplers, updates and predictions alike.
 
+mod cavity;
 mod curvature;
 mod link;
 mod observations;

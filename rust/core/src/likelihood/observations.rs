@@ -3,6 +3,7 @@
 //! Those two lie in one vector of values. A task of `k` things has `k - 1` margins: the lead of its
 //! best thing over each other one.
 
+use super::cavity::Cavities;
 use super::{Curvature, Likelihood, Link, Loss, Tasks};
 use crate::vector::{add_scaled, dot, scale, vectorised};
 
@@ -114,6 +115,34 @@ impl Observations {
             }
         }
         Derivatives { gradient, by_threshold, curvature }
+    }
+
+    /// For pairs, under expectation propagation with cavities of these variances. Also the loss,
+    /// and its slope and curvature in the scale, as in `Cavities::loss`.
+    pub fn propagated(
+        &self,
+        values: &[f64],
+        link: &Link,
+        thresholds: &[f64],
+        variances: &[f64],
+    ) -> (Derivatives, [f64; 3]) {
+        let Outcomes::Pairs(ties) = &self.outcomes else { panic!("only pairs have cavities") };
+        let (mut margins, mut ties) = (vec![0.0; self.sides.len()], ties.iter().peekable());
+        let (mut curvature, cavities) = (Curvature::with_room(margins.len()), Cavities::new(link));
+        let (mut gradient, mut by_threshold) = (vec![0.0; self.n_values()], 0.0);
+        let mut totals = [0.0; 3];
+        self.margins(0, values, &mut margins);
+        for (task, (margin, weight)) in margins.iter_mut().zip(&self.weights).enumerate() {
+            let threshold = thresholds[task % thresholds.len()];
+            let is_tie = ties.next_if_eq(&&task).is_some();
+            let (loss, by_scale) = cavities.loss(*margin, variances[task], threshold, is_tie);
+            *margin = weight * loss.slope;
+            curvature.diagonal.push(weight * loss.curvature);
+            by_threshold += weight * loss.by_threshold;
+            add_scaled(&mut totals, *weight, &[loss.value, by_scale[0], by_scale[1]]);
+        }
+        self.gather(0, &mut margins, &mut gradient);
+        (Derivatives { gradient, by_threshold, curvature }, totals)
     }
 
     /// Gives `add` each chunk's start, and its pairs' weighted slopes and one other `part` of their
