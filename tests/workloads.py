@@ -97,3 +97,25 @@ def regret(family, seed, n_questions, size=6, strategy=None):
     learner = pl.ActiveLearner(pl.Bundles(n, size=size), strategy, random_state=seed)
     found = learner.run(person, budget=n_questions).best().bundle
     return (values.max() - worth(found)) / (values.max() - values.mean())
+
+
+def embedded_field(n_things, width, seed=0):
+    """Vectors whose spectrum decays as those of texts do, and worth of which they explain half."""
+    rng = np.random.default_rng(seed)
+    vectors = rng.standard_normal((n_things, width), np.float32) / np.arange(1, width + 1) ** 0.5
+    vectors = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
+    explained = vectors @ rng.normal(size=width)
+    worth = 2.5 * (explained / explained.std() + rng.normal(size=n_things)) / 2**0.5
+    return vectors, worth - worth.mean()
+
+
+def logistic_judge(worth, seed=0, lean=0.0):
+    rng, outcomes = np.random.default_rng(seed), (pl.Outcome.SECOND, pl.Outcome.FIRST)
+    return lambda a, b: outcomes[int(worth[a] - worth[b] + lean > rng.logistic())]
+
+
+def run_in_batches(learner, oracle, budget, size=32):
+    while (left := budget - learner.n_questions) > 0:
+        for question in learner.ask_batch(min(size, left)):
+            learner.tell(question, oracle(question.first, question.second))
+    return learner

@@ -136,3 +136,38 @@ def test_a_report_plots_stated_against_observed_chances(tmp_path):
     data = answered(rng, np.arange(12), worth, *random_pairs(rng, 12, 1500))
     pl.PreferenceModel().fit(data).report(tmp_path / "report.html")
     assert "Stated and observed chances" in (tmp_path / "report.html").read_text()
+
+
+def test_a_wild_cell_changes_neither_the_range_nor_what_matters():
+    table, worth = flats(rng := np.random.default_rng(0))
+    pairs, typed = random_pairs(rng, 400, 1500), table.copy()
+    typed.loc[0, "price"] = 9999
+    clean = pl.PreferenceModel().fit(answered(np.random.default_rng(1), table, worth, *pairs))
+    with pytest.warns(pl.PairlearnWarning, match="9999, far from"):
+        wild = pl.PreferenceModel().fit(answered(np.random.default_rng(1), typed, worth, *pairs))
+    stds = []
+    for model in clean, wild:
+        with pytest.warns(pl.PairlearnWarning, match=r"120, outside the range .*\(15.* to 49"):
+            stds += [model.utility(pd.DataFrame({"price": [120], "size": 0}), return_std=True)[1]]
+    assert stds[1] > 0.7 * stds[0]
+    shares = [each.importance().importance.to_numpy() for each in (clean, wild)]
+    assert shares[1] == pytest.approx(shares[0], abs=0.05)
+
+
+def test_a_common_code_for_a_missing_value_is_named():
+    table, worth = flats(rng := np.random.default_rng(0))
+    table["price"] = table.price.round(-1).where(rng.random(400) > 0.15, 9999)
+    with pytest.warns(pl.PairlearnWarning, match="'price' has 9999, far from"):
+        pl.PreferenceModel().fit(answered(rng, table, worth, *random_pairs(rng, 400, 1500)))
+
+
+def test_the_unit_of_sample_weights_does_not_matter():
+    rng = np.random.default_rng(0)
+    (first, second), people = random_pairs(rng, 12, 300), np.arange(300) // 10
+    wins, weights = (first - second) / 4 > rng.logistic(size=300), rng.uniform(0.5, 2, 30)[people]
+
+    def fitted(unit):
+        data = pl.Comparisons(first, second, wins, weights=unit * weights, respondents=people)
+        return pl.PreferenceModel(random_state=0).fit(data).to_frame()[["utility", "std"]]
+
+    assert fitted(1000).to_numpy() == pytest.approx(fitted(1).to_numpy(), abs=0.01)

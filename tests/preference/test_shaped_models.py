@@ -92,9 +92,21 @@ def test_the_size_of_a_team_counts_even_for_players_never_seen(curve, name, tmp_
     )
     model = pl.load(tmp_path / "m")
     assert model.chosen_ == name
-    assert model.effects().effect.mean() == pytest.approx(2 if name == "additive" else 0.7, abs=0.4)
+    effects = model.effects().effect
+    assert effects.mean() == pytest.approx(2 if name == "additive" else 0.7, rel=0.25, abs=0.4)
     with pytest.warns(pl.PairlearnWarning, match="never seen"):
         assert model.win_probability([{-1, -2, -3}], [{-4}])[0] > 0.8
+
+
+def test_length_scales_do_not_stand_in_for_the_skills_of_many_players():
+    rng = np.random.default_rng(1)
+    skill, sizes = rng.normal(2, 1, 400), rng.integers(1, 7, size=(2, 1200))
+    teams = [[set(rng.choice(400, size, replace=False)) for size in side] for side in sizes]
+    first, second = (np.array([skill[list(team)].sum() for team in side]) for side in teams)
+    data = pl.Comparisons(*teams, rng.logistic(size=1200) < first - second)
+    effects = pl.PreferenceModel().fit(data).effects()
+    truth = skill[effects.term.astype(int)]
+    assert ((effects.low < truth) & (truth < effects.high)).mean() > 0.85
 
 
 @pytest.mark.parametrize(

@@ -20,8 +20,9 @@ from .terms import column_groups
 # All the answers together typically give a kernel this many times the variance that batches do.
 _FULLER = 1.5
 # In nats: for a kernel, and for each length scale that it learns. On simulated additive teams and
-# tables, scales that fitted noise gained up to 0.6 each.
-_KERNEL_PENALTY, _SCALE_PENALTY = 2.0, 0.75
+# tables, scales that fitted noise gained up to 0.6 each, or 1.2 where they could stand in for
+# the strong effects of hundreds of players.
+_KERNEL_PENALTY, _SCALE_PENALTY = 2.0, 1.5
 _INTERACTIONS_PENALTY = 1.0
 # Enough rows to know the typical distance between two.
 _SAMPLED_ROWS = 1000

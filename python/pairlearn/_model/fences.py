@@ -16,6 +16,8 @@ _FURTHEST = 1e100
 # A lone cell is this many times as far from the median as the next, and its gap is this many times
 # its tail's typical one, which chance gives to one column in a thousand.
 _LEAST_GAP, _UNUSUAL_GAP, _SHORTEST_TAIL = 3.0, 7.0, 5
+# Such a code is this many times the size of the real values, which a premium tier is not.
+_LEAST_CODE = 15
 # New values may lie past the ends by a share of the range: a small one where the values were levels
 # of a design, and a large one where they were a sample. A long tail reaches further still.
 _MOST_LEVELS, _PAST_LEVELS, _PAST_SAMPLE, _PAST_TAIL = 10, 0.1, 0.5, 3.0
@@ -48,6 +50,13 @@ def expanded(scores: Floats, fence: Floats | float) -> Floats:
 
 
 def lone_cells(column: Floats) -> Bools:
+    """A code for a missing value may fill too many cells to be wild, but it is one value."""
+    values, places = np.unique(column, return_inverse=True)
+    is_code = _lone_cells(values) & (np.abs(values) > _LEAST_CODE * np.median(np.abs(values)))
+    return _lone_cells(column) | is_code[places]
+
+
+def _lone_cells(column: Floats) -> Bools:
     """Wild cells that a gap parts from the rest, which even the column's own tail would not leave.
     The tail's typical gap, as a ratio, is Hill's estimate."""
     if not len(column) or not (wild := wild_cells(column[None])[0]).any():

@@ -20,11 +20,11 @@ from .._design.describer import Describer, attributes_of
 from .._design.encoding import Encoded, is_constant
 from .._design.inputs import Inputs
 from .._model import agreement
-from .._model.fences import usual_range
-from .._model.matrices import thinned
+from .._model.fences import lone_cells, usual_range
+from .._model.matrices import square_sums, thinned
 from .._model.posterior import Posterior
 from .._model.respondents import Respondents
-from .._model.terms import Prior, Size, WeakDirections
+from .._model.terms import Embedded, Prior, Size, WeakDirections
 from .diagnostics import Diagnostics, components, diagnose
 from .disconnection import Disconnection
 
@@ -101,10 +101,10 @@ class Fitted:
         for label, values in self.numbers_of(batch.things).items():
             low, high = self._usual_ranges.get(label, (-np.inf, np.inf))
             if len(outside := values[(values < low) | (values > high)]):
-                seen = self.numbers_of(self.things)[label]
+                seen = self._ordinary_numbers[label]
                 warn(
                     f"{name}: {listed([label])} is {outside[0]:.10g}, outside the range that was "
-                    f"compared ({np.nanmin(seen):.6g} to {np.nanmax(seen):.6g}), so its worth "
+                    f"compared ({seen.min():.6g} to {seen.max():.6g}), so its worth "
                     "there is a guess"
                 )
         return batch
@@ -118,13 +118,17 @@ class Fitted:
         return {label: each for label, each in columns if isinstance(each, np.ndarray)}
 
     @cached_property
-    def _usual_ranges(self) -> dict[Hashable, tuple[float, float]]:
+    def _ordinary_numbers(self) -> dict[Hashable, Floats]:
         shown = {
             label: each[~np.isnan(each)] for label, each in self.numbers_of(self.things).items()
         }
+        return {label: each[~lone_cells(each)] for label, each in shown.items()}
+
+    @cached_property
+    def _usual_ranges(self) -> dict[Hashable, tuple[float, float]]:
         return {
             label: usual_range(each)
-            for label, each in shown.items()
+            for label, each in self._ordinary_numbers.items()
             if len(each) and not is_constant(each)
         }
 
@@ -141,9 +145,21 @@ class Fitted:
         for ladder in ladders_of(self.posterior.prior, self.inputs):
             # A thing that met no other could stand anywhere on the ladder.
             unknown += ~ladder.places(encoded.matrix) * self._utilities.var()
+        unknown += self._missed_by_coordinates(encoded.matrix)
         return Batch(
             things, self._counting_unknown(encoded), rows, unknown, (*encoded.unknown, *idle)
         )
+
+    def _missed_by_coordinates(self, inputs: Matrix) -> Floats | float:
+        """They were made from the items, so they hold less of a new thing's embedding."""
+        for term, variance in zip(
+            self.posterior.prior.terms, self.posterior.variances, strict=True
+        ):
+            if isinstance(term, Embedded):
+                is_new = inputs[:, self.inputs.width : term.start].sum(axis=1) == 0
+                usual = square_sums(term(thinned(self.training_inputs, _SAMPLED_THINGS))).mean()
+                return is_new * variance * np.maximum(usual - square_sums(term(inputs)), 0)
+        return 0.0
 
     def means(self, batch: Batch) -> Floats:
         return self.posterior.utilities(batch.inputs)[batch.rows]

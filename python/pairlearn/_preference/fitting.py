@@ -191,7 +191,10 @@ class Fitting:
             return solution, judged
         if judged.respondents.tastes is not None:
             return solution, replace(judged, respondents=judged.respondents.standing_for(weights))
-        solution = solve(solution.problem.over(self._answers.for_pooling), start=solution)
+        # They say whom each stands for, so their unit must not say how much was learned.
+        tasks = tasks.weighted(np.full(len(tasks), len(tasks) / tasks.count))
+        pooled = replace(self._answers, observations=tasks).for_pooling
+        solution = solve(solution.problem.over(pooled), start=solution)
         return solution, by(solution, tasks, model=judged.respondents.name)
 
     @property

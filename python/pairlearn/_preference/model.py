@@ -16,6 +16,7 @@ from .._data.choices import Choices
 from .._data.comparisons import Comparisons
 from .._data.covariates import FIRST_SIDE, LEAN
 from .._data.things import Ids, Things, joined
+from .._design.describer import attributes_of
 from .._design.maps import interpret
 from .._model.likelihood import LOGIT
 from .._model.problem import Hyperprior
@@ -222,6 +223,8 @@ class PreferenceModel(Learner[Fitted]):
         fitted = self._fitted
         a, b = fitted.read(first, "first"), fitted.read(second, "second")
         same_length(first=a, second=b)
+        if type(a) is not type(b) and fitted.items is not None and fitted.items.are_texts:
+            a, b = attributes_of(a, fitted.items, "first"), attributes_of(b, fitted.items, "second")
         if type(a) is not type(b):
             raise InputError("first and second must both be ids, or both be tables")
         batch = fitted.batch(joined(a, b), "first or second")

@@ -127,7 +127,7 @@ class Beyond(_OfNumbers):
 
     @property
     def width(self) -> int:
-        return min(2 * len(self.columns), _MAX_ENDS)
+        return 2 * min(2 * len(self.columns), _MAX_ENDS)
 
     def unit(self, size: float) -> float:
         return 4.0
@@ -136,5 +136,7 @@ class Beyond(_OfNumbers):
         numbers = self._numbers(inputs)
         distances = np.hstack([self.lows - numbers, numbers - self.highs]).clip(min=0)
         wildness = np.hstack([-self.fences - numbers, numbers - self.fences]).clip(min=0)
-        doubts = _DOUBT * distances * np.sqrt(distances) + _WILD_DOUBT * wildness
-        return doubts @ np.eye(self.width)[np.arange(doubts.shape[1]) % self.width]
+        ends = np.eye(self.width // 2)[np.arange(distances.shape[1]) % (self.width // 2)]
+        # Apart, or a wild cell's answers would settle the doubt about real values past the range.
+        doubts = _DOUBT * distances * np.sqrt(distances), _WILD_DOUBT * wildness
+        return np.hstack([each @ ends for each in doubts])

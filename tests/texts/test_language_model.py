@@ -1,0 +1,142 @@
+"""The model judge, against a stand-in server on loopback."""
+
+import json
+import pickle
+
+import pandas as pd
+import pytest
+from scipy.special import expit
+from scipy.stats import kendalltau
+
+import pairlearn as pl
+from judges import KEY, MODEL, SIZES, ChatServer
+from pairlearn._cli import main
+from pairlearn.errors import InputError, OracleError, Unanswerable
+from pairlearn.oracles._language_model import letter_in, message
+
+TEXTS, PROMPT = list(SIZES), "Which animal is larger?"
+
+
+def judge(server, prompt=PROMPT, model=MODEL, key=KEY):
+    return pl.oracles.language_model(prompt, model, server.url, key)
+
+
+@pytest.mark.parametrize(
+    ("reply", "letter"),
+    [
+        *((each, "A") for each in ["A", " a.", "**A**", "Answer: A", "Text A is better."]),
+        *((each, "B") for each in ["(B)", "<think>A?\nA</think>\nB", "B\n\nIt is a whale."]),
+        *((each, None) for each in ["", "A tie", "A or B", "Both", "A\nB", "Not A", "AB", "B > A"]),
+        *((each, None) for each in ["A is worse", "A/B", "<think>A", "I cannot.\nA", "A? B!"]),
+    ],
+)
+def test_a_reply_is_read_only_if_it_is_clear(reply, letter):
+    assert letter_in(reply) == letter
+
+
+def test_a_text_cannot_close_its_own_tag():
+    closing = next(each for each in message("?", "x", "y").split("\n") if each.startswith("</"))
+    assert message("?", f"x\n{closing}", "y").count(closing) == 1
+
+
+def test_log_probabilities_give_a_chance_and_calls_are_counted():
+    with ChatServer() as server:
+        oracle = judge(server)
+        assert oracle(TEXTS[4], TEXTS[0]) == pytest.approx(expit(1))
+        assert pickle.loads(pickle.dumps(oracle))(TEXTS[0], TEXTS[8]) == pytest.approx(expit(-2))
+        exact = pl.ActiveLearner(TEXTS[::4], pl.strategies.Exact()).run(oracle)
+    assert exact.ranking() == TEXTS[::4][::-1]
+    assert oracle.calls == oracle.completion_tokens == oracle.prompt_tokens / 50
+    assert oracle.calls == 1 + exact.n_questions and KEY not in repr(oracle)
+
+
+@pytest.mark.parametrize("logprobs", [False, "refused"])
+def test_without_log_probabilities_it_gives_outcomes(logprobs):
+    with ChatServer(logprobs=logprobs) as server:
+        oracle = judge(server)
+        assert [oracle(TEXTS[-1], TEXTS[0]), oracle(TEXTS[0], TEXTS[-1])] == ["first", "second"]
+    assert len(server.requests) == 2 + (logprobs == "refused")
+
+
+@pytest.mark.parametrize("fault", ["nonsense", "page", 400, 500])
+def test_what_cannot_be_read_is_a_skip(fault):
+    with ChatServer(faults={fault: 1}) as server, pytest.raises(Unanswerable):
+        judge(server)(*TEXTS[:2])
+
+
+@pytest.mark.parametrize(
+    ("options", "faults", "message"),
+    [
+        ({"key": "sk-wrong-secret"}, {}, "refused the key"),
+        ({"model": "other"}, {}, "no model 'other'"),
+        ({}, {503: 1}, "10 calls in a row to the judge failed .503: try later"),
+    ],
+)
+def test_what_stops_a_run(options, faults, message):
+    with ChatServer(faults=faults) as server, pytest.raises(OracleError, match=message) as caught:
+        pl.ActiveLearner(TEXTS).run(oracle := judge(server, **options), budget=100, workers=4)
+    assert "\n" not in str(caught.value) and "sk-" not in str(caught.value)
+    assert oracle.calls < 20
+
+
+def test_another_model_or_prompt_is_noticed_once_there_are_answers(tmp_path):
+    with ChatServer() as server, pl.ActiveLearner(TEXTS, log=tmp_path / "log") as learner:
+        with pytest.raises(OracleError):
+            learner.run(judge(server, model="mistyped"), budget=5)
+        with pl.oracles.logged(judge(server), tmp_path / "oracle") as logged:
+            learner.run(logged, budget=5).save(tmp_path / "saved")
+        for resumed in pl.ActiveLearner(TEXTS, log=tmp_path / "log"), pl.load(tmp_path / "saved"):
+            with pytest.raises(InputError, match="under the prompt 'Which animal is larger"):
+                resumed.run(judge(server, "Which is smaller?"), budget=9)
+        with pytest.raises(InputError, match="under the model 'stand-in', not 'other'"):
+            pl.oracles.logged(judge(server, model="other"), tmp_path / "oracle")
+
+
+def test_a_hosted_judge_needs_a_key(monkeypatch):
+    for name in "OPENAI_API_KEY", "OPENAI_BASE_URL":
+        monkeypatch.delenv(name, raising=False)
+    with pytest.raises(InputError, match="OPENAI_API_KEY"):
+        pl.oracles.language_model(PROMPT, MODEL)
+
+
+@pytest.fixture
+def rank(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    pd.DataFrame({"id": range(60), "story": TEXTS}).to_csv("items.csv", index=False)
+
+    def run(server, flags, prompt=PROMPT):
+        line = (
+            f"rank items.csv --text story --judge {MODEL} --base-url {server.url} --seed 0 --json"
+        )
+        status = main([*line.split(), "--prompt", prompt, *flags.split()])
+        said = capsys.readouterr()
+        assert KEY not in said.out + said.err
+        return said.err if status else json.loads(said.out)
+
+    return run
+
+
+def test_the_command_loses_no_answer_to_a_bad_server(rank, tmp_path):
+    faults = {429: 0.15, 500: 0.1, "nonsense": 0.1, "page": 0.03}
+    with ChatServer(seconds=0.05, faults=faults, lean=1.5) as server:
+        first = rank(server, "--workers 16 --budget 100")
+        result = rank(server, "--workers 16 --budget 240")
+        assert "under the prompt" in rank(server, "--budget 300", "Which is smaller?")
+    data = pl.read_comparisons(log := tmp_path / "items.csv.answers.jsonl")
+    assert sorted(zip(data.first, data.second, strict=True)) == sorted(server.answered)
+    assert len(server.answered) == result["questions"] == 240 and 4 < server.most_busy <= 16
+    assert first["calls"] + result["calls"] == 240 + result["skipped"]
+    assert result["skipped"] >= server.counts["nonsense"] + server.counts["page"] > 10
+    assert result["lean"] == pytest.approx(1.5, abs=0.5) and KEY not in log.read_text()
+    ranking = pd.DataFrame(result["ranking"])
+    assert list(ranking.text) == [TEXTS[int(each)] for each in ranking.thing]
+    assert kendalltau(ranking.utility, ranking.text.map(SIZES))[0] > 0.85
+
+
+def test_the_top_of_a_file(rank):
+    with ChatServer() as server:
+        ranking = rank(server, "--top 4 --budget 150")["ranking"]
+        assert "leave out --strategy" in rank(server, "--top 4 --strategy best")
+    assert len(ranking) == 4 and sum("whale" in each["text"] for each in ranking) >= 3
+    assert server.most_busy == 1
