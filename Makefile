@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export VIRTUAL_ENV := $(CURDIR)/.venv
 
-.PHONY: demo test test-lowest lint fuzz docs licences bench build wheel check-wheel check-source
+.PHONY: demo test test-lowest lint fuzz docs licences bench build wheel check-wheel check-source check-llama
 
 demo: build
 	$(BIN)/pairlearn demo
@@ -53,6 +53,10 @@ check-wheel: wheel
 
 check-source: wheel
 	PYTHON=$(PYTHON) .ci/check-install dist/*.tar.gz git+file://$(CURDIR)
+
+# Needs llama-server on the PATH, as from conda-forge's llama.cpp. It downloads a model of 270 MB.
+check-llama: build .venv/llama.installed
+	$(BIN)/python .ci/check_llama.py target/judge.gguf
 
 build: .venv/build.installed
 	$(BIN)/maturin develop --release

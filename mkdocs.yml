@@ -26,7 +26,7 @@ nav:
   - index.md
   - concepts.md
   - Learning from answers: [preferences.md, intervals.md, choices.md, leaderboards.md, respondents.md, files.md]
-  - Asking: [bundles.md, active.md, serve.md]
+  - Asking: [bundles.md, active.md, texts.md, serve.md]
   - The papers: [landmarks.md, papers.md, experiments.md]
   - The project: [benchmarks.md, architecture.md, compatibility.md]
   - Reference:

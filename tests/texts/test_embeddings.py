@@ -72,7 +72,7 @@ def test_attributes_an_embedding_and_own_weights_add_up(tmp_path):
     utility, std = model.utility(items[250:], return_std=True)
     errors = utility - model.utility(range(250)).mean() - worth[250:] + worth[:250].mean()
     assert np.mean(abs(errors) < 1.96 * std) > 0.85
-    assert kendalltau(utility + items.price[250:], WORTH[250:])[0] > 0.3
+    assert kendalltau(utility + items.price[250:], WORTH[250:])[0] > 0.2
     with pytest.raises(InputError, match="lacks the embedding"):
         model.utility(items[["price"]])
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from .._base.types import Floats, Matrix, Words
 from .._data.sets import Sets, unpack
 from .._data.things import Ids, Table, Things
-from .._design.describer import Describer
+from .._design.describer import Describer, spectrum_of
 from .._design.inputs import Inputs
 from .._design.maps import Map
 from .._model import limits
@@ -119,7 +119,7 @@ class ListSource(Source):
         self._things = features.taken(pool.things)
         self._items = self._things if isinstance(self._things, Table) else None
         self._named = pool.things if self._items is None else self._items.index
-        self._seed = seed
+        self._seed, self._spectrum = seed, lru_cache(2)(partial(spectrum_of, self._things))
 
     @cached_property
     def typical(self) -> list[Any]:
@@ -156,8 +156,8 @@ class ListSource(Source):
         return self._named._words[keys]
 
     def describer(self, compared: Things, rank: int = 1) -> Describer:
-        is_open = self._features.is_open
-        return Describer.of(self.inputs, self._items, compared, rank, is_open=is_open)
+        flagged = compared if self._items is not None and self._features.is_open else None
+        return Describer(self.inputs, self._items, flagged, self._spectrum(rank))
 
     def read(self, given: Any) -> Things:
         vectors = self._items and self._items.vectors

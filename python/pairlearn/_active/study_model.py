@@ -26,6 +26,8 @@ from .sources import Source
 # No more answers come between refits than this, or this share of those before. The candidates of
 # a long list change after the first number all the same.
 _LONGEST_GAP, _LONGEST_SHARE = 250, 1 / 6
+# This share of an embedding's directions gives questions that are as good.
+_DIRECTIONS_FOR_QUESTIONS = 1 / 4
 # Before any answer, imagined ones of this weight give the prior its scale.
 _IMAGINED = 1e-9
 
@@ -97,7 +99,8 @@ class StudyModel:
         else:
             options = replace(self._options, max_inducing=limits.INDUCING_POINTS_FOR_QUESTIONS)
             answers = self._answers(told, by_name=False)
-            fitting = Fitting(answers, describer := self._describer(answers, options), options, rng)
+            describer = self._describer(answers, options, _DIRECTIONS_FOR_QUESTIONS)
+            fitting = Fitting(answers, describer, options, rng)
             solution = fitting.selection(ROUGH).solution
             posterior = Posterior.of(solution, solution.covariance)
             log_bayes_factor = solution.log_bayes_factor
@@ -141,8 +144,8 @@ class StudyModel:
         found = self._goal.settled(draws[: len(keys)], draws[typical], beliefs, rng)
         return float(expit(fitted.log_bayes_factor()) * found)
 
-    def _describer(self, answers: Answers, options: Options) -> Describer:
-        rank = rank_for(answers.count, len(answers.things), options.max_inducing)
+    def _describer(self, answers: Answers, options: Options, share: float = 1) -> Describer:
+        rank = rank_for(share * answers.count, len(answers.things), options.max_inducing)
         return self._source.describer(answers.things, rank)
 
     def _answers(self, told: list[Observation], *, by_name: bool) -> Answers:

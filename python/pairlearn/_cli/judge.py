@@ -66,6 +66,6 @@ class Judge:
     @staticmethod
     def lean(learner: ActiveLearner) -> float:
         lean = learner.model()._fitted.lean if learner._study.status.counted else 0.0
-        for line in about_lean(lean) or ["answers show no lean to either side"]:
+        for line in about_lean(lean) or ["lean to one side is too slight to measure from these answers"]:
             say(f"The judge's {line}.")
         return lean

@@ -36,16 +36,6 @@ class Describer:
     """The things that have a weight of their own."""
     spectrum: Spectrum | None = None
 
-    @classmethod
-    def of(
-        cls, inputs: Inputs, items: Table | None, things: Things, rank: int, *, is_open: bool
-    ) -> Describer:
-        """For the `things` compared. An embedding keeps at most `rank` coordinates."""
-        described = things if items is None else items
-        vectors = described.vectors if isinstance(described, Table) else None
-        flagged = things if items is not None and is_open else None
-        return cls(inputs, items, flagged, Spectrum.of(vectors.matrix, rank) if vectors else None)
-
     @property
     def n_coordinates(self) -> int:
         return 0 if self.spectrum is None else self.spectrum.rank
@@ -122,6 +112,12 @@ class Describer:
             None if state["flagged"] is None else things_from_state(state["flagged"]),
             state["spectrum"] and Spectrum(**state["spectrum"]),
         )
+
+
+def spectrum_of(things: Things, rank: int) -> Spectrum | None:
+    """If they have an embedding. It keeps at most `rank` coordinates."""
+    vectors = things.vectors if isinstance(things, Table) else None
+    return Spectrum.of(vectors.matrix, rank) if vectors else None
 
 
 def read_items(items: Any, things: Things) -> Table:

@@ -14,7 +14,7 @@ from .._data.covariates import LEAN
 from .._data.observations import Observations
 from .._data.sets import Sets, pack
 from .._data.things import Table
-from .._design.describer import Describer, attributes_of, read_items
+from .._design.describer import Describer, attributes_of, read_items, spectrum_of
 from .._design.factory import TermFactory
 from .._design.families import ModelFamily
 from .._design.maps import Map
@@ -272,4 +272,5 @@ def _describe(answers: Answers, items: Any, options: Options) -> Describer:
     features.check(things if table is None else table)
     inputs = features.inputs(attributes_of(things, table, "data"))
     rank = rank_for(answers.count, len(things), options.max_inducing)
-    return Describer.of(inputs, table, things, rank, is_open=features.is_open)
+    flagged = things if table is not None and features.is_open else None
+    return Describer(inputs, table, flagged, spectrum_of(things if table is None else table, rank))

@@ -17,6 +17,8 @@ _LEAST_RATIO = 2
 # wanders, to 1 at four. Past a fence it also grows by the second for each unit, which is more than
 # any likely slope, so that a wild cell can explain its own answers.
 _DOUBT, _WILD_DOUBT = 0.125, 3.0
+# A cell is like the wild ones seen from this share of their distance on. None lies at the second.
+_NEAR, _NEVER = 0.9, 1e3
 # More ends of columns share weights, which leaves each thing's variance about the same.
 _MAX_ENDS = 8
 
@@ -119,11 +121,15 @@ class Beyond(_OfNumbers):
     fences: Floats
     lows: Floats
     highs: Floats
+    wild_from: Floats
+    """For each low end and then each high end: how far past the fence the wild cells seen begin."""
 
     @classmethod
     def of(cls, columns: Ints, numbers: Floats, fences: Floats) -> Self:
         tame = np.where(np.abs(numbers) > fences, 0, numbers)
-        return cls(columns, fences, tame.min(axis=0), tame.max(axis=0))
+        wildness = np.hstack([-fences - numbers, numbers - fences])
+        wild_from = np.where(wildness > 0, wildness, _NEVER).min(axis=0) * _NEAR
+        return cls(columns, fences, tame.min(axis=0), tame.max(axis=0), wild_from)
 
     @property
     def width(self) -> int:
@@ -138,5 +144,6 @@ class Beyond(_OfNumbers):
         wildness = np.hstack([-self.fences - numbers, numbers - self.fences]).clip(min=0)
         ends = np.eye(self.width // 2)[np.arange(distances.shape[1]) % (self.width // 2)]
         # Apart, or a wild cell's answers would settle the doubt about real values past the range.
-        doubts = _DOUBT * distances * np.sqrt(distances), _WILD_DOUBT * wildness
-        return np.hstack([each @ ends for each in doubts])
+        doubts = _DOUBT * distances * np.sqrt(distances) + _WILD_DOUBT * wildness
+        is_like_seen = wildness >= self.wild_from
+        return np.hstack([doubts * ~is_like_seen @ ends, doubts * is_like_seen @ ends])
