@@ -1,6 +1,7 @@
 """Vectors as what is known of things, in fits, learners, files and logs."""
 
 import json
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -50,6 +51,25 @@ def test_plain_ids_with_two_answers_each_have_true_intervals():
 def test_vectors_of_noise_cost_little():
     noise = np.random.default_rng(1).normal(size=VECTORS.shape)
     assert tau(studied(noise, 900)) > tau(studied(range(300), 900)) - 0.05
+
+
+def test_a_wide_array_of_attributes_keeps_its_effects():
+    rng = np.random.default_rng(0)
+    items, slopes, (a, b) = (
+        rng.normal(size=(300, 64)),
+        rng.normal(0, 0.3, 64),
+        rng.integers(300, size=(2, 3000)),
+    )
+    a, b = a[a != b], b[a != b]
+    data = pl.Comparisons(a, b, (items[a] - items[b]) @ slopes > rng.logistic(size=len(a)))
+    effects = pl.PreferenceModel().fit(data, items=items).effects()
+    assert np.mean((effects.low < slopes) & (slopes < effects.high)) > 0.85
+    assert np.corrcoef(effects.effect, slopes)[0, 1] > 0.95
+
+
+def test_a_learners_model_pickles():
+    model = studied(VECTORS, 40).model()
+    assert pickle.loads(pickle.dumps(model)).utility([3]) == model.utility([3])
 
 
 def test_a_lean_is_learned():

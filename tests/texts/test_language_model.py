@@ -25,9 +25,13 @@ def judge(server, prompt=PROMPT, model=MODEL, key=KEY):
     ("reply", "letter"),
     [
         *((each, "A") for each in ["A", " a.", "**A**", "Answer: A", "Text A is better."]),
-        *((each, "B") for each in ["(B)", "<think>A?\nA</think>\nB", "B\n\nIt is a whale."]),
+        *(
+            (each, "B")
+            for each in ["(B)", "Text_B", "<think>A?\nA</think>\nB", "B\n\nIt is a whale."]
+        ),
         *((each, None) for each in ["", "A tie", "A or B", "Both", "A\nB", "Not A", "AB", "B > A"]),
         *((each, None) for each in ["A is worse", "A/B", "<think>A", "I cannot.\nA", "A? B!"]),
+        *((each, None) for each in ["A\nNo wait, B", "A\ntie"]),
     ],
 )
 def test_a_reply_is_read_only_if_it_is_clear(reply, letter):
@@ -79,6 +83,27 @@ def test_what_stops_a_run(options, faults, message):
     assert oracle.calls < 20
 
 
+@pytest.mark.parametrize("strategy", [pl.strategies.Exact(), pl.strategies.Informative()])
+def test_an_outage_costs_no_question(strategy):
+    learner, texts = pl.ActiveLearner(TEXTS[:16:4], strategy), TEXTS[:16:4]
+    with ChatServer(faults={503: 1}) as server:
+        with pytest.raises(OracleError, match="in a row"):
+            learner.run(judge(server), budget=6)
+        server.faults = {}
+        assert learner.run(judge(server), budget=6).ranking() == texts[::-1]
+
+
+def test_a_text_that_always_breaks_the_server_is_skipped():
+    class Fragile(ChatServer):
+        def reply(self, key, request):
+            return (500, {}) if TEXTS[0] in str(request) else super().reply(key, request)
+
+    learner = pl.ActiveLearner(TEXTS[:20], random_state=0)
+    with Fragile() as server, pytest.warns(pl.PairlearnWarning, match="A flea sleeps"):
+        assert learner.run(oracle := judge(server), budget=60).n_questions == 60
+    assert oracle.calls < 80
+
+
 def test_another_model_or_prompt_is_noticed_once_there_are_answers(tmp_path):
     with ChatServer() as server, pl.ActiveLearner(TEXTS, log=tmp_path / "log") as learner:
         with pytest.raises(OracleError):
@@ -126,12 +151,20 @@ def test_the_command_loses_no_answer_to_a_bad_server(rank, tmp_path):
     data = pl.read_comparisons(log := tmp_path / "items.csv.answers.jsonl")
     assert sorted(zip(data.first, data.second, strict=True)) == sorted(server.answered)
     assert len(server.answered) == result["questions"] == 240 and 4 < server.most_busy <= 16
-    assert first["calls"] + result["calls"] == 240 + result["skipped"]
-    assert result["skipped"] >= server.counts["nonsense"] + server.counts["page"] > 10
+    assert first["calls"] + result["calls"] >= 240 + result["skipped"]
+    assert result["skipped"] >= server.counts["nonsense"] > 10
     assert result["lean"] == pytest.approx(1.5, abs=0.5) and KEY not in log.read_text()
     ranking = pd.DataFrame(result["ranking"])
     assert list(ranking.text) == [TEXTS[int(each)] for each in ranking.thing]
     assert kendalltau(ranking.utility, ranking.text.map(SIZES))[0] > 0.85
+
+
+def test_without_text_the_judge_reads_the_attributes(rank, capsys):
+    worth = {f"{row}\nstory: {text}": SIZES[text] for row, text in enumerate(TEXTS)}
+    with ChatServer(worth) as server:
+        flags = f"--judge {MODEL} --base-url {server.url} --prompt ? --budget 5"
+        assert main(["rank", "items.csv", *flags.split()]) == 0
+    assert len(server.answered) == 5
 
 
 def test_the_top_of_a_file(rank):

@@ -1,5 +1,6 @@
 """Texts, embedded by the real default model."""
 
+import io
 import json
 import shutil
 
@@ -10,6 +11,8 @@ import pytest
 import pairlearn as pl
 from judges import SIZES
 from pairlearn._cli import main
+from pairlearn._io.items import read_texts
+from pairlearn._io.opening import Dialect
 from pairlearn._text import cache, encoder
 from pairlearn.errors import InputError, PairlearnWarning
 
@@ -116,6 +119,22 @@ def test_score_for_ids_and_mistakes(command):
     command("fit votes.csv --items items.csv --text story -o model --json --no-cv")
     with pytest.raises(InputError, match="not in the index"):
         pl.load("model").utility(["t600"])
+
+
+def test_conversations_and_texts_of_several_lines(command, capsys):
+    def chat(reply):
+        return [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": reply}]
+
+    rows = [{"chosen": chat("Two\nlines"), "rejected": chat("One")}]
+    pd.DataFrame(rows).to_json("chats.jsonl", orient="records", lines=True)
+    assert main("fit chats.jsonl --text --csv".split()) == 0  # noqa: SIM905
+    assert list(pd.read_csv(io.StringIO(capsys.readouterr().out)).thing) == ["Two\nlines", "One"]
+
+
+def test_a_quote_that_swallows_rows_is_noticed(written):
+    path = written('id\ttext\n1\t"An ant\n2\ta cow\n3\ta 5" dog\n4\tcat\n')
+    with pytest.warns(PairlearnWarning, match="line 2: .*quote left open"):
+        read_texts(path, Dialect(), "text", None)
 
 
 def test_flags_named_chosen_and_rejected_are_no_texts(written):

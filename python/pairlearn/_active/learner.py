@@ -358,8 +358,8 @@ class ActiveLearner:
         if max_skips is None:
             max_skips = max(_FEWEST_SKIPS, int(self._n_things if budget is None else limit))
         tell = functools.partial(self._tell, judge=judge)
-        ask = functools.partial(self._ask_within, limit)
-        run = Run(oracle, ask, tell, self.skip, whole_number(max_skips, "max_skips"))
+        most = whole_number(max_skips, "max_skips")
+        run = Run(oracle, self._ask_to_run, tell, self.skip, lambda: limit - self.n_questions, most)
         with progress_bar("asking", budget) as report:
             start = self.n_questions
             run.go(workers, in_flight, lambda: report(start + run.n_answers))
@@ -367,9 +367,8 @@ class ActiveLearner:
         return self
 
     @_locked
-    def _ask_within(self, budget: float, count: int) -> list[Question]:
-        count = int(min(count, budget - self.n_questions))
-        return self._with_log_held(self.ask_batch(count) if count > 0 else [])
+    def _ask_to_run(self, count: int) -> list[Question]:
+        return self._with_log_held(self.ask_batch(count))
 
     def _with_log_held(self, questions: list[Question]) -> list[Question]:
         if questions and self._study.journal is not None:
@@ -387,8 +386,8 @@ class ActiveLearner:
         skips = status.person(None).skips
         if has_end and done < budget and skips.pairs and self.settled < 1:
             warn(
-                "skipped questions leave some of the order unproved: retire the things that cannot "
-                "be judged, or use strategies.Informative()"
+                f"skipped questions leave some of the order unproved{run.excuse}: retire the "
+                "things that cannot be judged, or use strategies.Informative()"
             )
         elif run.n_skips and (unjudged := skips.unjudged(status.answered)):
             warn(

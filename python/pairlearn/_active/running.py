@@ -1,16 +1,18 @@
 """Putting a learner's questions to an oracle, one at a time or many at once."""
 
 import threading
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Collection
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 from .._base.validation import whole_number
-from .._data.outcome import Oracle
+from .._data.outcome import Oracle, Unreachable
 from .._study.events import Question
 from ..errors import OracleError, Unanswerable
+from ..oracles._adapters import judge_of
 
 MAX_WORKERS = 1024
 """Threads. A server's rate limit binds long before."""
@@ -18,6 +20,8 @@ MAX_WORKERS = 1024
 _IN_FLIGHT = 32
 # An oracle that skips so many before its first answer is not going to give one.
 _HOPELESS = 20
+# A question whose calls fail so often, while others are answered, is itself the cause.
+_TRIES = 2
 # In seconds, between looks at the progress or for a wish to stop.
 _GLANCE = 0.1
 
@@ -26,14 +30,19 @@ _GLANCE = 0.1
 class Run:
     oracle: Oracle
     ask: Callable[[int], list[Question]]
-    """So many open questions, the oldest first, or as many as the budget has room for."""
+    """So many open questions, the oldest first."""
     tell: Callable[[Question, Any], None]
     skip: Callable[[Question], None]
+    room: Callable[[], float]
+    """The answers that the budget still allows."""
     max_skips: int
     n_answers: int = 0
     n_skips: int = 0
     last_excuse: str = ""
     _stop: threading.Event = field(default_factory=threading.Event)
+    _failures: Counter[int] = field(default_factory=Counter)
+    _held: dict[int, Question] = field(default_factory=dict)
+    """By number: those whose call failed since the last answer. An outage leaves them open."""
 
     def go(
         self, workers: int | Executor, in_flight: int | None, report: Callable[[], object]
@@ -45,7 +54,7 @@ class Run:
         count = usual if in_flight is None else whole_number(in_flight, "in_flight", least=1)
         if isinstance(workers, Executor):
             self._at_once(workers, count, report)
-        elif usual == 1:
+        elif usual == 1 and judge_of(self.oracle) is None:
             self._one_by_one(report)
         else:
             threads = ThreadPoolExecutor(usual)
@@ -54,9 +63,19 @@ class Run:
             finally:
                 threads.shutdown(wait=False)
 
+    def _next(self, count: int, flying: Collection[Question]) -> list[Question]:
+        """Enough to have so many in flight. A held one comes only if there is no other."""
+        if (n_more := int(min(count, self.room())) - len(flying)) <= 0:
+            return []
+        numbers = {each.number for each in flying} | self._held.keys()
+        fresh = [each for each in self.ask(n_more + len(numbers)) if each.number not in numbers]
+        if not fresh and not flying and self._held:
+            return [self._held.pop(next(iter(self._held)))]
+        return fresh[:n_more]
+
     def _one_by_one(self, report: Callable[[], object]) -> None:
         """In the caller's thread, where an oracle may read the keyboard."""
-        while questions := self.ask(1):
+        while questions := self._next(1, []):
             self._settle(each := questions[0], partial(self.oracle, each.first, each.second))
             report()
 
@@ -81,9 +100,7 @@ class Run:
                 if errors or self._stop.is_set():
                     flying = {job: each for job, each in flying.items() if not job.cancel()}
                 elif has_room:
-                    numbers = {each.number for each in flying.values()}
-                    fresh = [each for each in self.ask(count) if each.number not in numbers]
-                    for each in fresh[: count - len(flying)]:
+                    for each in self._next(count, flying.values()):
                         flying[executor.submit(self.oracle, each.first, each.second)] = each
                 done = wait(flying, _GLANCE, FIRST_COMPLETED).done
                 has_room = bool(done)
@@ -98,15 +115,27 @@ class Run:
         try:
             said = answer()
         except Unanswerable as excuse:
-            self.skip(question)
+            if isinstance(excuse, Unreachable):
+                self._held[question.number] = question
+                self._failures[question.number] += 1
+            else:
+                self.skip(question)
             self.n_skips, self.last_excuse = self.n_skips + 1, str(excuse)
             if self.n_skips > self.max_skips or (self.n_skips >= _HOPELESS and not self.n_answers):
                 raise OracleError(f"the run stops, since {self.about_skips}") from None
         else:
             self.tell(question, said)
             self.n_answers += 1
+            held, self._held = self._held, {}
+            for number, each in held.items():
+                if self._failures[number] >= _TRIES:
+                    self.skip(each)
+
+    @property
+    def excuse(self) -> str:
+        return f" (last: {self.last_excuse})" * bool(self.last_excuse)
 
     @property
     def about_skips(self) -> str:
-        why = f" (last: {self.last_excuse})" * bool(self.last_excuse)
-        return f"{self.n_skips:,} of {self.n_skips + self.n_answers:,} questions were skipped{why}"
+        n_asked = self.n_skips + self.n_answers
+        return f"{self.n_skips:,} of {n_asked:,} questions were skipped{self.excuse}"

@@ -75,11 +75,19 @@ def in_order(labels: Iterable[Any]) -> list[Any]:
         return by_text
 
 
+# Of a label in a message, since it may be a whole text.
+_LONGEST = 80
+
+
 def listed(labels: Iterable[Any], most: int = 5) -> str:
     """The first few labels, for a message."""
     labels = list(labels)
     more = f" and {len(labels) - most:,} more" if len(labels) > most else ""
-    return ", ".join(map(repr, labels[:most])) + more
+    shown = (
+        f"{each[:_LONGEST]}..." if isinstance(each, str) and len(each) > _LONGEST else each
+        for each in labels[:most]
+    )
+    return ", ".join(map(repr, shown)) + more
 
 
 def to_json(label: Any) -> Any:

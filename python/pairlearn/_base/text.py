@@ -34,8 +34,8 @@ def printable(text: str) -> str:
 
 
 def inert(text: str) -> str:
-    """Text that a spreadsheet will not run as a formula."""
-    text = printable(text)
+    """Text that a spreadsheet will not run as a formula. Line breaks are safe in a quoted cell."""
+    text = "\n".join(map(printable, text.split("\n")))
     return "'" + text if _is_like_formula(text) else text
 
 

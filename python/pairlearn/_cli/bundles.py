@@ -92,6 +92,9 @@ class BundleStudy:
     def _cost(self, bundle: frozenset[Any]) -> float | None:
         return None if self._costs is None else float(self._costs[in_order(bundle)].sum())
 
+    def describe(self, bundle: frozenset[Any]) -> str:
+        return name_of(bundle, ", ")
+
     def sides(self, question: Question) -> list[list[str]]:
         """What differs comes first, and what both have after it."""
         first, second = question.first, question.second

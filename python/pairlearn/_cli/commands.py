@@ -170,8 +170,9 @@ def score(arguments: Namespace) -> None:
     vectors = described.vectors if isinstance(described, Table) else None
     things: Any
     if vectors is not None and vectors.model is not None:
-        dialect, column = Dialect(**options_for(Dialect, arguments)), arguments.text or vectors.name
-        table = read_texts(arguments.file, dialect, column, arguments.id)
+        dialect = Dialect(**options_for(Dialect, arguments))
+        table = read_texts(arguments.file, dialect, arguments.text, arguments.id, vectors.name)
+        table = table.drop(columns="vector", errors="ignore")
         things = Texts(table["text"], vectors.model)
         table = table if "thing" in table else table.rename(columns={"text": "thing"})
     elif arguments.text is not None:

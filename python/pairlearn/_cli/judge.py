@@ -1,16 +1,29 @@
 """`rank --judge`: a language model answers in place of a person."""
 
 from argparse import Namespace
+from collections.abc import Callable
 from typing import Any
 
 from .. import oracles
 from .._active import ActiveLearner
 from .._base.validation import whole_number
+from .._data.outcome import Oracle, Outcome
 from .._preference.diagnostics import about_lean
 from ..errors import InputError, OracleError
+from ..oracles._adapters import judge_of
 from .output import say
 
 _FLAGS = ("prompt", "base_url", "workers", "max_skips")
+
+
+class _Describing:
+    """Shows the judge what a person would see of each thing."""
+
+    def __init__(self, oracle: Oracle, describe: Callable[[Any], str]) -> None:
+        self._oracle, self._describe, self._judge = oracle, describe, judge_of(oracle)
+
+    def __call__(self, first: Any, second: Any) -> Outcome | float:
+        return self._oracle(self._describe(first), self._describe(second))
 
 
 class Judge:
@@ -33,15 +46,15 @@ class Judge:
                 raise InputError(f"--{name.replace('_', '-')} needs --judge")
         return None
 
-    def answer(self, learner: ActiveLearner, budget: int | None) -> None:
-        # With threads, even a lone question in flight outlives Ctrl-C.
-        threads, oracle = max(2, self._workers), self._oracle
+    def answer(
+        self, learner: ActiveLearner, budget: int | None, describe: Callable[[Any], str]
+    ) -> None:
+        oracle = self._oracle
         try:
             learner.run(
-                oracle,
+                _Describing(oracle, describe),
                 budget=budget,
-                workers=threads,
-                in_flight=self._workers,
+                workers=self._workers,
                 max_skips=self._max_skips,
             )
         except OracleError as error:
@@ -66,6 +79,8 @@ class Judge:
     @staticmethod
     def lean(learner: ActiveLearner) -> float:
         lean = learner.model()._fitted.lean if learner._study.status.counted else 0.0
-        for line in about_lean(lean) or ["lean to one side is too slight to measure from these answers"]:
+        for line in about_lean(lean) or [
+            "lean to one side is too slight to measure from these answers"
+        ]:
             say(f"The judge's {line}.")
         return lean

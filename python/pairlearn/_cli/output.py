@@ -18,6 +18,9 @@ from .._base.labels import in_order, plain
 from .._base.text import cell_text, inert, is_blank, name_of, printable
 from ..errors import InputError
 
+# A longer cell runs over, so that one long text does not pad every row.
+_WIDEST_COLUMN = 100
+
 
 def say(message: str = "") -> None:
     print(printable(message), file=sys.stderr, flush=True)
@@ -54,13 +57,13 @@ def show(table: Any, form: str | None, name: str, summary: dict[str, Any] | None
         return
     right = [dtype.kind in "if" for dtype in table.dtypes]
     for line in aligned(
-        [[cell_text(cell) for cell in row] for row in [table.columns, *rows]], right
+        [[cell_text(cell) for cell in row] for row in [table.columns, *rows]], right, _WIDEST_COLUMN
     ):
         print(line)
 
 
-def aligned(rows: list[list[str]], right: list[bool]) -> list[str]:
-    widths = [max(map(wcwidth.width, column)) for column in zip(*rows, strict=True)]
+def aligned(rows: list[list[str]], right: list[bool], most: int = sys.maxsize) -> list[str]:
+    widths = [min(most, max(map(wcwidth.width, column))) for column in zip(*rows, strict=True)]
 
     def padded(cell: str, width: int, to_right: bool) -> str:
         space = " " * (width - wcwidth.width(cell))

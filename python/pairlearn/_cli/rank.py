@@ -60,6 +60,7 @@ class _ListStudy:
         self._items = items[[name for name in items if not holds_vectors(items[name])]]
         self.things, width = items if items.shape[1] else items.index, items.shape[1]
         self.default_strategy = "informative" if width else "exact"
+        self._are_numbered = bool(width) and all(str(each).isdigit() for each in items.index)
         # What sorting would need, or less where few attributes describe many items.
         self.n_questions = _sorting(len(items))
         if width > self._items.shape[1]:
@@ -74,31 +75,36 @@ class _ListStudy:
             for name, column in self._items.items()
         ]
 
-    def _ranking(self, learner: ActiveLearner) -> Any:
-        return learner.to_frame()
+    def describe(self, thing: Any) -> str:
+        cells = [f"{name}: {name_of(column[thing])}" for name, column in self._items.items()]
+        if not cells and self._are_numbered:
+            raise InputError("the items are only numbers, so the judge would have nothing to read")
+        return "\n".join([str(thing), *cells])
+
+    def _as_listed(self, ranking: Any) -> Any:
+        return ranking
 
     def report(self, learner: ActiveLearner, form: str | None, summary: dict[str, Any]) -> None:
-        table, strategy = self._ranking(learner), learner.strategy
+        strategy = learner.strategy
+        count = strategy.k if isinstance(strategy, strategies.Top) else None
+        table = self._as_listed(learner.to_frame()[:count])
         if isinstance(strategy, strategies.Exact):  # its scores only stand for the order
             table = table.drop(columns="utility")
-        elif isinstance(strategy, strategies.Top):
-            table = table.head(strategy.k)
         show(table, form, "ranking", summary)
 
 
 class _TextStudy(_ListStudy):
     def __init__(self, arguments: Namespace) -> None:
         self._rows = listed_texts(arguments)
-        super().__init__(self._rows.set_index("text")[[]])
-        self.things, self.default_strategy = embedded(self._rows["text"], arguments), "informative"
-        self.n_questions = min(self.n_questions, _QUESTIONS_A_TEXT * len(self._rows))
+        super().__init__(self._rows.drop_duplicates("text").set_index("text")[[]])
+        self.things, self.default_strategy = embedded(self._rows, arguments), "informative"
+        self.n_questions = min(self.n_questions, _QUESTIONS_A_TEXT * len(self._items))
 
-    def _ranking(self, learner: ActiveLearner) -> Any:
-        """Each row of the file, with its id if it has one."""
-        table = learner.to_frame()
+    def _as_listed(self, ranking: Any) -> Any:
+        """A row for each id, if the file has them."""
         if "thing" not in self._rows:
-            return table
-        table = table.rename(columns={"thing": "text"}).merge(self._rows, on="text")
+            return ranking
+        table = ranking.rename(columns={"thing": "text"}).merge(self._rows, on="text")
         return table[["rank", "thing", "utility", "text"]]
 
 
@@ -156,7 +162,7 @@ def rank(arguments: Namespace) -> int:
                 with keyboard() as next_key:
                     finished = _interview(learner, study.sides, budget, next_key)
             else:
-                judge.answer(learner, budget)
+                judge.answer(learner, budget, study.describe)
                 finished = True
         except KeyboardInterrupt:
             say()

@@ -62,7 +62,7 @@ def serve(arguments: Namespace) -> None:
 def _read(arguments: Namespace, is_search: bool) -> tuple[Any, int]:
     """Also the usual number of questions."""
     if arguments.text is not None:
-        table = embedded(listed_texts(arguments)["text"], arguments).as_items()
+        table = embedded(listed_texts(arguments), arguments).as_items()
     elif is_search:
         study = BundleStudy(read_elements(arguments), arguments)
         return study.things, study.n_questions

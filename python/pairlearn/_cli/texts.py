@@ -25,8 +25,10 @@ def listed_texts(arguments: Namespace) -> Any:
     return read_texts(arguments.file, dialect, arguments.text, arguments.id)
 
 
-def embedded(texts: Any, arguments: Namespace) -> Table:
-    return Texts(texts, arguments.text_model)._table
+def embedded(rows: Any, arguments: Namespace) -> Table:
+    """By the file's own column of vectors, if it has one and no model is named."""
+    vectors = rows.get("vector") if arguments.text_model is None else None
+    return Texts(rows["text"], arguments.text_model, vectors=vectors)._table
 
 
 def items_for(parts: list[Comparisons | Choices], arguments: Namespace) -> Table:
@@ -42,16 +44,17 @@ def items_for(parts: list[Comparisons | Choices], arguments: Namespace) -> Table
                 f"--text {arguments.text} needs --items, the file with that column. If the answers "
                 "hold the texts themselves, give --text alone"
             )
-        return embedded(list(map(str, named)), arguments).as_items()
+        return Texts(map(str, named), arguments.text_model)._table.as_items()
     dialect = Dialect(encoding=arguments.encoding)
     rows = read_texts(arguments.items, dialect, arguments.text, None)
-    are_texts = "thing" not in rows or set(named) <= set(rows["text"])
+    n_texts, n_ids = (len({*named} & {*rows.get(each, ())}) for each in ("text", "thing"))
+    are_texts = "thing" not in rows or n_texts >= n_ids
     if missing := set(named) - set(rows["text" if are_texts else "thing"]):
         hint = ". Its ids must be in a column named id" * ("thing" not in rows)
         raise InputError(f"{arguments.items} lacks {listed(sorted(missing, key=str))}{hint}")
     if not are_texts and len(twice := rows["thing"][rows["thing"].duplicated()]):
         raise InputError(f"{arguments.items}: the id {twice.iloc[0]!r} is a duplicate")
-    table = embedded(rows["text"], arguments)
+    table = Texts(rows["text"], arguments.text_model)._table
     if are_texts:
         return table.as_items()
     assert table.vectors is not None

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, TypeGuard
 import numpy as np
 
 from .._base.types import State
-from ..errors import OracleError
+from ..errors import OracleError, Unanswerable
 
 
 class Outcome(StrEnum):
@@ -31,6 +31,10 @@ Oracle: TypeAlias = Callable[[Any, Any], Outcome | float]
 
 SIGN = {Outcome.FIRST: 1, Outcome.SECOND: -1, Outcome.TIE: 0}
 FROM_SIGN = {sign: outcome for outcome, sign in SIGN.items()}
+
+
+class Unreachable(Unanswerable):
+    """The fault may be the judge's of the moment, and not the question's."""
 
 
 def as_outcome(answer: object) -> Outcome:

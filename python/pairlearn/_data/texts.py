@@ -11,7 +11,7 @@ import numpy as np
 
 from .._base.labels import listed
 from .._base.types import PathLike
-from .._base.validation import as_list
+from .._base.validation import as_list, is_frame
 from .._text import DEFAULT_MODEL, embed
 from ..errors import InputError
 from .things import Ids, Table
@@ -39,6 +39,8 @@ class Texts:
     def __init__(
         self, texts: Iterable[str], model: PathLike | None = None, *, vectors: Any = None
     ) -> None:
+        if is_frame(texts):
+            raise InputError("texts must be one column of the DataFrame, as in table['text']")
         strings = as_list(texts, "texts")
         if not strings:
             raise InputError("texts is empty")

@@ -146,7 +146,8 @@ def attributes_of(things: Things, items: Table | None, name: str) -> Things:
         items = with_new_texts(items, things)
     row_of = items.row_of
     if missing := [label for label in things if label not in row_of]:
-        how = ". Give new texts as Texts(texts, vectors=...)" * (items.vectors is not None)
+        own = ", vectors=..." * (items.vectors is not None and items.vectors.model is None)
+        how = f". Give new texts as Texts(texts{own})" * (items.vectors is not None)
         raise InputError(
             f"{name} has ids that are not in the index of items: {listed(missing)}{how}"
         )

@@ -16,7 +16,7 @@ from ..errors import InputError
 from . import cells
 from .delimited import Expected
 from .opening import Dialect, open_sheet
-from .sheet import Sheet, blanks, cell_at, key
+from .sheet import Sheet, blanks, cell_at, key, matches
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -111,27 +111,40 @@ def _vectors(table: Sheet, index: int) -> Floats | None:
     return Vectors.read(rows, f"{table.name}, column {label!r}").matrix
 
 
-def read_texts(source: Any, dialect: Dialect, column: Hashable, id: Hashable) -> pd.DataFrame:
-    """The column `text`, after `thing` if the rows have ids. By default the texts are in the only
-    column, or in one of that name."""
+def read_texts(
+    source: Any, dialect: Dialect, column: Hashable, id: Hashable, usual: Hashable = None
+) -> pd.DataFrame:
+    """The column `text`, with `thing` if the rows have ids and `vector` if they have embeddings.
+    By default the texts are in the only column, or in the `usual` one, or in one of that name."""
     import pandas as pd
 
-    wanted = key(column or "text")
+    wanted = key(column or usual or "text")
     sheet = open_sheet(source, dialect, Expected(lambda row: wanted in map(key, row), _is_list))
     is_plain = not column and len(sheet.header) == 1
-    at = 0 if is_plain else sheet.require(column or "text", "text")
+    usual = usual if usual and sheet.find(usual) is not None else "text"
+    at = 0 if is_plain else sheet.require(column or usual, "text")
     named = sheet.find("id", "name") if id is None else sheet.require(id, "id")
     if named is None and key(sheet.header[0]).split("_")[-1] == "id":
         named = 0
     sheet.load([at] if named is None else [at, named])
-    if is_plain and sheet.keys[0] != "text" and dialect.header_line is None:
+    if is_plain and sheet.keys[0] not in ("text", wanted) and dialect.header_line is None:
         warn(f"{sheet.name}: {sheet.header[0]!r} is taken as the header. If not, set header_line=0")
     texts = cells.filled(sheet, at)
     assert isinstance(texts, Ids)
     if any(isinstance(each, frozenset) for each in texts.labels):
         raise InputError(f"{sheet.name}: {sheet.header[at]!r} holds lists, and not texts")
-    ids = {} if named is None or named == at else {"thing": list(cells.names(sheet, named))}
-    return pd.DataFrame(ids | {"text": list(texts.relabelled(cells.as_name))}, dtype=object)
+    if sheet.separator is not None:
+        has_row = re.compile(rf"\n[\w-]+{re.escape(sheet.separator)}\S").search
+        for row in np.flatnonzero(matches(texts, lambda cell: bool(has_row(str(cell)))))[:1]:
+            warn(f"{sheet.place(row)}: a text seems to hold further rows. Is a quote left open?")
+    found: dict[str, list[Any]] = {}
+    if named is not None and named != at:
+        found["thing"] = list(cells.names(sheet, named))
+    found["text"] = list(texts.relabelled(cells.as_name))
+    others = (_vectors(sheet, index) for index in range(len(sheet.header)) if index != at)
+    if len(embeddings := [each for each in others if each is not None]) == 1:
+        found["vector"] = list(embeddings[0])
+    return pd.DataFrame({name: pd.Series(each, dtype=object) for name, each in found.items()})
 
 
 def column_names(source: Any, dialect: Dialect, id: Hashable) -> list[Hashable]:

@@ -16,7 +16,7 @@ from .._data.things import holds_vectors
 from ..errors import FileFormatError, InputError, PairlearnError
 from . import sources
 from .delimited import HEAD_ROWS, Expected, delimited_sheet, find_header
-from .sheet import NESTED, Sheet, check_width, tidy
+from .sheet import NESTED, Sheet, check_width, key, tidy
 from .workbook import workbook_rows
 
 # Parquet packs so well that its size says little. This many cells take about 4 GB.
@@ -84,9 +84,16 @@ def _of_records(frame: Any, path: Path, decimal: str | None, first_line: int | N
     for label, values in frame.items():
         is_flat = values.dtype != object or holds_vectors(values)
         if not is_flat and {*map(type, values.to_numpy())} & {list, dict, np.ndarray}:
-            frame[label] = values.map(_flat)
+            is_reply = key(label) in ("chosen", "rejected")
+            frame[label] = (values.map(_last_message) if is_reply else values).map(_flat)
     header = list(map(tidy, frame.columns))
     return Sheet(str(path), header, lambda _: frame, decimal, first_line=first_line)
+
+
+def _last_message(cell: Any) -> Any:
+    """Of a conversation, which is what was judged."""
+    last = cell[-1] if isinstance(cell, list | np.ndarray) and len(cell) else None
+    return last.get("content", cell) if isinstance(last, dict) else cell
 
 
 def _flat(cell: Any) -> Any:

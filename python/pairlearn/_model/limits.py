@@ -30,6 +30,8 @@ INDUCING_POINTS_FOR_QUESTIONS, INDUCING_POINTS_FOR_SEARCH = 150, 300
 """More would make a person wait."""
 HESSIAN_COST = 8e8
 """Multiplications for one Hessian, which set the inducing points between those two numbers."""
+EMBEDDED_COST = 1.6e9
+"""The same for the directions of an embedding. It keeps 10,000 things within a gigabyte."""
 
 # Past these a model is left out that the answers could not teach.
 

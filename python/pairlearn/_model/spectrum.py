@@ -27,7 +27,7 @@ _ROWS_AT_ONCE = 4096
 
 
 def rank_for(n_answers: float, n_things: int, most: int) -> int:
-    affordable = min(most, int(np.sqrt(limits.HESSIAN_COST / max(1, n_things))))
+    affordable = min(most, int(np.sqrt(limits.EMBEDDED_COST / max(1, n_things))))
     taught = int(n_answers / limits.ANSWERS_A_DIRECTION)
     return max(limits.INDUCING_POINTS[0], min(taught, affordable))
 

@@ -34,6 +34,8 @@ _ROWS_AT_ONCE = 512
 _PROJECTED_PAIRS, _PROJECTED_CELLS = 4000, 2_000_000
 # An effect that the pairs test less than this share of one pair would is left as it was.
 _UNTESTED = 0.1
+# Columns vary this little, relative to their most, only by rounding.
+_ROUNDING = 1e-6
 
 
 def effects_table(fitted: Fitted, level: float) -> pd.DataFrame:
@@ -57,6 +59,9 @@ def effects_table(fitted: Fitted, level: float) -> pd.DataFrame:
         "interaction" if len(term) > 1 else "attribute" if encoding.numeric[term[0]] else plain
         for term in terms
     ]
+    if (of_array := _effects_of_array(fitted)) is not None:
+        (means, deviations), kinds = of_array, ["attribute"] * len(of_array[0])
+        parts = [[str(column)] for column in range(len(kinds))]
     for context in posterior.prior.context:
         parts.append([context.name])
         kinds.append(kind_of(context.name) if context.is_covariate else "none")
@@ -74,6 +79,19 @@ def effects_table(fitted: Fitted, level: float) -> pd.DataFrame:
     table = pd.DataFrame(columns | interval_columns(means, deviations, level))
     # A lean is no part of any utility or prediction. It comes last.
     return table[: len(table) - (LEAN in posterior.prior.covariates)]
+
+
+def _effects_of_array(fitted: Fitted) -> tuple[Floats, Floats] | None:
+    """An array that was taken for an embedding may be attributes all the same."""
+    items, posterior = fitted.items, fitted.posterior
+    if items is None or items.vectors is None or items.named:
+        return None
+    some = thinned(items, _PROJECTED_PAIRS)
+    assert some.vectors is not None
+    columns = some.vectors.matrix - some.vectors.matrix.mean(axis=0, dtype=np.float64)
+    features = posterior.features(fitted.describer.encode(some.index, "items").matrix)
+    slopes = np.linalg.pinv(columns, rcond=_ROUNDING) @ features
+    return posterior.mean(slopes), np.sqrt(posterior.variance(slopes))
 
 
 def _additive_effects(fitted: Fitted) -> tuple[Floats, Floats]:

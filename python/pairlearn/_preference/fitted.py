@@ -298,7 +298,7 @@ class Fitted:
     def __getstate__(self) -> State:
         # Once worked out, it no longer refers to the solver's native objects.
         _ = self.posterior.covariance
-        return self.__dict__
+        return self.__dict__ | {"log_bayes_factor": partial(float, self.log_bayes_factor())}
 
     def summary(self) -> str:
         answers = self.answers

@@ -4,6 +4,7 @@ For a noisy strategy it may return a float instead, the chance that the first is
 question of a learner by raising `errors.Unanswerable`.
 """
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +17,8 @@ from ._language_model import LanguageModel
 from ._logged import LoggedOracle
 
 __all__ = ["Oracle", "from_function", "from_leq", "language_model", "logged", "noisy"]
+
+_URL = re.compile(r"https?://([^\s/@]+@)?([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/\S*)?", re.IGNORECASE)
 
 
 def from_function(f: Callable[[Any], Any]) -> Oracle:
@@ -45,7 +48,8 @@ def language_model(
     prompt: str, model: str, base_url: str | None = None, api_key: str | None = None
 ) -> LanguageModel:
     """Ask a language model, on any server that speaks OpenAI's chat protocol. It needs the `llm`
-    extra. Both things are sent to that server as text, the first as A and the second as B.
+    extra. Both things are sent to that server as text, the first as A and the second as B. So give
+    a learner texts, and not an array, whose things are row numbers.
 
     It returns the chance of A where the server gives log probabilities, and else an outcome. A
     reply that is neither letter, or a call that fails, skips the question. A bad key, an unknown
@@ -55,13 +59,14 @@ def language_model(
         prompt: The question, such as "Which joke is funnier?".
         model: Its name on the server.
         base_url: Such as "http://localhost:11434/v1". By default OPENAI_BASE_URL, or else OpenAI.
-        api_key: By default OPENAI_API_KEY. No log or saved learner holds it.
+        api_key: By default OPENAI_API_KEY. No log or saved learner holds it, though a pickle for
+            another process must.
     """
     for name, text in {"prompt": prompt, "model": model}.items():
         if not isinstance(text, str) or not text.strip():
             raise InputError(f"{name} must be some text, not {text!r}")
-    if base_url is not None and not str(base_url).lower().startswith(("http://", "https://")):
-        raise InputError("the base URL must start with http:// or https://")
+    if base_url is not None and not _URL.fullmatch(str(base_url)):
+        raise InputError("the base URL must be like http://localhost:8080/v1 or https://host/v1")
     if not isinstance(api_key, str | None):
         raise InputError(f"api_key must be a string, not {type(api_key).__name__}")
     return LanguageModel(prompt, model, base_url, api_key)

@@ -13,7 +13,7 @@ from typing import Any
 
 from .._base.text import name_of
 from .._base.types import State
-from .._data.outcome import Outcome
+from .._data.outcome import Outcome, Unreachable
 from ..errors import InputError, OracleError, PairlearnError, Unanswerable
 
 KEY_VARIABLE = "OPENAI_API_KEY"
@@ -27,7 +27,7 @@ _REPLY_TOKENS = 16
 _N_LOGPROBS = 5
 _LONGEST_QUOTE = 200
 _LETTER = re.compile(
-    r"\W*(?:(?:(?:my |the |final )*answer(?: is)?|text|option)\W+)*([AB])"
+    r"\W*(?:(?:(?:my |the |final )*answer(?: is)?|text|option)[\W_]+)*([AB])"
     r"(?:\W*|\W+(?:is|was) (?:the )?(?:better|best)\W*)",
     re.IGNORECASE,
 )
@@ -49,17 +49,19 @@ def message(prompt: str, first: str, second: str) -> str:
 
 def letter_in(reply: str) -> str | None:
     """Only if its first line is a letter and no more, since "A tie" is no vote for A. A later line
-    may give reasons, but not the other letter."""
-    lines = _THOUGHTS.sub("", reply).strip().splitlines()
-    found = [(match := _LETTER.fullmatch(line)) and match[1].upper() for line in lines]
-    return found[0] if found and len({*found} - {None}) == 1 else None
+    may give reasons, but one that names the other letter or a tie may take it back."""
+    first, _, rest = _THOUGHTS.sub("", reply).strip().partition("\n")
+    if (match := _LETTER.fullmatch(first)) is None:
+        return None
+    letter = match[1].upper()
+    return None if {*re.findall(r"\b(?:[AB]|(?i:tie))\b", rest)} - {letter} else letter
 
 
 def chance_in(tokens: list[Any], letter: str) -> float | None:
     """That of A, from the log probabilities where the letter was written."""
 
     def letter_of(token: Any) -> str:
-        return re.sub(r"\W", "", token.token).upper()
+        return re.sub(r"[\W_]", "", token.token)  # in lower case it may be the article
 
     written = [each for each in tokens if letter_of(each) == letter]
     if len(written) != 1 or not written[0].top_logprobs:
@@ -150,7 +152,9 @@ class LanguageModel:
                 f"wrong ({self._cause(error)})"
             ) from None
         except (openai.APIError, ValueError) as error:
-            raise self._failure(self._cause(error)) from None
+            is_refusal = isinstance(error, openai.BadRequestError | openai.UnprocessableEntityError)
+            kind = Unanswerable if is_refusal else Unreachable
+            raise self._failure(self._cause(error), kind) from None
         self._n_failures = 0
         was_cut = getattr(choice, "finish_reason", None) == "length" and "max_tokens" in options
         if was_cut and _is_thinking(choice):
@@ -186,11 +190,11 @@ class LanguageModel:
             raise ValueError("what came back is no chat completion")
         return choices[0]
 
-    def _failure(self, cause: str) -> PairlearnError:
+    def _failure(self, cause: str, kind: type[Unanswerable]) -> PairlearnError:
         with self._lock:
             self._n_failures += 1
             if self._n_failures < _MOST_FAILURES:
-                return Unanswerable(f"the call failed ({cause})")
+                return kind(f"the call failed ({cause})")
         return OracleError(f"{_MOST_FAILURES} calls in a row to the judge failed ({cause})")
 
     def _cause(self, error: Exception) -> str:
@@ -219,7 +223,9 @@ class LanguageModel:
 
 
 def _named_in(refusal: str, options: State) -> list[str]:
-    return [name for name in options if name.removeprefix("top_") in refusal.lower()]
+    if "context" in (refusal := refusal.lower()):  # the texts are too long, whatever else it names
+        return []
+    return [name for name in options if name.removeprefix("top_") in refusal]
 
 
 def _is_thinking(choice: Any) -> bool:
