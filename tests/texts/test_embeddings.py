@@ -34,6 +34,14 @@ def test_coordinates_of_full_rank_give_the_kernel():
     assert coordinates @ coordinates.T == pytest.approx(centring @ kernel @ centring, abs=0.01)
 
 
+def test_reach_is_that_of_the_whole_covariance():
+    marginal = studied(VECTORS, 100)._engine.candidates().marginal
+    first, second = np.arange(40), np.arange(40, 80)
+    covariance = marginal.covariance(np.arange(300))
+    across = covariance[first] - covariance[second]
+    assert marginal.reach(first, second) == pytest.approx(300 * across.var(axis=1), rel=0.02)
+
+
 def test_an_embedding_saves_questions_and_the_results_are_honest():
     learner = studied(VECTORS, 300)
     assert tau(learner) > tau(studied(range(300), 300)) + 0.03
@@ -50,7 +58,8 @@ def test_plain_ids_with_two_answers_each_have_true_intervals():
 
 def test_vectors_of_noise_cost_little():
     noise = np.random.default_rng(1).normal(size=VECTORS.shape)
-    assert tau(studied(noise, 900)) > tau(studied(range(300), 900)) - 0.05
+    taus = [[tau(studied(each, 900, seed=k)) for each in (noise, range(300))] for k in range(4)]
+    assert np.diff(taus).mean() < 0.035
 
 
 def test_a_wide_array_of_attributes_keeps_its_effects():

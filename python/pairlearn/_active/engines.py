@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from .. import strategies
+from .._data.things import Table
 from .._design.maps import interpret
 from .._preference import PreferenceModel
 from .._search.spaces import Bundles
@@ -16,6 +17,7 @@ from .acquisition import (
     Information,
     Uniform,
     UpperConfidenceBound,
+    VarianceReduction,
 )
 from .engine import Engine
 from .geometric import GeometricEngine, Geometry
@@ -60,6 +62,9 @@ def acquisition_for(pool: Pool | Region, strategy: object) -> Acquisition:
         if isinstance(pool, Region):
             raise InputError("Top needs a list of things: over a space, use strategies.Best()")
         return Boundary(strategy.k)
+    is_embedded = isinstance(pool, Pool) and isinstance(pool.things, Table) and pool.things.vectors
+    if is_embedded and isinstance(strategy, strategies.Informative) and strategy.features == "auto":
+        return VarianceReduction()
     for_list, for_space = next(
         each for kind, each in _ACQUISITIONS.items() if isinstance(strategy, kind)
     )

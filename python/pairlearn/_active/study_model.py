@@ -84,8 +84,9 @@ class StudyModel:
         found = Candidates(
             keys, marginal, source.inputs.width + describer.n_coordinates, log_bayes_factor
         )
+        among = set(keys)
         for answer in told:
-            if any(key in found.row_of for key in answer.shown):
+            if not among.isdisjoint(answer.shown):
                 found.record(answer)
         return found
 

@@ -30,6 +30,8 @@ _HINGE_TOLERANCE = 1e-8
 _MAX_STEPS, _MAX_FIXED_STEPS = 100, 300
 # After this many steps the variances stay put, so that the weights have time to converge.
 _MAX_TUNING_STEPS, _STEPS_BEFORE_TUNING = 40, 2
+# For choosing questions. What a thin problem's variances do later changes no question's worth.
+_HURRIED_STEPS = 6
 # Newton's method on one number reaches full precision well within this.
 _SCALING_STEPS = 20
 
@@ -127,6 +129,8 @@ def solve(
     if start is not None:
         tuner.variances, tuner.stretches, weights = start.variances, start.stretches, start.weights
     propagator = Propagator(problem) if problem.is_thin else None
+    is_hurried = problem.is_thin and tolerance >= ROUGH and not problem.is_rough
+    n_tuning_steps = _HURRIED_STEPS if is_hurried else _MAX_TUNING_STEPS
     point, evidence = problem.at(problem.design.values(weights)), -np.inf
     for steps in range(_MAX_STEPS):
         precisions, before, surprise, last = tuner.precisions, evidence, tuner.surprise(), point
@@ -137,14 +141,14 @@ def solve(
             if evidence + _HOPE * (abs(evidence - before) + decrement + 1) < bar:
                 break
         has_moved = False
-        if steps < _MAX_TUNING_STEPS:
+        if steps < n_tuning_steps:
             # Variances wait for the cavities, or they would fall as under Laplace's method.
             is_early = propagator is not None and steps < _STEPS_BEFORE_TUNING
             has_moved = is_early or tuner.improve(problem.likelihood, point, weights, covariance)
             if propagator is not None:
                 if (moved := propagator.improved(problem, last, covariance)) is not problem:
                     problem, point, has_moved = moved, moved.at(point.values), True
-                if not is_early and (factor := tuner.rescale(*point.by_scale)) != 1:
+                if not is_early and (factor := tuner.rescale(point)) != 1:
                     problem, weights, has_moved = rescaled(problem, factor), factor * weights, True
                     point = problem.at(factor * point.values)
             if (moved := threshold_step(problem, point)) is not problem:

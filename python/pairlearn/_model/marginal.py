@@ -68,6 +68,18 @@ class Marginal:
     def _squares(self) -> Matrix:
         return self._features * self._features
 
+    def reach(self, first: Ints, second: Ints) -> Floats:
+        """For each margin, the sum of its squared covariances with all things' leads over their
+        average. It takes the sparse features to be each thing's own."""
+        variances, loadings = self._spread()
+        own, loadings = self._squares @ variances, loadings - loadings.mean(axis=0)
+        loadings = loadings.astype(np.float32)
+        # Times the loadings, a margin's row gives its covariances, but for its own two things'.
+        images = loadings @ (loadings.T @ loadings) + 2 * own[:, None].astype(np.float32) * loadings
+        rows = loadings[first] - loadings[second]
+        shared = np.einsum("ij,ij->i", rows, images[first] - images[second])
+        return shared + own[first] ** 2 + own[second] ** 2
+
     def covariance(self, rows: Ints) -> Floats:
         (variances, loadings), features = self._spread(), self._features[rows]
         sparse = features @ scaled_rows(features.T.tocsr(), variances)

@@ -10,6 +10,7 @@ from .laplace import Solution
 from .skew import Skew
 from .solvers import Cholesky
 from .tails import tilted
+from .tuning import scale_deviation
 
 # With more answers for each weight, the mean is within a per cent or two of the mode.
 _ANSWERS_A_WEIGHT = 100
@@ -42,6 +43,17 @@ def mean_weights(solution: Solution) -> Floats:
 
 
 def widened(solution: Solution) -> Solution:
+    """For intervals. Thin answers also leave the scale of all utilities in doubt."""
+    wider = with_tails(solution)
+    if solution.point.cavities is None:
+        return wider
+    doubt = solution.weights * scale_deviation(solution.point)
+    doubt[solution.problem.prior.width :] = 0
+    loadings = np.column_stack([wider.covariance.loadings, doubt])
+    return replace(wider, covariance=replace(wider.covariance, loadings=loadings))
+
+
+def with_tails(solution: Solution) -> Solution:
     """`factored`, and with the doubt over which weights lie in the tails."""
     problem, diagonal = solution.problem, solution.covariance.diagonal()
     stretches = solution.stretches.copy()

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .._base.types import Floats
+from .._base.types import Bools, Floats
 from .covariance import Covariance
 from .likelihood import Likelihood
 from .matrices import NARROW
@@ -27,6 +27,8 @@ _SMALL_ROUGH_GAIN = 0.1
 _MAX_FALL, _MAX_RISE = 2, 1
 # Whole steps in the common scale swing, since the cavities follow a step behind.
 _SCALING_DAMPING = 0.75
+# A doubt about the scale is held as a normal one, which must not reach to a change of sign.
+_MOST_DOUBT = 0.3
 # Steps that agree grow by this, or in a rough problem by up to the second.
 _SPEEDUP, _ROUGH_SPEEDUP = 1.3, 3
 # A step that turns is halved, from a pace of at most this.
@@ -37,6 +39,11 @@ _SMALL_MOVE = 0.1
 _SAMPLED_CELLS = 400_000
 # While it is below this share of the rest, a rough covariance gives it well enough.
 _NEGLIGIBLE = 0.02
+
+
+def scale_deviation(point: Point) -> float:
+    """That of the logarithm of a factor on all utilities, for a point with cavities."""
+    return float((point.by_scale[1] + _MOST_DOUBT**-2) ** -0.5)
 
 
 class Tuner:
@@ -89,6 +96,10 @@ class Tuner:
         likeliest = self._likeliest(squares, learned - 2 * np.minimum(implicit, 0))
         change = np.log(likeliest / self.variances)
         self._rises = bool(change @ (learned + 1 / 2) > 0)
+        # The two rules err in opposite ways under a rough covariance. So the common scale moves
+        # only while both call for it.
+        if point.cavities is not None and self._rises != (self._scaling(point)[0] > 0):
+            change -= np.average(change, weights=np.maximum(learned, _NEGLIGIBLE))
         # The fixed point creeps where answers are nearly free of noise, and swings for a term
         # that hardly matters. So steps grow while they agree, and shrink when they turn.
         speedup = _ROUGH_SPEEDUP if problem.is_rough else _SPEEDUP
@@ -107,21 +118,29 @@ class Tuner:
             self.variances, self.stretches = self.variances * np.exp(step), stretches
         return has_moved
 
-    def rescale(self, slope: float, curvature: float) -> float:
-        """A Newton step in a factor on all utilities, given the derivatives of each answer's loss
-        without it. Where few answers meet each weight, MacKay's rule needs a hundred steps for
-        this one (compare Liu, Rubin and Wu, Parameter expansion to accelerate EM)."""
+    @property
+    def _are_free(self) -> Bools:
         terms = self._problem.prior.terms
         floors = self._typical * [term.floor for term in terms]
-        is_free = (self.variances > floors) & [term.width > 0 for term in terms]
-        slope = slope / 2 + np.log(self.variances / self._typical)[is_free].sum() / _SPREAD**2
-        curvature = curvature / 4 + max(1, is_free.sum()) / _SPREAD**2
-        step = np.clip(-_SCALING_DAMPING * slope / curvature, -_MAX_RISE, _MAX_RISE)
-        # The two rules err in opposite ways under a rough covariance, so both must call for it.
-        is_called_for = (step > 0) == self._rises and is_free.any()
-        if abs(step) < _SMALL_STEP or -step * slope < _SMALL_ROUGH_GAIN or not is_called_for:
+        return (self.variances > floors) & [term.width > 0 for term in terms]
+
+    def _scaling(self, point: Point) -> tuple[float, float]:
+        """A Newton step in the logarithm of all variances, by how well each answer is foreseen
+        without itself; and its gain."""
+        (slope, curvature), free = point.by_scale, self._are_free
+        slope = slope / 2 + np.log(self.variances / self._typical)[free].sum() / _SPREAD**2
+        curvature = curvature / 4 + max(1, free.sum()) / _SPREAD**2
+        step = np.clip(-_SCALING_DAMPING * slope / curvature, -_MAX_RISE, _MAX_RISE) * free.any()
+        return step, -step * slope
+
+    def rescale(self, point: Point) -> float:
+        """The factor by which all utilities are to grow with the variances. Where few answers meet
+        each weight, MacKay's rule needs a hundred steps for this one (compare Liu, Rubin and Wu,
+        Parameter expansion to accelerate EM)."""
+        step, gain = self._scaling(point)
+        if abs(step) < _SMALL_STEP or gain < _SMALL_ROUGH_GAIN or (step > 0) != self._rises:
             return 1.0
-        self.variances = self.variances * np.exp(step * is_free)
+        self.variances = self.variances * np.exp(step * self._are_free)
         return float(np.exp(step / 2))
 
     @cached_property

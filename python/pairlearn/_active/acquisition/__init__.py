@@ -6,6 +6,7 @@ from .boundary import Boundary
 from .information import Information
 from .uniform import Uniform
 from .upper_bound import UpperConfidenceBound
+from .variance_reduction import VarianceReduction
 
 __all__ = [
     "Acquisition",
@@ -14,4 +15,5 @@ __all__ = [
     "Information",
     "Uniform",
     "UpperConfidenceBound",
+    "VarianceReduction",
 ]

@@ -7,6 +7,7 @@ from ..candidates import Candidates
 from ..goals import Shortlist, random_pairs
 from .base import N_SCORED
 from .information import Information
+from .variance_reduction import narrowing
 
 # Pairs come from so many things: twice what a batch of 32 needs.
 _N_DOUBTFUL = 128
@@ -39,8 +40,5 @@ class Boundary(Information):
         # What moves them all alike moves the cut too.
         covariance -= (covariance @ weights)[:, None]
         products = (covariance * weights) @ covariance.T
-        lead, variance = marginal.leads(first, second)
-        flattening = 1 / (1 + np.pi * variance / 8)
-        upset = marginal.likelihood.chances(-np.abs(lead) * np.sqrt(flattening))
         shared = products[a, a] + products[b, b] - 2 * products[a, b]
-        return upset * (1 - upset) * flattening * shared
+        return narrowing(candidates, first, second) * shared

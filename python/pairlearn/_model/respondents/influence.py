@@ -9,7 +9,7 @@ from .. import limits
 from ..covariance import Covariance
 from ..laplace import Solution
 from ..matrices import square_sums, thinned
-from ..moments import widened
+from ..moments import with_tails
 
 # People differ if their scores agree by this many standard deviations more than chance would have
 # it. Among people who are alike that happens in one or two studies in a hundred.
@@ -36,7 +36,7 @@ class Influence:
 
         problem, design, values = solution.problem, solution.problem.design, solution.point.values
         self._tasks = tasks = problem.observations
-        wider = widened(solution)
+        wider = with_tails(solution)
         self._precisions, self._covariance = wider.precisions, wider.covariance
         cells = max(tasks.n_people, design.n_values) * len(solution.weights)
         self._is_full = self._covariance.is_full and cells <= limits.SANDWICH_CELLS
