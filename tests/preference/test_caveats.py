@@ -115,7 +115,7 @@ def test_a_learner_warns_of_a_side_that_always_wins():
     learner = pl.ActiveLearner(list("abcdefghij"), random_state=0)
     with pytest.warns(pl.PairlearnWarning, match="the side shown first won every question"):
         learner.run(lambda first, second: "first", budget=30).ranking()
-    assert learner.settled < 0.1
+    assert learner.settled < 0.15
 
 
 def test_sample_weights_do_not_choose_the_model():

@@ -228,8 +228,9 @@ class Fitted:
     @property
     def goes_against_many(self) -> bool:
         """Of the answers that nothing contradicts."""
-        # Plain ids can take any order, so nothing forces their model to.
-        if self.inputs.encoding.kind == "ids" or not self.respondents.are_pooled:
+        # Plain ids and embedded items can take any order, so nothing forces their model to.
+        is_free = self.describer.spectrum is not None and self.describer.flagged is not None
+        if is_free or self.inputs.encoding.kind == "ids" or not self.respondents.are_pooled:
             return False
         pairs = self.answers.pairs
         return agreement.is_telling(pairs) and agreement.is_many(self.n_overruled, pairs)
