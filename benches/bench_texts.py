@@ -11,6 +11,7 @@ from scipy.stats import kendalltau, spearmanr
 
 import pairlearn as pl
 from judges import KEY, MODEL, ChatServer
+from memory import peak_in_new_process
 from support import ROOT, data_path
 from text_peers import DenseProcess, merge_sort, swiss_rounds
 from workloads import embedded_field, logistic_judge, run_in_batches
@@ -100,8 +101,13 @@ def study_of(count):
     return lambda: next(learners(vectors, worth, 0, budgets=[count])).ranking()
 
 
-def test_scaling(tenfold):
-    tenfold("texts and questions", study_of, 10_000, most=15, most_megabytes=1000, rounds=1)
+def test_scaling(race, figure):
+    longer, shorter = race(study_of(100_000), study_of(10_000), rounds=1)
+    figure("100,000 texts and questions: time over 10,000", longer / shorter, "x", most=15)
+
+
+def test_memory(figure):
+    figure("10,000 texts and questions", peak_in_new_process(study_of, 10_000), " MB", most=1000)
 
 
 def test_unseen_jokes(figure):

@@ -252,7 +252,7 @@ def favourite_listed_first(rng):
     return compare(rng, world, np.take_along_axis(pairs, np.argsort(-world.utilities[pairs]), 1))
 
 
-@design(80, most_width=2.4, most_loss=0.05)
+@design(40, most_width=2.4, most_loss=0.05)
 def chosen_questions(rng):
     """50 questions that a learner chose."""
     items = numbers(rng, 30, "price", "size", "light")

@@ -30,6 +30,15 @@ class Hyperprior(NamedTuple):
     """In its place, the standard deviation of every weight."""
 
 
+def _are_thin(inputs: Matrix, pairs: Observations) -> bool:
+    """Whether a quarter of the columns are each in few answers."""
+    if not pairs.are_pairs or not 0 < pairs.count <= limits.THIN_ANSWERS * inputs.shape[1]:
+        return False
+    degrees = np.bincount(pairs.things, np.repeat(pairs.weights, 2), inputs.shape[0])
+    counts = degrees @ (inputs != 0)
+    return bool(counts.any() and np.quantile(counts[counts > 0], 1 / 4) <= 2 * limits.THIN_ANSWERS)
+
+
 class Point:
     """The loss and its derivatives at some of the design's values."""
 
@@ -85,8 +94,7 @@ class Problem:
     ) -> Problem:
         """The prior gains the terms for the context of these answers."""
         prior = prior.in_context(observations, hyperprior.known_scale)
-        is_thin = hyperprior.known_scale is None and observations.are_pairs
-        is_thin &= observations.count <= limits.THIN_ANSWERS * inputs.shape[1]
+        is_thin = hyperprior.known_scale is None and _are_thin(inputs, observations)
         design = Design.of(prior, inputs, observations)
         return cls(prior, design, likelihood, hyperprior, is_thin=is_thin)
 
