@@ -122,6 +122,7 @@ def test_unseen_jokes(figure):
     figure("unseen jokes: Spearman", spearmanr(utility, texts.score[unseen])[0], least=0.6)
 
 
+@pytest.mark.filterwarnings("ignore:.*were skipped")
 def test_workers(figure):
     vectors, worth = embedded_field(500, 384)
     texts, seconds = pl.Texts(map(str, range(500)), vectors=vectors), []

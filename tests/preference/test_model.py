@@ -201,7 +201,7 @@ def test_wide_sets_stay_sparse():
     utilities = pl.functions.Additive(weights)(sets)
     model = PreferenceModel().fit(simulate(sets, utilities, 40_000))
     assert np.corrcoef(model.effects().effect, weights)[0, 1] > 0.8
-    assert model._fit.posterior.covariance.loadings.shape == (5000, 1)
+    assert model._fit.posterior.covariance.loadings.shape == (5000, 0)
 
 
 @pytest.mark.parametrize("kind", ["sets", "table", "ids", "items"])
