@@ -83,7 +83,9 @@ def test_a_learners_model_pickles():
 
 def test_a_lean_is_learned():
     learner = studied(VECTORS, 900, lean=2.0)
-    assert learner.model().diagnostics_.lean == pytest.approx(2, abs=0.7)
+    # Close calls leave the scale of all logits in doubt, so the lean is measured on the utilities'.
+    scale = np.polyfit(learner.utility(range(300)), WORTH, 1)[0]
+    assert scale * learner.model().diagnostics_.lean == pytest.approx(2, abs=0.7)
     assert tau(learner) > tau(studied(VECTORS, 900)) - 0.07
 
 
