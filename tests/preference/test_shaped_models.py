@@ -92,8 +92,7 @@ def test_the_size_of_a_team_counts_even_for_players_never_seen(curve, name, tmp_
     )
     model = pl.load(tmp_path / "m")
     assert model.chosen_ == name
-    effects = model.effects().effect
-    assert effects.mean() == pytest.approx(2 if name == "additive" else 0.7, rel=0.25, abs=0.4)
+    assert model.effects().effect.mean() == pytest.approx(2 if name == "additive" else 0.7, abs=0.4)
     with pytest.warns(pl.PairlearnWarning, match="never seen"):
         assert model.win_probability([{-1, -2, -3}], [{-4}])[0] > 0.8
 

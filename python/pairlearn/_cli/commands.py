@@ -30,7 +30,11 @@ from .output import options_for, refuse_to_replace, say, show
 
 
 def _fitted_model(arguments: Namespace) -> PreferenceModel:
-    if not isinstance(model := load(arguments.model), PreferenceModel):
+    return _as_fitted_model(load(arguments.model))
+
+
+def _as_fitted_model(model: object) -> PreferenceModel:
+    if not isinstance(model, PreferenceModel):
         raise InputError(f"this needs a model from 'pairlearn fit', not a {type(model).__name__}")
     return model
 
@@ -165,7 +169,7 @@ def score(arguments: Namespace) -> None:
     import pandas as pd
 
     loaded = load(arguments.model)
-    model = loaded.model() if isinstance(loaded, ActiveLearner) else _fitted_model(arguments)
+    model = loaded.model() if isinstance(loaded, ActiveLearner) else _as_fitted_model(loaded)
     described = model._fitted.items or model._fitted.things
     vectors = described.vectors if isinstance(described, Table) else None
     things: Any
