@@ -7,6 +7,7 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -198,6 +199,13 @@ def test_a_logged_oracle_among_threads_pays_once_for_each_pair(tmp_path):
     assert len(oracle.asked) == 28 == len(pl.read_comparisons(tmp_path / "log"))
     with pickle.loads(pickle.dumps(pl.oracles.logged(BY_VALUE, tmp_path / "log"))) as again:
         assert [again(*pair) for pair in pairs] == answers
+
+
+def test_a_users_own_attributes_make_no_model_judge(tmp_path):
+    oracle = Mock(side_effect=BY_VALUE, _judge={"model": object()})
+    with pl.ActiveLearner(range(5), log=tmp_path / "log") as learner:
+        assert learner.run(oracle, budget=3).n_questions == 3
+    assert "judged" not in (tmp_path / "log").read_text()
 
 
 def test_a_noisy_oracle_reverses_a_chance():

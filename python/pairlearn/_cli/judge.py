@@ -20,7 +20,7 @@ class _Describing:
     """Shows the judge what a person would see of each thing."""
 
     def __init__(self, oracle: Oracle, describe: Callable[[Any], str]) -> None:
-        self._oracle, self._describe, self._judge = oracle, describe, judge_of(oracle)
+        self._oracle, self._describe, self._pairlearn_judge = oracle, describe, judge_of(oracle)
 
     def __call__(self, first: Any, second: Any) -> Outcome | float:
         return self._oracle(self._describe(first), self._describe(second))

@@ -51,7 +51,7 @@ class NoisyOracle:
         self, oracle: Oracle, flip: float, persistent: bool, rng: np.random.Generator
     ) -> None:
         self.oracle, self._flip, self._persistent = oracle, flip, persistent
-        self._judge = judge_of(oracle)
+        self._pairlearn_judge = judge_of(oracle)
         self._key = rng.bytes(16)
         self._rng = np.random.default_rng(list(self._key))
 
@@ -76,7 +76,8 @@ def _identity(thing: Any) -> str:
 
 def judge_of(oracle: object) -> dict[str, str] | None:
     """The model and the prompt behind an oracle, however it is wrapped."""
-    return getattr(oracle, "_judge", None)
+    judge = getattr(oracle, "_pairlearn_judge", None)
+    return judge if isinstance(judge, dict) else None  # a mock or a proxy has every attribute
 
 
 def check_same_judge(now: dict[str, str] | None, before: dict[str, str] | None) -> None:

@@ -87,7 +87,7 @@ class LanguageModel:
             raise PairlearnError(
                 "a model judge needs the 'llm' extra: pip install 'pairlearn[llm]'"
             )
-        self._judge, self._base_url, self._api_key = (
+        self._pairlearn_judge, self._base_url, self._api_key = (
             {"model": model, "prompt": prompt},
             base_url,
             api_key,
@@ -105,11 +105,15 @@ class LanguageModel:
         self.__setstate__({})
 
     @property
+    def _model(self) -> str:
+        return self._pairlearn_judge["model"]
+
+    @property
     def _key(self) -> str:
         return (self._api_key or os.environ.get(KEY_VARIABLE, "")).strip()
 
     def __call__(self, first: Hashable, second: Hashable) -> Outcome | float:
-        text = message(self._judge["prompt"], name_of(first), name_of(second))
+        text = message(self._pairlearn_judge["prompt"], name_of(first), name_of(second))
         choice = self._choice(text.encode(errors="replace").decode())
         try:
             reply = choice.message.content or ""
@@ -148,7 +152,7 @@ class LanguageModel:
             ) from None
         except openai.NotFoundError as error:
             raise OracleError(
-                f"the judge's server has no model {self._judge['model']!r}, or the base URL is "
+                f"the judge's server has no model {self._model!r}, or the base URL is "
                 f"wrong ({self._cause(error)})"
             ) from None
         except (openai.APIError, ValueError) as error:
@@ -180,7 +184,7 @@ class LanguageModel:
                 max_retries=_RETRIES,
             )
         reply = self._client.chat.completions.create(
-            model=self._judge["model"], messages=[{"role": "user", "content": text}], **options
+            model=self._model, messages=[{"role": "user", "content": text}], **options
         )
         with self._lock:
             for name in ("prompt_tokens", "completion_tokens"):
@@ -217,7 +221,7 @@ class LanguageModel:
 
     def __repr__(self) -> str:
         return (
-            f"<judge {self._judge['model']!r}: {self.calls:,} calls, {self.prompt_tokens:,} tokens "
+            f"<judge {self._model!r}: {self.calls:,} calls, {self.prompt_tokens:,} tokens "
             f"read and {self.completion_tokens:,} written>"
         )
 

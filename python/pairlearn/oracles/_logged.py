@@ -27,7 +27,7 @@ class LoggedOracle:
     """An oracle whose answers are kept in a file. Made by `oracles.logged`."""
 
     def __init__(self, oracle: Oracle, path: PathLike) -> None:
-        self.oracle, self._judge = oracle, judge_of(oracle)
+        self.oracle, self._pairlearn_judge = oracle, judge_of(oracle)
         self._journal, self._synced_at = Journal(path, *ORACLE_LOG), 0.0
         self.__setstate__({})
         self._open()
@@ -37,7 +37,9 @@ class LoggedOracle:
         self._things: dict[Hashable, Hashable] = {}
         self._landmarks: list[Any] = []
         self._logged_judge: dict[str, str] | None = None
-        self._journal.open(self._replay, lambda: check_same_judge(self._judge, self._logged_judge))
+        self._journal.open(
+            self._replay, lambda: check_same_judge(self._pairlearn_judge, self._logged_judge)
+        )
 
     def _replay(self, record: State) -> None:
         if "landmarks" in record:
@@ -79,11 +81,11 @@ class LoggedOracle:
         records = [
             record | {"outcome": outcome.value} | ({} if chance is None else {"chance": chance})
         ]
-        if self._judge and not self._logged_judge:
-            records.insert(0, {"judge": self._judge})
+        if self._pairlearn_judge and not self._logged_judge:
+            records.insert(0, {"judge": self._pairlearn_judge})
         sync = time.monotonic() - self._synced_at > _SYNC_SECONDS
         self._journal.append(*records, sync=sync)
-        self._logged_judge = self._logged_judge or self._judge
+        self._logged_judge = self._logged_judge or self._pairlearn_judge
         if sync:
             self._synced_at = time.monotonic()
 
