@@ -7,6 +7,7 @@ from ._active import ActiveLearner, Answer, Question, SpotCheck
 from ._data.choices import Choices
 from ._data.comparisons import Comparisons
 from ._data.outcome import Outcome, Verdict
+from ._data.picks import Pick
 from ._data.reading import Reading
 from ._data.sets import Sets
 from ._data.texts import Texts
@@ -14,6 +15,7 @@ from ._io import read_choices, read_comparisons, read_items
 from ._landmarks import LandmarkComparator, MembershipComparator
 from ._loading import load
 from ._preference import BestBundle, Diagnostics, PreferenceModel
+from ._preference.lines import BestLine
 from ._search.explanation import Explanation
 from ._search.spaces import Bundles, Profiles
 from .errors import PairlearnError, PairlearnWarning
@@ -24,6 +26,7 @@ __all__ = [
     "ActiveLearner",
     "Answer",
     "BestBundle",
+    "BestLine",
     "Bundles",
     "Choices",
     "Comparisons",
@@ -34,6 +37,7 @@ __all__ = [
     "Outcome",
     "PairlearnError",
     "PairlearnWarning",
+    "Pick",
     "PreferenceModel",
     "Profiles",
     "Question",

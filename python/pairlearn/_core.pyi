@@ -140,6 +140,13 @@ def best_choice(
     bounds: Sequence[tuple[float, float]],
     seconds: float,
 ) -> tuple[list[float] | None, bool] | None: ...
+def best_line(
+    odds: NDArray[np.float32],
+    prices: Floats,
+    shoppers: tuple[Floats, Floats],
+    size: int,
+    allowance: int,
+) -> tuple[list[int], bool]: ...
 def decay(exponents: NDArray[np.float32]) -> None: ...
 
 @final

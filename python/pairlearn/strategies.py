@@ -4,10 +4,10 @@
 `ideal_point`, to fall with its distance from an unknown best point. `standardize` measures that
 distance in standard deviations of each attribute.
 
-`Informative`, `Best`, `Top` and `Random` expect wrong answers, and fit the model of
-`PreferenceModel` as they go. They have no end of their own, and ask no pair twice unless `repeats`
-is on. For bundles they take a `shape`, as `PreferenceModel` does. All but `Top` also take a space
-in place of a list.
+`Informative`, `Best`, `Top`, `Balanced` and `Random` expect wrong answers, and fit the model of
+`PreferenceModel`. They can show several things at once, have no end of their own, and ask nothing
+twice unless `repeats` is on. For bundles they take a `shape`, as `PreferenceModel` does. All but
+`Top` also take a space in place of a list.
 """
 
 from dataclasses import dataclass
@@ -18,7 +18,17 @@ from ._model.shapes import SHAPES
 from .errors import InputError
 from .features import FeatureMap, _check_auto
 
-__all__ = ["Best", "Exact", "Informative", "Random", "Sequential", "Strategy", "Top", "Voting"]
+__all__ = [
+    "Balanced",
+    "Best",
+    "Exact",
+    "Informative",
+    "Random",
+    "Sequential",
+    "Strategy",
+    "Top",
+    "Voting",
+]
 
 
 @dataclass(frozen=True)
@@ -132,5 +142,13 @@ class Top(_Bayesian):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Balanced(_Bayesian):
+    """Show each person every item or level, and every two together, about equally often.
+
+    This is the usual design of a conjoint or MaxDiff study. It does not depend on the answers.
+    """
+
+
+@dataclass(frozen=True, kw_only=True)
 class Random(_Bayesian):
-    """Ask random pairs, as a yardstick or to collect an unbiased sample."""
+    """Ask random questions, as a yardstick or to collect an unbiased sample."""

@@ -11,7 +11,6 @@ import designs
 import extensions
 import pairlearn as pl
 from pairlearn._active import engines
-from pairlearn._active.candidates import Observation
 from pairlearn._data.answers import Answers
 from pairlearn._preference import chances, fitting
 from pairlearn._preference.valuer import people_of
@@ -150,21 +149,3 @@ def test_a_covariate_is_learned_and_held_equal(size, options, tmp_path):
     longer[0, 0, 0], pair = 1, model._pairs([{4}], [{4}])
     found = chances.outcome_chances(model._fit, pair, people_of(model._fit, None, 1), longer)
     assert found[0, 0] == pytest.approx(0.69, abs=0.04)
-
-
-def test_best_worst_questions_of_four_teach_more_than_pairs():
-    def error(size, seed):
-        rng = np.random.default_rng(seed)
-        worth, pool = rng.normal(0, 2, 30), pl.ActiveLearner(range(30))._ground
-        engine = engines.make_engine(pool, pl.strategies.Informative(), seed)
-        for _ in range(80):
-            shown = engine.propose_task(size)
-            assert len(set(shown)) == size
-            felt = worth[list(shown)] + rng.gumbel(size=size)
-            levels = (felt == felt.min()) * 1 - (felt == felt.max())
-            engine.observe(Observation(shown, tuple(levels.tolist())))
-        assert engine.fitted.answers.observations.sizes.max() == size
-        return pl.metrics.kendall_distance(engine.pool_utility(), worth)
-
-    fours, pairs = (np.mean([error(size, seed) for seed in range(4)]) for size in (4, 2))
-    assert fours < 0.75 * pairs

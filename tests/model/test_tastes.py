@@ -21,10 +21,11 @@ def test_the_gradient_of_tastes_is_that_of_a_literal_posterior(with_ties):
     careless, offsets = np.array([3.0, 4.0]), rng.normal(size=n_things + 1)
     shapes = [(4, 2), (n_things + 1, 4), (n_things, width), (3 * width + rank + 4, 6)]
     basis, shared, traits, settings = (rng.normal(0, 0.4, shape) for shape in shapes)
-    means = rng.normal(-0.5, 0.2, len(settings))
+    means, variables = rng.normal(-0.5, 0.2, len(settings)), rng.normal(size=(n_people, 2))
 
     def energy(position):
-        coordinates, numbers, loadings, people = np.split(position, np.cumsum([2, 6, width * rank]))
+        ends = np.cumsum([2, 6, width * rank, width * 2])
+        coordinates, numbers, loadings, shifts, people = np.split(position, ends)
         logs, skews = np.split(settings @ numbers + means, [-width])
         spreads, rows, columns, rest = np.split(np.exp(logs), [3, 6, 8])
         gain_spread, odds, stretch, scale = rest
@@ -33,7 +34,8 @@ def test_the_gradient_of_tastes_is_that_of_a_literal_posterior(with_ties):
         total = (position[2:] ** 2).sum() / 2 + ((coordinates / scale) ** 2).sum() / 2
         for person, own in enumerate(people.reshape(n_people, -1)):
             skewed = own[rank + 1 :] + skews * (own[rank + 1 :] ** 2 - 1)
-            worths = values + traits @ (loadings @ own[:rank] + spreads * skewed)
+            shift = variables[person] @ shifts.reshape(2, width)
+            worths = values + traits @ (loadings @ own[:rank] + shift + spreads * skewed)
             worths, chance = worths * np.exp(gain_spread * own[rank] - gain_spread**2 / 2), 1.0
             for task in (2 * person, 2 * person + 1):
                 shown = worths[things[starts[task] : starts[task + 1]]]
@@ -51,11 +53,13 @@ def test_the_gradient_of_tastes_is_that_of_a_literal_posterior(with_ties):
         rows = sparse.csr_array(matrix)
         return rows.indptr.astype(np.int64), rows.indices.astype(np.int64), rows.data, rows.shape[1]
 
-    size = 2 + 6 + width * rank + n_people * (rank + 1 + width)
+    size = 2 + 6 + width * (rank + 2) + n_people * (rank + 1 + width)
     chains = _core.TasteChains(
         (starts, levels, np.array([0, 2, 4]), things, native(covariate[:, None]), LOGIT.native),
         (weights, thresholds, careless),
-        tuple(map(native, (basis, shared, traits, np.ones((n_people, width)), settings))),
+        tuple(
+            map(native, (basis, shared, traits, np.ones((n_people, width)), settings, variables))
+        ),
         (offsets, rank, means),
         rng.normal(0, 0.7, size * 8),
         0,

@@ -5,40 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice, permutations
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from .._base.types import Ints
 from .._model.marginal import Marginal
-from .engine import Pair
+from .engine import Observation, Shown
 
 # Multiplications that may be spent on allowing for open questions, which is about a millisecond.
 _EXPECTING_COST = 1_000_000
-
-
-class Observation(NamedTuple):
-    """One answer, about things that are known by their keys."""
-
-    shown: tuple[Any, ...]
-    levels: tuple[int, ...]
-    """As in `Observations`."""
-    respondent: Any = None
-    chance: float | None = None
-    """That the first of a pair is better, where the levels give only the likelier side."""
-
-    @classmethod
-    def of_pair(
-        cls, first: Any, second: Any, sign: int, respondent: Any = None, chance: float | None = None
-    ) -> Observation:
-        return cls((first, second), (-(sign > 0), -(sign < 0)), respondent, chance)
-
-    def parts(self) -> list[tuple[Observation, float]]:
-        """As answers with weights."""
-        if self.chance is None:
-            return [(self, 1.0)]
-        shares = {(-1, 0): self.chance, (0, -1): 1 - self.chance}
-        return [(Observation(self.shown, levels), each) for levels, each in shares.items() if each]
 
 
 def compared(told: list[Observation]) -> list[Any]:
@@ -78,10 +54,10 @@ class Candidates:
     def observe(self, answer: Observation) -> None:
         """An answer about other things has no effect until the next refit."""
         self.record(answer)
-        if rows := self._rows(answer.shown):
+        if not answer.took_none and (rows := self._rows(answer.shown)):
             self.marginal.update(rows, answer.levels, answer.chance)
 
-    def expecting(self, waiting: list[Pair]) -> Candidates:
+    def expecting(self, waiting: list[Shown]) -> Candidates:
         """As sure as the answers to the first open questions will make them."""
         most = 1 + _EXPECTING_COST // (len(self.keys) * (1 + self.marginal.rank))
         if not (questions := list(islice(filter(None, map(self._rows, waiting)), most))):

@@ -1,29 +1,68 @@
 """What a strategy does for an `ActiveLearner`. A thing is known here by its key."""
 
-from collections.abc import Callable, Collection, Hashable
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Hashable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from .._base.types import Floats, Ints, Signs
+from .._data.outcome import SIGN
+from .._data.picks import levels_of
+from .._study.events import Answer, TaskAnswer
 
 Pair = tuple[Any, Any]
+Shown = tuple[Any, ...]
+"""The things of one question."""
 
 OPEN = 2
 """In place of a sign, for a pair that the answers leave open."""
 
 
-class Seen(NamedTuple):
-    """The pairs that a person has had."""
+class Observation(NamedTuple):
+    """One answer."""
 
-    pairs: Collection[frozenset[Any]] = ()
+    shown: Shown
+    levels: tuple[int, ...]
+    """As in `Observations`."""
+    respondent: Any = None
+    chance: float | None = None
+    """That the first of a pair is better, where the levels give only the likelier side."""
+    took_none: bool | None = None
+    """None unless "none of these" was on offer."""
+
+    @classmethod
+    def of(cls, answer: Answer, key_of: Callable[[Any], Any], by: Hashable = None) -> Observation:
+        shown = tuple(map(key_of, answer.alternatives))
+        if isinstance(answer, TaskAnswer):
+            took_none = answer.outcome.none if answer.format.none else None
+            return cls(shown, levels_of(answer.outcome, len(shown)), by, None, took_none)
+        sign = SIGN[answer.outcome]
+        return cls(shown, (-(sign > 0), -(sign < 0)), by, answer.chance)
+
+    def parts(self) -> list[tuple[Observation, float]]:
+        """As answers with weights."""
+        if self.chance is None:
+            return [(self, 1.0)]
+        shares = {(-1, 0): self.chance, (0, -1): 1 - self.chance}
+        return [(Observation(self.shown, levels), each) for levels, each in shares.items() if each]
+
+
+class Seen(NamedTuple):
+    """The questions that a person has had."""
+
+    tasks: Collection[frozenset[Any]] = ()
     thing_of: Callable[[Any], Any] = lambda key: key
     skipped: Collection[frozenset[Any]] = ()
     """Those of them that are never asked again."""
     is_resting: Callable[[Any], bool] | None = None
     """Whether a thing is left out for now."""
+    respondent: Hashable = None
+    open: Sequence[Shown] = ()
+    """Those that wait for their answer."""
 
-    def has(self, first: Any, second: Any) -> bool:
-        things = frozenset((self.thing_of(first), self.thing_of(second)))
-        return things in self.pairs or bool(self.is_resting and any(map(self.is_resting, things)))
+    def has(self, shown: Shown) -> bool:
+        things = frozenset(map(self.thing_of, shown))
+        return things in self.tasks or bool(self.is_resting and any(map(self.is_resting, things)))
 
 
 class Engine(Protocol):
@@ -36,17 +75,10 @@ class Engine(Protocol):
 
     def reset(self) -> None: ...
 
-    def tell(
-        self,
-        first: Any,
-        second: Any,
-        sign: int,
-        respondent: Hashable = None,
-        chance: float | None = None,
-    ) -> bool:
+    def tell(self, answer: Observation) -> bool:
         """False if the answer contradicts the model."""
 
-    def propose(self, count: int, waiting: list[Pair], seen: Seen) -> list[Pair]:
+    def propose(self, count: int, waiting: list[Shown], seen: Seen) -> list[Shown]:
         """At most `count` questions besides those still `waiting` for an answer."""
 
     def overruled(self) -> Ints:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from .. import strategies
+from .._data.picks import PAIRS, TaskFormat
 from .._data.things import Table
 from .._design.maps import interpret
 from .._preference import PreferenceModel
@@ -21,7 +22,7 @@ from .acquisition import (
 )
 from .engine import Engine
 from .geometric import GeometricEngine, Geometry
-from .noisy import NoisyEngine
+from .noisy import Asking, NoisyEngine
 from .sources import source_for
 
 # Over a list, and over a space.
@@ -29,20 +30,28 @@ _ACQUISITIONS: dict[type, tuple[Acquisition, Acquisition]] = {
     strategies.Informative: (Information(), Information()),
     strategies.Best: (UpperConfidenceBound(), ExpectedBestOption()),
     strategies.Random: (Uniform(), Uniform()),
+    strategies.Balanced: (Uniform(), Uniform()),
 }
 
 
-def make_engine(pool: Pool | Region, strategy: object, seed: int) -> Engine:
+def make_engine(
+    pool: Pool | Region, strategy: object, seed: int, form: TaskFormat = PAIRS
+) -> Engine:
     if isinstance(strategy, strategies._Bayesian):
-        return _noisy_engine(pool, strategy, seed)
+        return _noisy_engine(pool, strategy, seed, form)
     if not isinstance(strategy, strategies._Geometric):
         raise InputError(
             f"strategy must be one of pairlearn.strategies, like Exact(), not {strategy!r}"
         )
+    if form != PAIRS:
+        raise InputError(
+            f"{type(strategy).__name__} asks only which of two is better: for {form}, use a "
+            "noisy strategy such as Informative() or Balanced()"
+        )
     if isinstance(pool, Region):
         raise InputError(
             f"{type(strategy).__name__} needs a list of things: over a space, use "
-            "strategies.Best(), Informative() or Random()"
+            "strategies.Best(), Informative(), Balanced() or Random()"
         )
     features = interpret(strategy.features)
     if pool.cohorts:
@@ -71,7 +80,15 @@ def acquisition_for(pool: Pool | Region, strategy: object) -> Acquisition:
     return for_space if isinstance(pool, Region) else for_list
 
 
-def _noisy_engine(pool: Pool | Region, strategy: strategies._Bayesian, seed: int) -> NoisyEngine:
+def is_dealt(strategy: object) -> bool:
+    return isinstance(strategy, strategies.Balanced)
+
+
+def _noisy_engine(
+    pool: Pool | Region, strategy: strategies._Bayesian, seed: int, form: TaskFormat
+) -> NoisyEngine:
+    if form.none and strategy.shape is not None:
+        raise InputError('shape works on pairs of things, and cannot take "none of these"')
     options = PreferenceModel(**strategy._model_options())._fit_options("auto")
     source, features = source_for(pool, options.features, seed), options.features
     if isinstance(pool, Region):
@@ -84,4 +101,5 @@ def _noisy_engine(pool: Pool | Region, strategy: strategies._Bayesian, seed: int
         if options.is_shaped:
             features.check_for_shapes(pool.things)
     acquisition = acquisition_for(pool, strategy)
-    return NoisyEngine(source, acquisition, options, seed, repeats=strategy.repeats)
+    asking = Asking(form.show, strategy.repeats, pool if is_dealt(strategy) else None)
+    return NoisyEngine(source, acquisition, options, seed, asking)

@@ -2,20 +2,20 @@
 
 from .._base.labels import listed
 from .._base.validation import warn
-from .._data.outcome import SIGN
+from .._data.picks import PAIRS, TaskFormat
 from .._study.events import Answer
 from .._study.pool import Pool
 from .._study.region import Region
 from .._study.status import Status
-from .engine import Engine
+from .engine import Engine, Observation
 from .engines import make_engine
 
 
 class Follower:
     """Answers are told late, when the engine is needed, which keeps `tell` safe from Ctrl-C."""
 
-    def __init__(self, strategy: object, seed: int) -> None:
-        self._strategy, self._seed = strategy, seed
+    def __init__(self, strategy: object, seed: int, form: TaskFormat = PAIRS) -> None:
+        self._strategy, self._seed, self._format = strategy, seed, form
         self._made: tuple[Pool | Region, Engine] | None = None
         self._n_told = self._revision = 0
         self._reported: set[Answer] = set()
@@ -23,7 +23,7 @@ class Follower:
     def engine_for(self, pool: Pool | Region) -> Engine:
         """An engine that may be behind on the answers."""
         if self._made is None or self._made[0] is not pool:
-            engine = make_engine(pool, self._strategy, self._seed)
+            engine = make_engine(pool, self._strategy, self._seed, self._format)
             self._made, self._n_told = None, 0
             self._made = pool, engine
         return self._made[1]
@@ -36,10 +36,7 @@ class Follower:
             told = 0
         misfits = []
         for event in status.counted[told:]:
-            pair = key_of(event.answer.first), key_of(event.answer.second)
-            if not engine.tell(
-                *pair, SIGN[event.answer.outcome], event.respondent, event.answer.chance
-            ):
+            if not engine.tell(Observation.of(event.answer, key_of, event.respondent)):
                 misfits.append(event.answer)
         self._revision, self._n_told = status.revision, len(status.counted)
         if misfits:

@@ -1,6 +1,5 @@
 """The engine of `Sequential`, `Exact` and `Voting`: coordinates for the Rust geometry."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -17,7 +16,7 @@ from .._design.maps import Map
 from .._study.pool import Pool
 from ..errors import InputError
 from ..strategies import _Geometric
-from .engine import OPEN, Pair, Seen
+from .engine import OPEN, Observation, Seen, Shown
 
 # A direction in which the items vary less than this, relative to the widest, is rounding error.
 _FLAT = 1e-11
@@ -149,26 +148,25 @@ class GeometricEngine:
             return _core.Ranker.centre_rule(points, lifted)
         return _core.Ranker.insertion(order, points, lifted, self._votes, self._cohorts, self._seed)
 
-    def tell(
-        self,
-        first: int,
-        second: int,
-        sign: int,
-        respondent: Hashable = None,
-        chance: float | None = None,
-    ) -> bool:
-        a, b = self._group[first], self._group[second]
+    def tell(self, answer: Observation) -> bool:
+        if len(answer.shown) > 2 or answer.took_none is not None:
+            raise InputError(
+                f"{type(self._geometry.strategy).__name__} takes only pairs, but the study has "
+                "answers to tasks of several: use strategies.Informative()"
+            )
+        (first, second), sign = answer.shown, int(np.sign(answer.levels[1] - answer.levels[0]))
+        a, b = int(self._group[first]), int(self._group[second])
         self._is_behind = True
         self._answers.append((first, second, sign))
         return sign == 0 if a == b else self._ranker.tell(a, b, sign)
 
-    def propose(self, count: int, waiting: list[Pair], seen: Seen) -> list[Pair]:
+    def propose(self, count: int, waiting: list[Shown], seen: Seen) -> list[Shown]:
         pairs = self._ranker.propose(count + len(waiting) + len(seen.skipped))
         self._is_behind = False
         if self._n_groups < len(self._group):
             pairs = [(int(self._speaker[a]), int(self._speaker[b])) for a, b in pairs]
         taken = set(map(frozenset, waiting))
-        return [pair for pair in pairs if frozenset(pair) not in taken and not seen.has(*pair)][
+        return [pair for pair in pairs if frozenset(pair) not in taken and not seen.has(pair)][
             :count
         ]
 

@@ -49,9 +49,9 @@ class Goal(ABC):
 
     @abstractmethod
     def from_space(
-        self, roamer: Roamer, drawn: Drawn, known: Words, rng: np.random.Generator
+        self, roamer: Roamer, drawn: Drawn | None, known: Words, rng: np.random.Generator
     ) -> Words:
-        """Bundles to ask about. The `known` ones keep the rules."""
+        """Bundles to ask about. The `known` keep the rules. A goal that explores needs draws."""
 
     @abstractmethod
     def settled(
@@ -72,7 +72,7 @@ class Ranking(Goal):
         return rng.choice(count, limits.CANDIDATES, replace=False)
 
     def from_space(
-        self, roamer: Roamer, drawn: Drawn, known: Words, rng: np.random.Generator
+        self, roamer: Roamer, drawn: Drawn | None, known: Words, rng: np.random.Generator
     ) -> Words:
         return roamer.random(_N_BUNDLES, rng)
 
@@ -102,9 +102,10 @@ class Optimum(Goal):
         return np.argsort(ranks, kind="stable")[: limits.CANDIDATES]
 
     def from_space(
-        self, roamer: Roamer, drawn: Drawn, known: Words, rng: np.random.Generator
+        self, roamer: Roamer, drawn: Drawn | None, known: Words, rng: np.random.Generator
     ) -> Words:
         """The best bundle met so far, each draw's own best, and neighbours of the best of those."""
+        assert drawn is not None
 
         def leader_of(bundles: Words) -> Words:
             return bundles[[drawn.utilities(bundles).mean(axis=1).argmax()]]

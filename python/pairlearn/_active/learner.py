@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import threading
 import time
 from collections.abc import Callable, Hashable, Reversible
@@ -13,10 +14,11 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 import numpy as np
 
 from .. import strategies
-from .._base.labels import distinct_labels, listed
+from .._base.labels import distinct_labels
 from .._base.progress import progress_bar
 from .._base.types import Floats, PathLike, RandomState, Signs, State
 from .._base.validation import generator, same_length, warn, whole_number
+from .._data.choices import Choices
 from .._data.comparisons import Comparisons
 from .._data.outcome import (
     SIGN,
@@ -27,6 +29,7 @@ from .._data.outcome import (
     check_oracle,
     outcome_and_chance,
 )
+from .._data.picks import PAIRS, Pick, TaskFormat
 from .._data.sets import Sets
 from .._data.texts import with_new_texts
 from .._data.things import Ids, Table, Things, as_things
@@ -35,6 +38,7 @@ from .._search.best import SECONDS, BestBundle, Search
 from .._search.explanation import Explanation, explain, find_best
 from .._search.spaces import Space
 from .._store import archive
+from .._study import tables
 from .._study.events import (
     Added,
     Answer,
@@ -48,6 +52,8 @@ from .._study.events import (
     Skipped,
     Undone,
     answer_to,
+    format_of,
+    question_about,
 )
 from .._study.log import open_log
 from .._study.pool import Pool
@@ -57,13 +63,13 @@ from .._study.study import Study, respondent_label
 from ..errors import InputError, StaleQuestionError, Unanswerable
 from ..oracles._adapters import check_same_judge, judge_of
 from . import exports
-from .asking import new_pairs
-from .engine import OPEN, Engine, Pair, PoolEngine
+from .asking import new_tasks
+from .engine import OPEN, Engine, PoolEngine, Shown
 from .engines import make_engine
 from .follower import Follower
 from .listing import Listing
-from .noisy import NoisyEngine
-from .running import Run
+from .noisy import NoisyEngine, search_of
+from .running import Run, check_takes
 from .stored import learner_parts, learner_state
 
 MAX_BATCH, MAX_SPACE_BATCH = 250_000, 5000
@@ -108,6 +114,9 @@ class ActiveLearner:
         strategy: One of `pairlearn.strategies`. None is `Informative()`, or for a space `Best()`.
         log: A file that holds every answer before `tell` returns. An existing one is resumed.
         random_state: Seeds the choice of questions. A log that exists keeps its own seed.
+        show: How many things a question shows, or all if there are fewer.
+        answer: What it asks for: "best", "best-worst" or "ranking".
+        none: Whether "none of these" is on offer.
 
     Threads may share a learner.
 
@@ -132,19 +141,24 @@ class ActiveLearner:
         *,
         log: PathLike | None = None,
         random_state: RandomState = None,
+        show: int = 2,
+        answer: str = "best",
+        none: bool = False,
     ) -> None:
         given = things if isinstance(things, Space) else _read(things)
         if strategy is None:
             strategy = strategies.Best() if isinstance(given, Space) else strategies.Informative()
         seed = int(generator(random_state).integers(2**53))
-        self._start(strategy, seed, Study([Listed(1, given)]))
+        self._start(strategy, seed, Study([Listed(1, given)]), TaskFormat.of(show, answer, none))
         if log is not None:
             self._study, self._seed = open_log(log, given, seed, self._MOST_REPLACED)
-            self._follower = Follower(strategy, self._seed)
+            self._follower = Follower(strategy, self._seed, self._format)
 
-    def _start(self, strategy: strategies.Strategy, seed: int, study: Study) -> None:
-        self._strategy, self._seed, self._study = strategy, seed, study
-        self._follower, self._lock = Follower(strategy, seed), threading.RLock()
+    def _start(
+        self, strategy: strategies.Strategy, seed: int, study: Study, form: TaskFormat
+    ) -> None:
+        self._strategy, self._seed, self._study, self._format = strategy, seed, study, form
+        self._follower, self._lock = Follower(strategy, seed, form), threading.RLock()
         self._follower.engine_for(self._ground)  # what does not suit the strategy fails here
 
     @property
@@ -203,7 +217,7 @@ class ActiveLearner:
     def ask(self, respondent: Hashable = None) -> Question | None:
         """The next question, the same until it is answered. None when nothing is left.
 
-        Each `respondent` has questions of their own, and gets no pair twice unless the strategy
+        Each `respondent` has questions of their own, and gets none twice unless the strategy
         has `repeats`.
         """
         return next(iter(self._ask(1, respondent)), None)
@@ -215,7 +229,8 @@ class ActiveLearner:
         `Sequential` has only one at a time.
         """
         k, n_things = whole_number(k, "k", least=1), self._n_things
-        k = int(min(k, max(1, n_things * (n_things - 1) / 2)))
+        if n_things < np.inf:
+            k = min(k, max(1, math.comb(int(n_things), self._format.show)))
         most = MAX_BATCH if isinstance(self._ground, Pool) else MAX_SPACE_BATCH
         if k > most and self._engine.lists_every_pair:
             raise InputError(f"a batch is limited to {most:,} questions, not {k:,}")
@@ -223,16 +238,19 @@ class ActiveLearner:
 
     def _ask(self, count: int, respondent: Hashable) -> list[Question]:
         status, respondent = self._study.status, respondent_label(respondent)
-        waiting = status.offered(status.person(respondent).waiting.values())
+        waiting = status.offered(status.person(respondent).waiting.values(), self._format)
         if count > len(waiting):
-            pairs = new_pairs(self._engine, status, respondent, count - len(waiting))
-            waiting += self._put(pairs, respondent)
+            tasks = new_tasks(self._engine, status, respondent, count - len(waiting), self._format)
+            waiting += self._put(tasks, self._format, respondent)
         return waiting[:count]
 
-    def _put(self, pairs: list[Pair], respondent: Hashable = None) -> list[Question]:
+    def _put(
+        self, tasks: list[Shown], form: TaskFormat = PAIRS, respondent: Hashable = None
+    ) -> list[Question]:
         status = self._study.status
         questions = [
-            Question(number, *pair) for number, pair in enumerate(pairs, status.last_number + 1)
+            question_about(number, things, form)
+            for number, things in enumerate(tasks, status.last_number + 1)
         ]
         if questions:
             asked = [Asked(*each, respondent) for each in enumerate(questions, status.last_id + 1)]
@@ -240,10 +258,11 @@ class ActiveLearner:
         return questions
 
     @_locked
-    def tell(self, question: Question, outcome: Outcome | float) -> None:
+    def tell(self, question: Question, outcome: Outcome | float | Pick) -> None:
         """Answer a waiting question, as the respondent whom it was put to.
 
-        A noisy strategy also takes a float: the chance, from 0 to 1, that the first is better.
+        A task of several takes a `Pick`. For a pair, a noisy strategy also takes a float: the
+        chance, from 0 to 1, that the first is better.
         With a log, the answer is on disk when this returns.
         """
         self._tell(question, outcome, None)
@@ -251,17 +270,19 @@ class ActiveLearner:
     @_locked
     def _tell(self, question: Question, outcome: object, judge: dict[str, str] | None) -> None:
         respondent, status = self._respondent_of(question), self._study.status
-        said = as_outcome_or_chance(outcome)
-        if judge is not None and not self._is_noisy:  # it cannot know what the strategy takes
-            said = outcome_and_chance(said)[0]
-        answer = answer_to(question, said if self._is_noisy else as_outcome(said))
+        said: Any = outcome
+        if format_of(question) == PAIRS and not isinstance(said, Pick):
+            said = as_outcome_or_chance(said)
+            if not self._is_noisy:  # a judge cannot know what the strategy takes
+                said = as_outcome(said) if judge is None else outcome_and_chance(said)[0]
+        answer = answer_to(question, said)
         news = [Judged(status.last_id + 1, judge)] if judge and judge != status.judge else []
         serial = status.last_id + len(news) + 1
         self._study.record(*news, Answered(serial, answer, time.time(), respondent))
 
     @_locked
     def skip(self, question: Question) -> None:
-        """Leave a waiting question unanswered. Its respondent never gets that pair again, and a
+        """Leave a waiting question unanswered. Its respondent never gets it again, and a
         thing that they keep skipping comes less and less often."""
         self._study.record(Skipped(self._study.next_id, question, self._respondent_of(question)))
 
@@ -326,7 +347,7 @@ class ActiveLearner:
 
     def run(
         self,
-        oracle: Oracle,
+        oracle: Oracle | Callable[..., Pick],
         *,
         budget: int | None = None,
         workers: int | Executor = 1,
@@ -338,7 +359,8 @@ class ActiveLearner:
         After Ctrl-C or an error, the questions in flight are waited for and their answers kept.
 
         Args:
-            oracle: It may skip a question by raising `errors.Unanswerable`.
+            oracle: It gets a question's alternatives as its arguments. It may answer any task
+                with a whole order, and skip a question by raising `errors.Unanswerable`.
             budget: It counts earlier answers too, and no skips.
             workers: A number of threads that ask at once, or an `Executor`, which is left open.
             in_flight: How many questions are out at once. By default one for each worker, or 32
@@ -347,6 +369,7 @@ class ActiveLearner:
                 default it is the budget or else the number of things, and at least 50.
         """
         check_oracle(oracle)
+        check_takes(oracle, self._format)
         with self._lock:
             has_end, judge = self._follower.engine_for(self._ground).has_end, judge_of(oracle)
             check_same_judge(judge, self._study.status.judge)
@@ -379,21 +402,12 @@ class ActiveLearner:
     def _warn_of_run(self, run: Run, budget: float, has_end: bool) -> None:
         status, done = self._study.status, self.n_questions
         if not has_end and done < budget and self._n_things > 2:
+            noun = "pair" if self._format == PAIRS else "task"
             warn(
-                f"every pair has been asked, so the run ends at {done:,} answers of {budget:,}: "
-                "give the strategy repeats=True to ask pairs again"
+                f"every {noun} has been asked, so the run ends at {done:,} answers of {budget:,}: "
+                f"give the strategy repeats=True to ask {noun}s again"
             )
-        skips = status.person(None).skips
-        if has_end and done < budget and skips.pairs and self.settled < 1:
-            warn(
-                f"skipped questions leave some of the order unproved{run.excuse}: retire the "
-                "things that cannot be judged, or use strategies.Informative()"
-            )
-        elif run.n_skips and (unjudged := skips.unjudged(status.answered)):
-            warn(
-                f"{run.about_skips}. No question about {listed(unjudged)} was answered, so its "
-                "place is a guess"
-            )
+        run.warn_of_skips(status, is_unproved=has_end and done < budget and self.settled < 1)
 
     def spot_check(self, oracle: Oracle, k: int) -> SpotCheck:
         """Ask about up to `k` random inferred pairs, to learn whether the model fits.
@@ -462,7 +476,7 @@ class ActiveLearner:
         return explain(self._search(ground, time_limit), ground.space)
 
     def _search(self, region: Region, seconds: float) -> Search:
-        return Search(cast(NoisyEngine, self._engine).fitted.posterior, region.rules, seconds)
+        return search_of(cast(NoisyEngine, self._engine), region, seconds)
 
     @_locked
     def compare(self, first: Any, second: Any) -> Signs:
@@ -493,7 +507,12 @@ class ActiveLearner:
     @_locked
     def to_comparisons(self) -> Comparisons:
         """The answers that count, with their respondents. Rows of a table are given by label."""
-        return exports.comparisons_of(self._study.status.counted, self._ground)
+        return tables.comparisons_of(self._study.status)
+
+    @_locked
+    def to_choices(self) -> Choices:
+        """As `to_comparisons`, with a row for each alternative, which suits tasks of any size."""
+        return tables.choices_of(self._study.status)
 
     @_locked
     def model(self) -> PreferenceModel:
@@ -520,7 +539,8 @@ class ActiveLearner:
     @_locked
     def save(self, path: PathLike) -> None:
         """Write the things, strategy and answers to a file that `pairlearn.load` opens."""
-        archive.write(path, self._KIND, learner_state(self._strategy, self._seed, self._study))
+        state = learner_state(self._strategy, self._seed, self._study, self._format)
+        archive.write(path, self._KIND, state)
 
     @classmethod
     def _from_state(cls, state: State) -> Self:
@@ -529,10 +549,11 @@ class ActiveLearner:
         return learner
 
     @_locked
-    def __getstate__(self) -> tuple[strategies.Strategy, int, Study]:
-        return self._strategy, self._seed, Study(self._study.events, self._study.journal)
+    def __getstate__(self) -> tuple[strategies.Strategy, int, Study, TaskFormat]:
+        study = Study(self._study.events, self._study.journal)
+        return self._strategy, self._seed, study, self._format
 
-    def __setstate__(self, state: tuple[strategies.Strategy, int, Study]) -> None:
+    def __setstate__(self, state: tuple[strategies.Strategy, int, Study, TaskFormat]) -> None:
         self._start(*state)
 
     @_locked

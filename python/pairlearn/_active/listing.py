@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -85,5 +86,6 @@ class Listing:
 
     def _among(self, questions: Iterable[Any], first: Ints, second: Ints) -> Bools:
         row_of = self.pool.row_of
-        pairs = {frozenset((row_of[each.first], row_of[each.second])) for each in questions}
+        shown = (map(row_of.__getitem__, each.alternatives) for each in questions)
+        pairs = {frozenset(pair) for each in shown for pair in combinations(each, 2)}
         return np.array([{a, b} in pairs for a, b in zip(first, second, strict=True)], dtype=bool)

@@ -1,9 +1,9 @@
 """The engine of the noisy strategies: a model of the answers, and an acquisition function."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
-from typing import Any
+from itertools import chain, islice
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,34 +13,23 @@ from .._base.validation import warn
 from .._model import agreement
 from .._preference.fitted import Fitted
 from .._preference.fitting import Options
+from .._search.best import Search
+from .._study.pool import Pool
+from .._study.region import Region
 from .acquisition import Acquisition
-from .candidates import Candidates, Observation, compared
-from .engine import OPEN, Pair, Seen
-from .sources import Source
+from .candidates import Candidates, compared
+from .dealing import dealer_for
+from .engine import OPEN, Observation, Seen, Shown
+from .proposals import grown, ranked_pairs, shuffled
+from .sources import Source, SpaceSource
 from .study_model import StudyModel
 
-# The best pair is nearly always new, so only so many are put in order at first.
-_FIRST_LOOK = 32
 
-
-def ranked_pairs(
-    acquisition: Acquisition,
-    candidates: Candidates,
-    waiting: list[Pair],
-    turns: range,
-    rng: np.random.Generator,
-) -> Iterator[Pair]:
-    """Pairs of keys, best first, for the questions at those places in the run."""
-    if len(keys := candidates.keys) < 2:
-        return
-    candidates = candidates.expecting(waiting)
-    yield from ((keys[a], keys[b]) for a, b in acquisition.urgent(candidates, turns, rng))
-    first, second = acquisition.pairs(candidates, rng)
-    scores = acquisition.score(candidates, first, second, rng)
-    is_early = scores >= np.partition(scores, rank := -min(_FIRST_LOOK, len(scores)))[rank]
-    for some in map(np.flatnonzero, (is_early, ~is_early)):
-        for at in some[np.lexsort([rng.random(len(some)), -scores[some]])]:
-            yield keys[first[at]], keys[second[at]]
+class Asking(NamedTuple):
+    show: int
+    repeats: bool
+    dealt: Pool | Region | None
+    """The things, if tasks are dealt in a balanced design."""
 
 
 class NoisyEngine:
@@ -54,10 +43,9 @@ class NoisyEngine:
         acquisition: Acquisition,
         options: Options,
         seed: int,
-        *,
-        repeats: bool,
+        asking: Asking,
     ) -> None:
-        self.source, self.acquisition, self.repeats, self._seed = source, acquisition, repeats, seed
+        self.source, self.acquisition, self._asking, self._seed = source, acquisition, asking, seed
         if acquisition.needs_model:
             options = replace(options, are_chosen=True, hyperprior=acquisition.goal.hyperprior)
         self._model = StudyModel(source, options, acquisition.goal, seed)
@@ -65,24 +53,17 @@ class NoisyEngine:
 
     def reset(self) -> None:
         self._told: list[Observation] = []
+        self._dealer = None if self._asking.dealt is None else dealer_for(self._asking.dealt)
         self._fitted: Fitted | None = None
         self._following: tuple[Candidates, int, int] | None = None
         """With how many answers there were when they were picked, and how many they have heard."""
 
-    def tell(
-        self,
-        first: Any,
-        second: Any,
-        sign: int,
-        respondent: Hashable = None,
-        chance: float | None = None,
-    ) -> bool:
-        self.observe(Observation.of_pair(first, second, sign, respondent, chance))
-        return True
-
-    def observe(self, answer: Observation) -> None:
+    def tell(self, answer: Observation) -> bool:
         self._told.append(answer)
         self._fitted = None
+        if self._dealer is not None:
+            self._dealer.note(answer.shown, answer.respondent)
+        return True
 
     def candidates(self) -> Candidates:
         # Out of reach while they learn, so that Ctrl-C cannot make them hear an answer twice.
@@ -95,45 +76,39 @@ class NoisyEngine:
         self._following = following[0], count, len(self._told)
         return following[0]
 
-    def propose(self, count: int, waiting: list[Pair], seen: Seen) -> list[Pair]:
-        if self.source.n_things < 2:
+    def propose(self, count: int, waiting: list[Shown], seen: Seen) -> list[Shown]:
+        if (size := int(min(self._asking.show, self.source.n_things))) < 2:
             return []
         rng = np.random.default_rng([self._seed, len(self._told), len(waiting)])
-        seen, taken = (
-            seen._replace(pairs=seen.skipped) if self.repeats else seen,
-            set(map(frozenset, waiting)),
-        )
-        # Random pairs, enough of them that some are new, end every list.
-        pairs = self.source.random_pairs(count + len(waiting) + len(seen.pairs), rng)
-        if self.acquisition.needs_model:
+        seen = seen._replace(tasks=seen.skipped) if self._asking.repeats else seen
+        taken, busy = set(map(frozenset, waiting)), set(chain.from_iterable(waiting))
+
+        def is_new(task: Shown) -> bool:
+            return len(key := frozenset(task)) == size and key not in taken and not seen.has(task)
+
+        def fresh(tasks: Iterator[Shown]) -> Iterator[Shown]:
+            # Random ones, enough of them that some are new, end every list.
+            at_random = self.source.random_tasks(size, count + len(taken) + len(seen.tasks), rng)
+            for task in filter(is_new, chain(tasks, at_random)):
+                taken.add(frozenset(task))
+                busy.update(task)
+                yield task
+
+        tasks: Iterator[Shown] = iter(())
+        if self._dealer is not None and self._asking.dealt is not None:
+            key_of = self._asking.dealt.key_of
+            unanswered = [*seen.open, *(tuple(map(key_of, each)) for each in seen.skipped)]
+            tasks = self._dealer.tasks(size, seen.respondent, unanswered, is_new, rng)
+        elif self.acquisition.needs_model:
+            candidates = self.candidates().expecting(waiting)
             turns = range(start := len(self._told) + len(waiting), start + count)
-            pairs = chain(
-                ranked_pairs(self.acquisition, self.candidates(), waiting, turns, rng), pairs
-            )
-
-        def fresh() -> Iterator[Pair]:
-            for a, b in pairs:
-                if a != b and (key := frozenset((a, b))) not in taken and not seen.has(a, b):
-                    taken.add(key)
-                    yield a, b
-
-        chosen = self.acquisition.batch(fresh(), count, waiting)
-        # Sides are drawn, so that the side shown first says nothing of our guess.
-        return [(a, b) if rng.random() < 0.5 else (b, a) for a, b in chosen]
-
-    def propose_task(self, size: int) -> tuple[Any, ...]:
-        """Up to `size` things to show together: the best pair, and then each time the candidate
-        whose pairs with those before score highest in all."""
-        candidates, rng = self.candidates(), np.random.default_rng([self._seed, len(self._told)])
-        turn = range(len(self._told), len(self._told) + 1)
-        pair = next(ranked_pairs(self.acquisition, candidates, [], turn, rng), ())
-        rows, everyone = [candidates.row_of[key] for key in pair], np.arange(len(candidates.keys))
-        while 0 < len(rows) < min(size, len(everyone)):
-            others = np.setdiff1d(everyone, rows)
-            pairs = np.repeat(rows, len(others)), np.tile(others, len(rows))
-            scores = self.acquisition.score(candidates, *pairs, rng).reshape(len(rows), -1)
-            rows.append(int(others[scores.sum(axis=0).argmax()]))
-        return tuple(candidates.keys[row] for row in rng.permutation(rows))
+            pairs = ranked_pairs(self.acquisition, candidates, turns, rng)
+            tasks = grown(self.acquisition, candidates, pairs, size, count, busy, rng)
+        if size == 2:
+            chosen = self.acquisition.batch(fresh(tasks), count, waiting)
+        else:
+            chosen = list(islice(fresh(tasks), count))
+        return [shuffled(task, rng) for task in chosen]
 
     @property
     def fitted(self) -> Fitted:
@@ -178,3 +153,9 @@ class NoisyEngine:
 
     def pool_utility(self) -> Floats:
         return self._utilities(self.source.keys)
+
+
+def search_of(engine: NoisyEngine, region: Region, seconds: float) -> Search:
+    """For the best of a space."""
+    assert isinstance(engine.source, SpaceSource)
+    return Search(engine.source.over_elements(engine.fitted.posterior), region.rules, seconds)

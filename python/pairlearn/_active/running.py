@@ -1,5 +1,6 @@
 """Putting a learner's questions to an oracle, one at a time or many at once."""
 
+import inspect
 import threading
 from collections import Counter
 from collections.abc import Callable, Collection
@@ -8,9 +9,12 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from .._base.validation import whole_number
-from .._data.outcome import Oracle, Unreachable
-from .._study.events import Question
+from .._base.labels import listed
+from .._base.validation import warn, whole_number
+from .._data.outcome import Unreachable
+from .._data.picks import Pick, TaskFormat
+from .._study.events import Question, format_of
+from .._study.status import Status
 from ..errors import OracleError, Unanswerable
 from ..oracles._adapters import judge_of
 
@@ -26,9 +30,20 @@ _TRIES = 2
 _GLANCE = 0.1
 
 
+def check_takes(oracle: Callable[..., Any], form: TaskFormat) -> None:
+    try:
+        if form.show > 2:
+            inspect.signature(oracle).bind(*range(form.show))
+    except TypeError:
+        raise OracleError(
+            f"a task shows {form.show} things, so the oracle must take that many arguments and "
+            "return a Pick, as those from oracles.from_function do"
+        ) from None
+
+
 @dataclass
 class Run:
-    oracle: Oracle
+    oracle: Callable[..., Any]
     ask: Callable[[int], list[Question]]
     """So many open questions, the oldest first."""
     tell: Callable[[Question, Any], None]
@@ -76,7 +91,7 @@ class Run:
     def _one_by_one(self, report: Callable[[], object]) -> None:
         """In the caller's thread, where an oracle may read the keyboard."""
         while questions := self._next(1, []):
-            self._settle(each := questions[0], partial(self.oracle, each.first, each.second))
+            self._settle(each := questions[0], partial(self.oracle, *each.alternatives))
             report()
 
     def _at_once(self, executor: Executor, count: int, report: Callable[[], object]) -> None:
@@ -101,7 +116,7 @@ class Run:
                     flying = {job: each for job, each in flying.items() if not job.cancel()}
                 elif has_room:
                     for each in self._next(count, flying.values()):
-                        flying[executor.submit(self.oracle, each.first, each.second)] = each
+                        flying[executor.submit(self.oracle, *each.alternatives)] = each
                 done = wait(flying, _GLANCE, FIRST_COMPLETED).done
                 has_room = bool(done)
                 for job in [job for job in flying if job in done]:
@@ -124,12 +139,26 @@ class Run:
             if self.n_skips > self.max_skips or (self.n_skips >= _HOPELESS and not self.n_answers):
                 raise OracleError(f"the run stops, since {self.about_skips}") from None
         else:
-            self.tell(question, said)
+            is_pick = isinstance(said, Pick)
+            self.tell(question, format_of(question).part_of(said) if is_pick else said)
             self.n_answers += 1
             held, self._held = self._held, {}
             for number, each in held.items():
                 if self._failures[number] >= _TRIES:
                     self.skip(each)
+
+    def warn_of_skips(self, status: Status, *, is_unproved: bool) -> None:
+        skips = status.person(None).skips
+        if is_unproved and skips.tasks:
+            warn(
+                f"skipped questions leave some of the order unproved{self.excuse}: retire the "
+                "things that cannot be judged, or use strategies.Informative()"
+            )
+        elif self.n_skips and (unjudged := skips.unjudged(status.answered)):
+            warn(
+                f"{self.about_skips}. No question about {listed(unjudged)} was answered, so its "
+                "place is a guess"
+            )
 
     @property
     def excuse(self) -> str:

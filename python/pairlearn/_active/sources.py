@@ -2,32 +2,38 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
 
-from .._base.types import Floats, Matrix, Words
-from .._data.sets import Sets, unpack
+from .._base.types import Floats, Ints, Matrix, Words
+from .._base.validation import is_frame
+from .._data.sets import Sets, pack, unpack
 from .._data.things import Ids, Table, Things
 from .._design.describer import Describer, spectrum_of
 from .._design.inputs import Inputs
 from .._design.maps import Map
 from .._model import limits
 from .._model.matrices import thinned
-from .._model.posterior import Posterior
+from .._model.posterior import Mapped, Posterior
 from .._search.roaming import Roamer
+from .._search.spaces import Profiles
 from .._study.pool import Pool
 from .._study.region import Region
-from .engine import Pair
-from .goals import Goal, random_pairs
+from .engine import Shown
+from .goals import Goal
+from .proposals import random_tasks
 
 # Random things that stand for all of them. They fix a prior's scale within a sixth.
 _N_TYPICAL = 24
-# A random pair is nearly always new, so a few are tried before enough to be sure.
-_FEW_PAIRS = 8
-# Rounds of random bundles that may find no new pair before a space is taken to be used up.
+# A random task is nearly always new, so a few are tried before enough to be sure.
+_FEW_TASKS = 8
+# Rounds of random bundles that may find no new task before a space is taken to be used up.
 _MAX_ROUNDS = 4
+# Times through an attribute's levels, so that each is shown about equally often and none is rare.
+_ROUNDS = 4
 # Enough rows to know how inputs vary.
 _SAMPLED_ROWS = 1000
 
@@ -57,6 +63,11 @@ class Source(ABC):
     def words(self, keys: list[Any]) -> Words:
         """For a model with a shape: those things as packed sets."""
 
+    @property
+    def n_elements(self) -> int:
+        """Of those sets."""
+        return self.inputs.width
+
     @abstractmethod
     def candidates(
         self,
@@ -68,7 +79,7 @@ class Source(ABC):
     ) -> list[Any]: ...
 
     @abstractmethod
-    def random_pairs(self, n_passed: int, rng: np.random.Generator) -> Iterator[Pair]:
+    def random_tasks(self, size: int, n_passed: int, rng: np.random.Generator) -> Iterator[Shown]:
         """More than so many distinct ones, if there are."""
 
     @abstractmethod
@@ -176,24 +187,64 @@ class ListSource(Source):
             return self._rows.tolist()
         return self._rows[goal.from_list(len(self._rows), beliefs, rng)].tolist()
 
-    def random_pairs(self, n_passed: int, rng: np.random.Generator) -> Iterator[Pair]:
-        for count in (_FEW_PAIRS, n_passed + 1):
-            first, second = (self._rows[side] for side in random_pairs(len(self._rows), count, rng))
-            yield from zip(first.tolist(), second.tolist(), strict=True)
+    def random_tasks(self, size: int, n_passed: int, rng: np.random.Generator) -> Iterator[Shown]:
+        for count in (_FEW_TASKS, n_passed + 1):
+            rows = self._rows[random_tasks(len(self._rows), size, count, rng)]
+            yield from map(tuple, rows.tolist())
 
 
 class SpaceSource(Source):
     """It makes up the things that are asked about."""
 
-    def __init__(self, region: Region, seed: int) -> None:
+    def __init__(self, region: Region, features: Map, seed: int) -> None:
+        self._features = features
         self._region, self._seed, self._roamer = region, seed, Roamer(region.rules)
         self._words: dict[Any, Words] = {}
 
     @cached_property
     def inputs(self) -> Inputs:
-        encoding = self._region.space._modelled(self._region.sets_of([]))[1]
-        width = len(encoding.names)
-        return Inputs(encoding, np.zeros(width), np.ones(width), np.zeros(width, dtype=bool))
+        if not isinstance(self._region.space, Profiles):
+            encoding, width = (
+                self._region.space._modelled(self._region.sets_of([]))[1],
+                self.n_elements,
+            )
+            return Inputs(encoding, np.zeros(width), np.ones(width), np.zeros(width, dtype=bool))
+        table, encoding = self._region.space._modelled(self._every_level)
+        return replace(self._features.inputs(table), encoding=encoding)
+
+    @property
+    def n_elements(self) -> int:
+        return len(self._region.elements)
+
+    @cached_property
+    def _attribute_of(self) -> Ints:
+        """For each level of profiles."""
+        pairs: Any = self._region.elements
+        return Ids.read([name for name, _ in pairs], "attributes").codes
+
+    @property
+    def _every_level(self) -> Sets:
+        """Profiles, allowed or not, that go through each attribute's levels in turn."""
+        counts = np.bincount(self._attribute_of)
+        columns = np.cumsum(counts) - counts + np.arange(_ROUNDS * counts.max())[:, None] % counts
+        flags = np.zeros((len(columns), self.n_elements), bool)
+        np.put_along_axis(flags, columns, True, axis=1)
+        return Sets._of(pack(flags), self._region.elements)
+
+    def over_elements(self, posterior: Posterior) -> Posterior:
+        """As a search takes it. A numeric attribute has one input for all its levels."""
+        from scipy import sparse
+
+        if not (encoding := self.inputs.encoding).numeric.any():
+            return posterior
+        attribute_of = self._attribute_of
+        counts = np.bincount(attribute_of)
+        places = np.arange(len(attribute_of)) - (np.cumsum(counts) - counts)[attribute_of]
+        starts = np.searchsorted(encoding.attribute_of, attribute_of)
+        columns = starts + places * ~encoding.numeric[starts]
+        rows = self.inputs.encode(self._region.space._modelled(self._every_level)[0], "levels")
+        entries = rows.matrix[places, columns], (np.arange(len(columns)), columns)
+        return Mapped.through(sparse.csr_array(entries), posterior)
 
     @cached_property
     def typical(self) -> list[Any]:
@@ -217,6 +268,12 @@ class SpaceSource(Source):
 
     def read(self, given: Any) -> Things:
         space = self._region.space
+        if self.inputs.encoding.numeric.any() and is_frame(given):
+            numeric = [
+                name for name, levels in self.inputs.encoding.attributes.items() if not levels
+            ]
+            if all(name in given and given[name].dtype.kind in "iuf" for name in numeric):
+                return self.inputs.encoding.read(given, "things")
         return space._modelled(space._read(given, "things", self._region.elements))[0]
 
     def candidates(
@@ -227,21 +284,29 @@ class SpaceSource(Source):
         compared: list[Any],
         rng: np.random.Generator,
     ) -> list[Any]:
-        assert posterior.drawn is not None
         known = self.words([*self.typical, *compared])
-        known = known[self._region.rules.kept_by(unpack(known, self.inputs.width))]
+        known = known[self._region.rules.kept_by(unpack(known, self.n_elements))]
         return self._keys(
             np.unique(goal.from_space(self._roamer, posterior.drawn, known, rng), axis=0)
         )
 
-    def random_pairs(self, n_passed: int, rng: np.random.Generator) -> Iterator[Pair]:
+    def random_tasks(self, size: int, n_passed: int, rng: np.random.Generator) -> Iterator[Shown]:
         listed = self._roamer.listed
-        for count in [_FEW_PAIRS] + [n_passed + 1] * (_MAX_ROUNDS if listed is None else 1):
-            bundles = self._roamer.random(2 * count + _N_TYPICAL, rng) if listed is None else listed
-            used, sides = np.unique(random_pairs(len(bundles), count, rng), return_inverse=True)
+        for count in [_FEW_TASKS] + [n_passed + 1] * (_MAX_ROUNDS if listed is None else 1):
+            wanted = size * count + _N_TYPICAL
+            bundles = self._roamer.random(wanted, rng) if listed is None else listed
+            used, rows = np.unique(
+                random_tasks(len(bundles), size, count, rng), return_inverse=True
+            )
             keys = self._keys(bundles[used])
-            yield from ((keys[a], keys[b]) for a, b in sides.reshape(2, -1).T.tolist())
+            yield from (
+                tuple(keys[row] for row in each) for each in rows.reshape(-1, size).tolist()
+            )
 
 
 def source_for(pool: Pool | Region, features: Map, seed: int) -> Source:
-    return SpaceSource(pool, seed) if isinstance(pool, Region) else ListSource(pool, features, seed)
+    return (
+        SpaceSource(pool, features, seed)
+        if isinstance(pool, Region)
+        else ListSource(pool, features, seed)
+    )

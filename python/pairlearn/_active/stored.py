@@ -4,25 +4,30 @@ from dataclasses import fields
 
 from .. import strategies
 from .._base.types import State
+from .._data.picks import PAIRS, TaskFormat
 from .._data.things import things_from_state, things_state
 from .._store import archive
 from .._study.records import event_from_record, event_record
 from .._study.study import Study
 
 
-def learner_state(strategy: strategies.Strategy, seed: int, study: Study) -> State:
+def learner_state(
+    strategy: strategies.Strategy, seed: int, study: Study, form: TaskFormat
+) -> State:
     options = {field.name: getattr(strategy, field.name) for field in fields(strategy)}
     options["features"] = archive.features_state(options["features"])
     return {
         "strategy": {"name": type(strategy).__name__, "options": options},
         "seed": seed,
+        "asks": form._asdict(),
         "events": [event_record(event, things_state) for event in study.events],
     }
 
 
-def learner_parts(state: State) -> tuple[strategies.Strategy, int, Study]:
+def learner_parts(state: State) -> tuple[strategies.Strategy, int, Study, TaskFormat]:
     kinds = {name: getattr(strategies, name) for name in strategies.__all__}
     options = dict(state["strategy"]["options"])
     options["features"] = archive.features_from_state(options["features"])
     study = Study(event_from_record(each, things_from_state) for each in state["events"])
-    return kinds[state["strategy"]["name"]](**options), int(state["seed"]), study
+    form = TaskFormat.of(**state["asks"]) if "asks" in state else PAIRS
+    return kinds[state["strategy"]["name"]](**options), int(state["seed"]), study, form

@@ -9,6 +9,7 @@ import numpy as np
 from .._base.types import Ints
 from .._data.answers import Answers, numbered_people
 from .._data.observations import Observations
+from .._data.sets import unpack
 from .._data.things import Ids
 from .._design.describer import Describer
 from .._model import limits
@@ -19,7 +20,8 @@ from .._model.spectrum import rank_for
 from .._preference.caveats import warn_if_one_sided, warn_of_lone_cells
 from .._preference.fitted import Fitted
 from .._preference.fitting import Fitting, Options, of_draws
-from .candidates import Candidates, Observation, compared
+from .candidates import Candidates, compared
+from .engine import Observation
 from .goals import Goal
 from .sources import Source
 
@@ -53,6 +55,10 @@ class StudyModel:
             additive = options.features.is_additive_for_shapes(None)
             self._tracker = Tracker(self._shape_problem, options.shape, seed, additive=additive)
 
+    @property
+    def _has_shape(self) -> bool:
+        return self._tracker is not None and self._source.inputs.encoding.kind == "sets"
+
     def last_refit(self, n_answers: int) -> int:
         """How many of the answers the questions' model is fitted to. The rest update it."""
         if self._tracker is not None:
@@ -72,6 +78,8 @@ class StudyModel:
 
     def candidates(self, told: list[Observation]) -> Candidates:
         """They know the answers up to the last refit. The rest only seed which they are."""
+        from scipy import sparse
+
         source, count = self._source, self.last_refit(len(told))
         kept, self._for_questions = self._for_questions, None  # it is large
         if kept is None or kept.told != told[:count]:
@@ -80,7 +88,11 @@ class StudyModel:
         self._for_questions, (_, posterior, describer, log_bayes_factor, known) = kept, kept
         rng = np.random.default_rng([self._seed, len(told)])
         keys = source.candidates(self._goal, posterior, describer, known, rng)
-        marginal = posterior.marginal(posterior.features(source.encoded(keys, describer)))
+        if self._tracker is None:
+            inputs = source.encoded(keys, describer)
+        else:
+            inputs = sparse.csr_array(unpack(source.words(keys), source.n_elements), dtype=float)
+        marginal = posterior.marginal(posterior.features(inputs))
         found = Candidates(
             keys, marginal, source.inputs.width + describer.n_coordinates, log_bayes_factor
         )
@@ -109,15 +121,18 @@ class StudyModel:
 
     def fitted(self, told: list[Observation]) -> Fitted:
         answers, tracker = self._answers(told, by_name=True), self._tracker
-        describer = self._describer(answers, self._options)
+        # A shape is about bundles, and knows only pairs. For the rest it only finds questions.
+        is_shaped = self._has_shape and not answers.observations.has_none
+        options = replace(self._options, is_shaped=is_shaped)
+        describer = self._describer(answers, options)
         verdicts = [each if each.chance is None else each._replace(chance=None) for each in told]
         warn_if_one_sided(_table(verdicts, compared(told), np.zeros(len(told), np.int64)))
-        if tracker is not None and len({each.respondent for each in told}) <= 1:
+        if tracker is not None and is_shaped and len({each.respondent for each in told}) <= 1:
             # One person's chains are already where a fit would have to take its own.
             draws, answers = tracker.for_results(told), answers.without_lean()
             fitted = of_draws(draws, answers, describer, self._options.shape)
         else:
-            fitting = Fitting(answers, describer, self._options, np.random.default_rng(self._seed))
+            fitting = Fitting(answers, describer, options, np.random.default_rng(self._seed))
             warn_of_lone_cells(fitted := fitting.fitted())
             if (solution := fitting.solution) is not None:
                 fitted.log_bayes_factor = partial(_log_bayes_factor, solution)
@@ -132,7 +147,7 @@ class StudyModel:
 
         source, posterior, rng = self._source, fitted.posterior, np.random.default_rng(self._seed)
         guide = posterior
-        if posterior.drawn is None and self._tracker is not None:
+        if posterior.drawn is None and self._tracker is not None and self._goal.explores:
             # Only a shaped model can roam a space, so the questions' model finds the candidates.
             guide = self._tracker.for_questions(told).posterior()
         keys = source.candidates(self._goal, guide, fitted.describer, compared(told), rng)
@@ -151,7 +166,7 @@ class StudyModel:
 
     def _answers(self, told: list[Observation], *, by_name: bool) -> Answers:
         keys, names = compared(told), tuple[Any, ...]()
-        if not told and self._tracker is None:
+        if not told and not self._has_shape:
             keys = self._source.typical
             sides, half = (
                 np.array([np.arange(len(keys)), np.roll(range(len(keys)), 1)]),
@@ -170,7 +185,7 @@ class StudyModel:
         source, keys = self._source, compared(told)
         pairs = _table(told, keys, np.zeros(len(told), np.int64)).as_pairs()
         sets, typical = source.words(keys), source.words(source.typical)
-        return ShapeProblem(sets, source.inputs.width, pairs, typical, self._options.likelihood)
+        return ShapeProblem(sets, source.n_elements, pairs, typical, self._options.likelihood)
 
 
 def _log_bayes_factor(solution: Solution) -> float:
@@ -184,9 +199,13 @@ def _table(told: list[Observation], keys: list[Any], people: Ints) -> Observatio
         parts = [(at, *part) for at, each in enumerate(told) for part in each.parts()]
         told, people = [part[1] for part in parts], people[[part[0] for part in parts]]
         weights = np.array([part[2] for part in parts])
-    things = np.array([row_of[key] for each in told for key in each.shown], np.int64)
-    levels = np.array([level for each in told for level in each.levels], np.int64)
-    tasks = np.repeat(np.arange(len(told)), [len(each.shown) for each in told])
+    things, levels, sizes = list[int](), list[int](), []
+    for each in told:
+        has_none = each.took_none is not None
+        things += [*map(row_of.__getitem__, each.shown), *[len(keys)] * has_none]
+        levels += [*each.levels, *[-bool(each.took_none)] * has_none]
+        sizes.append(len(each.shown) + has_none)
+    tasks = np.repeat(np.arange(len(told)), sizes)
     places = np.arange(len(tasks)) - np.searchsorted(tasks, tasks)
-    by_slot = things, levels, places, weights[tasks], people[tasks]
-    return Observations.of_slots(tasks, *by_slot, len(keys))
+    by_slot = np.array(things, np.int64), np.array(levels, np.int64), places, weights[tasks]
+    return Observations.of_slots(tasks, *by_slot, people[tasks], len(keys))

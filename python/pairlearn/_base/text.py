@@ -1,6 +1,7 @@
 """Users' text, made safe to show."""
 
 import math
+import re
 import unicodedata
 from typing import Any
 
@@ -34,8 +35,8 @@ def printable(text: str) -> str:
 
 
 def inert(text: str) -> str:
-    """Text that a spreadsheet will not run as a formula. Line breaks are safe in a quoted cell."""
-    text = "\n".join(map(printable, text.split("\n")))
+    """Text that a spreadsheet will not run as a formula. A cell may hold line breaks and tabs."""
+    text = re.sub(r"[^\n\t]+", lambda part: printable(part[0]), text)
     return "'" + text if _is_like_formula(text) else text
 
 

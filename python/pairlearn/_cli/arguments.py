@@ -4,16 +4,19 @@ import argparse
 from importlib.metadata import version
 from typing import Any, NoReturn
 
+from .._data.picks import ANSWERS
 from .._model.respondents import MODELS
 from .._model.shapes import SHAPES
+from .._preference.lines import OBJECTIVES
 from .._preference.standings import SCALES
 from ..errors import InputError
 from ..experiments import NAMES
-from . import commands, demo, experiment, rank, serve
+from . import commands, demo, design, experiment, rank, serve
 from . import fit as fit_command
 from .file_flags import CHOICES, DIALECT, ITEMS, PAIRS, add_file_flags, names
 
 _SERVE = "run a study in the browser"
+_DESIGN = "write balanced tasks as CSV, and say what standard errors they would give"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -79,7 +82,56 @@ def _add_judge(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _add_tasks(parser: argparse.ArgumentParser) -> None:
+    tasks = parser.add_argument_group("tasks of several, and conjoint studies")
+    tasks.add_argument(
+        "--show", type=int, metavar="N", help="things in a task (default: 2 for best, else 4)"
+    )
+    tasks.add_argument("--answer", choices=ANSWERS, default="best", help="default: best")
+    tasks.add_argument("--none", action="store_true", help="offer 'none of these'")
+    tasks.add_argument(
+        "--levels", action="store_true", help="the file has the columns attribute and level"
+    )
+    tasks.add_argument(
+        "--numeric",
+        type=names,
+        action="extend",
+        default=[],
+        metavar="A,B",
+        help="attributes to fit as numbers, such as a price",
+    )
+    tasks.add_argument(
+        "--never",
+        action="append",
+        default=[],
+        metavar="A=x,B=y",
+        help="levels that are never shown together; may be repeated",
+    )
+
+
+def _add_design(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(run=design.design, format="csv")
+    parser.add_argument("file", metavar="FILE", help="of levels or, without --levels, of items")
+    parser.add_argument("--people", type=int, required=True, metavar="N", help="a version for each")
+    parser.add_argument("--questions", type=int, metavar="N", help="for each person (default: 12)")
+    parser.add_argument("--seed", type=int, metavar="N", help="fixes the tasks")
+    _add_tasks(parser)
+    add_file_flags(parser, DIALECT | {"id"})
+
+
+def _add_best_line(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="PRODUCTS")
+    parser.add_argument("--size", type=int, required=True, metavar="N", help="products in the line")
+    parser.add_argument("--rivals", metavar="FILE", help="what else is on the market")
+    parser.add_argument("--objective", choices=OBJECTIVES, default="share", help="default: share")
+    parser.add_argument(
+        "--price", default="price", metavar="COLUMN", help="what a product earns (default: price)"
+    )
+    add_file_flags(parser, DIALECT | {"bundles", "id"})
+
+
 def _add_items(parser: argparse.ArgumentParser) -> None:
+    _add_tasks(parser)
     rules = parser.add_argument_group("rules (any of them makes it a search for the best bundle)")
     rules.add_argument("--max-cost", type=float, metavar="COST", help="the most that it may cost")
     _add_rules(rules)
@@ -99,11 +151,28 @@ def _add_items(parser: argparse.ArgumentParser) -> None:
 def _add_serve(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=serve.serve, budget=None)
     parser.add_argument("file", metavar="ITEMS")
-    parser.add_argument("--questions", type=int, metavar="N", help="for each person (default: 30)")
     parser.add_argument(
-        "--prompt", default="Which is better?", metavar="TEXT", help="the question's wording"
+        "--questions",
+        type=int,
+        metavar="N",
+        help="for each person (default: 30 pairs, or 12 tasks)",
     )
+    parser.add_argument("--prompt", metavar="TEXT", help="the question's wording")
     parser.add_argument("--completion-code", metavar="CODE", help="shown to those who finish")
+    parser.add_argument(
+        "--completion-url", metavar="URL", help="where those who finish are sent, as for Prolific"
+    )
+    parser.add_argument(
+        "--variables",
+        type=names,
+        action="extend",
+        default=[],
+        metavar="A,B",
+        help="what each person's link says of them, such as their region",
+    )
+    parser.add_argument(
+        "--no-ties", dest="ties", action="store_false", help="do not offer 'about equal'"
+    )
     parser.add_argument("--hide-labels", action="store_true", help="show items without their ids")
     parser.add_argument("--log", metavar="FILE", help="where all is kept (default: beside ITEMS)")
     parser.add_argument(
@@ -116,7 +185,7 @@ def _add_serve(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--strategy",
         choices=serve.STRATEGIES,
-        help="default: informative or, for bundles, each person's own best",
+        help="default: informative; balanced for levels; each person's own best for bundles",
     )
     parser.add_argument("--repeats", action="store_true", help="let a person get a pair again")
     parser.add_argument("--seed", type=int, metavar="N", help="seeds the choice of questions")
@@ -151,6 +220,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     fit.add_argument("-o", "--output", metavar="MODEL", help="save the model here")
     fit.add_argument("--items", metavar="FILE", help="attributes by id")
+    fit.add_argument("--people", metavar="FILE", help="respondents' variables, for subgroups")
     fit.add_argument(
         "--features",
         choices=fit_command.FEATURES,
@@ -216,6 +286,10 @@ def build_parser() -> argparse.ArgumentParser:
     of_model("importance", commands.importance, "say how much each attribute matters")
     willingness = of_model("willingness", commands.willingness, "price each attribute and level")
     willingness.add_argument("--price", default="price", metavar="NAME", help="default: price")
+    of_model("part-worths", commands.part_worths, "list each respondent's own effects")
+    subgroups = of_model("subgroups", commands.subgroups, "compare groups of respondents")
+    subgroups.add_argument("variable", metavar="VARIABLE")
+    _add_best_line(of_model("best-line", commands.best_line, "find the products to sell together"))
     of_model("respondents", commands.respondents, "list the respondents and their reliability")
     of_model("report", commands.report, "write an HTML page").add_argument("page", metavar="PAGE")
 
@@ -236,7 +310,8 @@ def build_parser() -> argparse.ArgumentParser:
     asking.add_argument(
         "--strategy",
         choices=rank.STRATEGIES,
-        help="default: best for bundles, informative for items with attributes, else exact",
+        help="default: best for bundles, balanced for levels, exact for pairs of plain items, "
+        "else informative",
     )
     asking.add_argument(
         "--repeats", action="store_true", help="let a noisy strategy ask a pair again"
@@ -251,6 +326,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_items(asking)
 
     _add_serve(subparsers.add_parser("serve", help=_SERVE, description=_SERVE))
+    _add_design(subparsers.add_parser("design", help=_DESIGN, description=_DESIGN))
 
     for name, summary in {
         "exclude": "set respondents' answers in a log aside",

@@ -96,14 +96,16 @@ class BundleStudy:
         return name_of(bundle, ", ")
 
     def sides(self, question: Question) -> list[list[str]]:
-        """What differs comes first, and what both have after it."""
-        first, second = question.first, question.second
-        only = (in_order(first - second) or ["-"], in_order(second - first) or ["-"])
-        rows = [["", "[1]", "[2]"], *(["", a, b] for a, b in zip_longest(*only, fillvalue=""))]
+        """What differs comes first, and what all have after it."""
+        shown = question.alternatives
+        common = frozenset.intersection(*shown)
+        own = [in_order(each - common) or ["-"] for each in shown]
+        rows = [["", *(f"[{place}]" for place in range(1, len(shown) + 1))]]
+        rows += [["", *each] for each in zip_longest(*own, fillvalue="")]
         if self._costs is not None:
-            rows.append(["cost", *(name_of(self._cost(side)) for side in (first, second))])
-        both = [[f"Both have: {name_of(first & second, ', ')}"]] * bool(first & second)
-        return [*rows, *both]
+            rows.append(["cost", *(name_of(self._cost(side)) for side in shown)])
+        who = "Both" if len(shown) == 2 else "All"
+        return rows + [[f"{who} have: {name_of(common, ', ')}"]] * bool(common)
 
     def report(self, learner: ActiveLearner, form: str | None, summary: dict[str, Any]) -> None:
         found = learner.explain()

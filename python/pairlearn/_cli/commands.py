@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 
 from .._active import ActiveLearner
+from .._data.choices import Choices
 from .._data.outcome import FROM_SIGN
 from .._data.sets import Sets
 from .._data.texts import Texts
-from .._data.things import Ids, Table, Things
+from .._data.things import Ids, Table, Things, as_public
 from .._io import read_items
 from .._io.cells import split_bundle
 from .._io.choices import ChoiceOptions, choices_in, open_choices
 from .._io.comparisons import read_pairs
-from .._io.items import column_names, read_products, read_texts, respelled
+from .._io.items import column_names, read_prices, read_products, read_texts, respelled
 from .._io.opening import Dialect
 from .._io.options import Options
 from .._io.sheet import key
@@ -122,7 +123,9 @@ def choose(arguments: Namespace) -> None:
         options["categorical"] = [name for name, levels in encoding.attributes.items() if levels]
     given = ChoiceOptions(**options)
     sheet = open_choices(arguments.file, given, Dialect(**options_for(Dialect, arguments)))
-    choices = choices_in(sheet, given, needs_answers=False)[None]
+    choices = (
+        sheet if isinstance(sheet, Choices) else choices_in(sheet, given, needs_answers=False)[None]
+    )
     choices._things = _respelled(choices._things, labels)
     table = choices.to_frame()
     table.insert(table.shape[1], "chance", model.choice_probability(choices), allow_duplicates=True)
@@ -148,10 +151,10 @@ def _products(model: PreferenceModel, file: str, dialect: Dialect) -> Things | N
     return products if (now - before)[:, : fitted.inputs.width].count_nonzero() else names
 
 
-def _listed_things(model: PreferenceModel, arguments: Namespace) -> Things:
+def _listed_things(model: PreferenceModel, arguments: Namespace, file: str) -> Things:
     options, (labels, of_sets) = options_for(Dialect, arguments), _known_labels(model)
-    if (things := _products(model, arguments.file, Dialect(**options))) is None:
-        names = read_items(arguments.file, id=arguments.id, attributes=[], **options).index
+    if (things := _products(model, file, Dialect(**options))) is None:
+        names = read_items(file, id=arguments.id, attributes=[], **options).index
         things = Ids.read(names, "things")
         if of_sets:
             separator = arguments.bundle_separator or "+"
@@ -161,7 +164,7 @@ def _listed_things(model: PreferenceModel, arguments: Namespace) -> Things:
 
 def shares(arguments: Namespace) -> None:
     model = _fitted_model(arguments)
-    table = model.shares(_listed_things(model, arguments), none=arguments.none)
+    table = model.shares(_listed_things(model, arguments, arguments.file), none=arguments.none)
     show(table, arguments.format, "shares")
 
 
@@ -187,7 +190,7 @@ def score(arguments: Namespace) -> None:
         things = things if things.vectors else _respelled(things.index, described)
         table = pd.DataFrame({"thing": list(things)})
     else:
-        things = _listed_things(model, arguments)
+        things = _listed_things(model, arguments, arguments.file)
         table = pd.DataFrame({"thing": pd.Series(list(things), dtype=object)})
     means, deviations = model.utility(things, return_std=True)
     table = table.assign(utility=means, **interval_columns(means, deviations, 0.95))
@@ -201,6 +204,39 @@ def importance(arguments: Namespace) -> None:
 def willingness(arguments: Namespace) -> None:
     table = _fitted_model(arguments).willingness_to_pay(arguments.price)
     show(table, arguments.format, "willingness_to_pay")
+
+
+def part_worths(arguments: Namespace) -> None:
+    table = _fitted_model(arguments).part_worths()
+    show(table.reset_index(allow_duplicates=True), arguments.format, "part_worths")
+
+
+def subgroups(arguments: Namespace) -> None:
+    show(_fitted_model(arguments).subgroups(arguments.variable), arguments.format, "subgroups")
+
+
+def best_line(arguments: Namespace) -> None:
+    import pandas as pd
+
+    model, objective, price = _fitted_model(arguments), arguments.objective, None
+    products = _listed_things(model, arguments, arguments.file)
+    rivals = arguments.rivals and _listed_things(model, arguments, arguments.rivals)
+    if objective == "revenue":
+        dialect = Dialect(**options_for(Dialect, arguments))
+        price = read_prices(arguments.file, dialect, arguments.price)
+    line = model.best_line(
+        products, arguments.size, rivals=rivals, objective=objective, price=price
+    )
+    table = pd.DataFrame({"product": pd.Series(line.products, dtype=object)})
+    if isinstance(products, Table) and len(products.row_of) == len(products):
+        chosen = products[[products.row_of[each] for each in line.products]]
+        table = pd.concat([table, as_public(chosen).reset_index(drop=True)], axis=1)
+    summary = {"objective": objective, "value": line.value, "proved": line.proved}
+    show(table, arguments.format, "products", summary)
+    if arguments.format != "json":
+        value = f"{line.value:,.4g} a person" if objective == "revenue" else f"{line.value:.1%}"
+        proof = "No other line does better." if line.proved else "It is the best found, not proved."
+        (say if arguments.format else print)(f"{objective.capitalize()}: {value}. {proof}")
 
 
 def respondents(arguments: Namespace) -> None:

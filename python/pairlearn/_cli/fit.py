@@ -14,6 +14,7 @@ from .._data.choices import Choices
 from .._data.comparisons import Comparisons
 from .._io import read_items
 from .._io.answers import read_answers
+from .._io.items import read_people
 from .._io.opening import Dialect
 from .._io.rows import Each
 from .._io.sheet import key
@@ -44,7 +45,9 @@ _LONGEST_NAME = 40
 
 
 class _Result:
-    def __init__(self, data: Comparisons | Choices, items: Any, arguments: Namespace) -> None:
+    def __init__(
+        self, data: Comparisons | Choices, items: Any, people: Any, arguments: Namespace
+    ) -> None:
         self._data, self._arguments = data, arguments
         self.model = PreferenceModel(
             features=FEATURES[arguments.features],
@@ -53,7 +56,7 @@ class _Result:
             prior_scale=arguments.prior_scale,
             respondents=arguments.respondent_model,
             n_jobs=arguments.jobs,
-        ).fit(data, items=items)
+        ).fit(data, items=items, people=people)
         self._answers = self.model._fitted.answers
         self.name = "ranking" if summary.is_ranking(self.model) else "effects"
         if arguments.scale == "elo" and self.name != "ranking":
@@ -84,6 +87,8 @@ class _Result:
             flagged = people.index[people["flagged"]]
             notes.append(f"respondents: {len(people):,}, model: {model.respondent_model_}")
             notes += [f"flagged as careless: {listed(flagged, 10)}"] * bool(len(flagged))
+            variables = model._fitted.variables
+            notes += [f"variables for subgroups: {listed(variables, 10)}"] * bool(variables)
         elif self._data.reading is not None:
             unused = [name for name, role in self._data.reading.roles.items() if role == "unused"]
             hints = [name for name in unused if key(name) in _PERHAPS_PEOPLE][:1]
@@ -94,8 +99,7 @@ class _Result:
             notes.append(f"first side's advantage: {model.first_advantage_:.3f}")
         if ties := self._answers.observations.n_ties:
             notes.append(f"ties: {ties:,.10g} (if 0.5 is an even share of wins, use --no-ties)")
-        spots = summary.weak_spots(model)
-        return notes + ([] if spots is None else repr(spots).split("\n"))
+        return notes + summary.weak_lines(model)
 
     def record(self) -> dict[str, Any]:
         model = self.model
@@ -116,7 +120,7 @@ class _Result:
 
 def fit(arguments: Namespace) -> None:
     for output in (arguments.output, arguments.report):
-        refuse_to_replace(output, arguments.file, arguments.items)
+        refuse_to_replace(output, arguments.file, arguments.items, arguments.people)
     if arguments.report is not None and arguments.report == arguments.output:
         raise InputError("the model and the report need a file each")
     parts = _read(arguments)
@@ -125,10 +129,15 @@ def fit(arguments: Namespace) -> None:
         items = items_for(list(parts.values()), arguments)
     elif arguments.items is not None:
         items = read_items(arguments.items, decimal=arguments.decimal, encoding=arguments.encoding)
+    people = None
+    if arguments.people is not None:
+        people = read_people(
+            arguments.people, Dialect(encoding=arguments.encoding), arguments.respondent
+        )
     results: dict[Hashable, _Result] = {}
     for number, (name, data) in enumerate(parts.items(), 1):
         try:
-            results[name] = result = _Result(data, items, arguments)
+            results[name] = result = _Result(data, items, people, arguments)
         except InputError as error:
             raise error if name is None else InputError(f"for {name!r}: {error}") from None
         if arguments.output is not None:

@@ -83,13 +83,14 @@ def wrapped(text: str, width: int) -> list[str]:
 
 
 def side_by_side(rows: list[list[str]], width: int) -> list[str]:
-    """Rows of a heading and two sides, each wrapped to its share of the width."""
+    """Rows of a heading and the sides, each wrapped to its share of the width."""
     heads = min(max(wcwidth.width(printable(row[0])) for row in rows), width // 4)
-    shares = heads, *[(width - heads - 4) // 2] * 2
+    count = len(rows[0]) - 1
+    shares = heads, *[(width - heads) // count - 2] * count
     lines = [
         list(line) for row in rows for line in zip_longest(*map(wrapped, row, shares), fillvalue="")
     ]
-    return aligned(lines, [False] * 3)
+    return aligned(lines, [False] * (count + 1))
 
 
 def csv_cell(cell: Any) -> Any:

@@ -1,7 +1,6 @@
 """`rank`: ask a person in the terminal."""
 
 import math
-import shutil
 from argparse import Namespace
 from collections.abc import Callable
 from functools import partial
@@ -11,52 +10,33 @@ from .. import strategies
 from .._active import ActiveLearner, Question
 from .._base.text import name_of
 from .._base.validation import whole_number
-from .._data.outcome import Outcome
+from .._data.picks import PAIRS
 from .._data.things import holds_vectors
 from .._io import read_items
+from .._io.items import written_cells
+from .._io.opening import Dialect
 from ..errors import InputError
 from .bundles import BundleStudy, has_rules, read_elements
+from .interview import MOST_KEYS, FileLearner, interview
 from .judge import Judge
-from .keys import END, keyboard
-from .output import options_for, refuse_to_replace, say, show, side_by_side, wrapped
+from .keys import keyboard
+from .output import options_for, refuse_to_replace, say, show
+from .tasks import ProfileStudy, has_levels, note_change_of_format, task_format
 from .texts import embedded, listed_texts
 
 STRATEGIES: dict[str, Callable[..., strategies.Strategy]] = {
     "informative": strategies.Informative,
     "exact": strategies.Exact,
     "best": strategies.Best,
-}
-_ANSWERS = {
-    "1": Outcome.FIRST,
-    "left": Outcome.FIRST,
-    "2": Outcome.SECOND,
-    "right": Outcome.SECOND,
-    "t": Outcome.TIE,
-    "=": Outcome.TIE,
+    "balanced": strategies.Balanced,
 }
 # With an embedding, this many put about five pairs in six in the right order.
 _QUESTIONS_A_TEXT = 2
-_INDENT = "  "
-_QUIT = ("q", END)
-
-
-class _FileLearner(ActiveLearner):
-    """The log lies beside its file, so any thing in common shows that they belong together."""
-
-    _MOST_REPLACED = 1.0
-    respondent: str | None = None
-
-    @property
-    def n_own(self) -> int:
-        """The answers of whoever sits at the terminal."""
-        return self._study.status.person(self.respondent).n_answers
-
-    def undo_own(self) -> None:
-        self._undo_last(self._study.status.person(self.respondent).replies)
 
 
 class _ListStudy:
-    def __init__(self, items: Any) -> None:
+    def __init__(self, items: Any, written: Any = None) -> None:
+        self._written = written or {}
         self._items = items[[name for name in items if not holds_vectors(items[name])]]
         self.things, width = items if items.shape[1] else items.index, items.shape[1]
         self.default_strategy = "informative" if width else "exact"
@@ -68,15 +48,18 @@ class _ListStudy:
         elif width:
             self.n_questions = min(self.n_questions, 20 + 10 * width)
 
+    def _cell(self, thing: Any, name: Any) -> str:
+        return self._written.get(thing, {}).get(str(name)) or name_of(self._items[name][thing])
+
     def sides(self, question: Question) -> list[list[str]]:
-        sides = question.first, question.second
-        return [["", f"[1] {sides[0]}", f"[2] {sides[1]}"]] + [
-            [str(name), *(f"    {name_of(column[side])}" for side in sides)]
-            for name, column in self._items.items()
+        shown = question.alternatives
+        return [["", *(f"[{place}] {each}" for place, each in enumerate(shown, 1))]] + [
+            [str(name), *(f"    {self._cell(each, name)}" for each in shown)]
+            for name in self._items
         ]
 
     def describe(self, thing: Any) -> str:
-        cells = [f"{name}: {name_of(column[thing])}" for name, column in self._items.items()]
+        cells = [f"{name}: {self._cell(thing, name)}" for name in self._items]
         if not cells and self._are_numbered:
             raise InputError("the items are only numbers, so the judge would have nothing to read")
         return "\n".join([str(thing), *cells])
@@ -119,17 +102,29 @@ def make_strategy(
         return kind(repeats=arguments.repeats, shape=arguments.shape)
     if has_rules(arguments):
         raise InputError("bundles need --strategy best or informative: exact needs a list")
+    if arguments.levels:
+        raise InputError("levels need --strategy balanced, best or informative: exact needs a list")
     if arguments.repeats:
         raise InputError("--repeats needs --strategy informative or best: exact asks a pair once")
     return kind()
 
 
-def _study(arguments: Namespace) -> BundleStudy | _ListStudy:
+def cells_of(items: Any, arguments: Namespace) -> Any:
+    """As they were written. Only numbers can have lost anything."""
+    if items.select_dtypes("number").columns.empty:
+        return {}
+    return written_cells(arguments.file, Dialect(**options_for(Dialect, arguments)), arguments.id)
+
+
+def _study(arguments: Namespace) -> BundleStudy | ProfileStudy | _ListStudy:
+    if has_levels(arguments):
+        return ProfileStudy(arguments)
     if arguments.text is not None:
         return _TextStudy(arguments)
     if has_rules(arguments):
         return BundleStudy(read_elements(arguments), arguments)
-    return _ListStudy(read_items(arguments.file, **options_for(read_items, arguments)))
+    items = read_items(arguments.file, **options_for(read_items, arguments))
+    return _ListStudy(items, cells_of(items, arguments))
 
 
 def rank(arguments: Namespace) -> int:
@@ -138,19 +133,28 @@ def rank(arguments: Namespace) -> int:
     refuse_to_replace(log, arguments.file)
     if arguments.top is not None and (arguments.strategy or is_search):
         raise InputError("--top is a strategy for a list: leave out --strategy and any rules")
+    form = task_format(arguments)
+    if form != PAIRS and arguments.judge is not None:
+        raise InputError("--judge compares two at a time: leave out --show, --answer and --none")
+    if form.show > MOST_KEYS:
+        raise InputError(f"the terminal shows at most {MOST_KEYS} at once, a key for each")
     judge, study = Judge.of(arguments), _study(arguments)
     name = arguments.strategy or study.default_strategy
-    expects_noise = arguments.repeats or judge or arguments.top is not None
+    expects_noise = arguments.repeats or judge or arguments.top is not None or form != PAIRS
     if name == "exact" and expects_noise and not arguments.strategy:
         name = "informative"
     budget = None if name == "exact" else study.n_questions
+    if budget and not arguments.levels:  # a task of several says more than a pair
+        budget = math.ceil(2 * budget / form.show)
     if arguments.budget is not None:
         budget = whole_number(arguments.budget, "--budget")
     kind = STRATEGIES[name]
     if arguments.top is not None:
         kind = partial(strategies.Top, whole_number(arguments.top, "--top", least=1))
     strategy = make_strategy(kind, arguments)
-    with _FileLearner(study.things, strategy, log=log, random_state=arguments.seed) as learner:
+    options: Any = {"log": log, "random_state": arguments.seed} | form._asdict()
+    with FileLearner(study.things, strategy, **options) as learner:
+        note_change_of_format(learner._study.status, form)
         learner.respondent = arguments.respondent or None
         if name == "exact":
             say("This sorts exactly and trusts every answer.")
@@ -160,7 +164,7 @@ def rank(arguments: Namespace) -> int:
         try:
             if judge is None:
                 with keyboard() as next_key:
-                    finished = _interview(learner, study.sides, budget, next_key)
+                    finished = interview(learner, study.sides, budget, next_key)
             else:
                 judge.answer(learner, budget, study.describe)
                 finished = True
@@ -179,7 +183,8 @@ def rank(arguments: Namespace) -> int:
         ):
             say("Only one bundle keeps the rules, so there is nothing to ask.")
         elif finished:
-            more = "" if name == "exact" else " Every pair has been asked; --repeats asks again."
+            noun = "pair" if form == PAIRS else "task"
+            more = "" if name == "exact" else f" Every {noun} has been asked; --repeats asks again."
             more = (
                 " A higher --budget asks more."
                 if learner.ask(learner.respondent) is not None
@@ -201,44 +206,3 @@ def rank(arguments: Namespace) -> int:
 
 def _answers(learner: ActiveLearner) -> str:
     return f"{learner.n_questions} answer{'s' * (learner.n_questions != 1)}"
-
-
-def _interview(
-    learner: _FileLearner,
-    sides: Callable[[Question], list[list[str]]],
-    budget: int | None,
-    next_key: Callable[[], str],
-) -> bool:
-    """Returns False if the person quit."""
-    while (budget is None or learner.n_own < budget) and (
-        question := learner.ask(learner.respondent)
-    ):
-        _present(learner, sides(question), budget)
-        while (key := next_key().lower()) not in (*_ANSWERS, "u", *_QUIT):
-            pass
-        if key in _QUIT:
-            return False
-        if key != "u":
-            learner.tell(question, _ANSWERS[key])
-            say(f"  {_ANSWERS[key]}")
-        elif learner.n_own:
-            learner.undo_own()
-            say("  undone")
-        else:
-            say("  nothing to undo")
-    return True
-
-
-def _present(learner: _FileLearner, rows: list[list[str]], budget: int | None) -> None:
-    """A row is a heading and a cell for each side, or else one line of text."""
-    total = "" if budget is None else f" of {budget}"
-    say()
-    say(
-        f"Question {learner.n_own + 1}{total} ({math.floor(100 * learner.settled)}% "
-        "settled). Which is better?"
-    )
-    width = shutil.get_terminal_size().columns - len(_INDENT)
-    notes = [line for row in rows if len(row) == 1 for line in wrapped(row[0], width)]
-    for line in side_by_side([row for row in rows if len(row) > 1], width) + notes:
-        say(_INDENT + line)
-    say("1 first, 2 second, t tie, u undo, q quit")

@@ -2,6 +2,8 @@
 
 import importlib.util
 import json
+import math
+import re
 from argparse import Namespace
 from typing import Any
 
@@ -9,6 +11,7 @@ from .. import strategies
 from .._base.files import as_path
 from .._base.text import printable
 from .._base.validation import generator, whole_number
+from .._data.picks import TaskFormat
 from .._data.things import Table
 from .._io import read_items
 from .._web.settings import Settings
@@ -16,6 +19,14 @@ from ..errors import InputError, PairlearnError
 from . import rank
 from .bundles import BundleStudy, has_rules, read_elements
 from .output import options_for, refuse_to_replace, say
+from .tasks import (
+    N_TASKS,
+    has_levels,
+    note_change_of_format,
+    prompt_for,
+    read_profiles,
+    task_format,
+)
 from .texts import embedded, listed_texts
 
 STRATEGIES = rank.STRATEGIES | {"random": strategies.Random}
@@ -27,26 +38,38 @@ _ANY_HOST = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}
 def serve(arguments: Namespace) -> None:
     if not all(map(importlib.util.find_spec, ("starlette", "uvicorn", "jinja2"))):
         raise PairlearnError("serve needs the 'web' extra: pip install 'pairlearn[web]'")
-    from .._web.serving import Server, listening
+    from .._web.listener import Listener
+    from .._web.serving import Server
 
-    is_search = has_rules(arguments)
+    is_search, form = has_rules(arguments), task_format(arguments)
     log = arguments.log or f"{arguments.file}.{'bundle-' * is_search}study.jsonl"
     refuse_to_replace(log, arguments.file)
-    things, usual = _read(arguments, is_search)
-    name = arguments.strategy or ("best" if is_search else "informative")
+    things, written, usual = _read(arguments, form)
+    name = "balanced" if arguments.levels else "best" if is_search else "informative"
     asked = usual if arguments.questions is None else arguments.questions
     settings = Settings(
-        rank.make_strategy(STRATEGIES[name], arguments),
+        rank.make_strategy(STRATEGIES[arguments.strategy or name], arguments),
+        form,
         whole_number(asked, "--questions", least=1),
-        arguments.prompt,
+        prompt_for(form) if arguments.prompt is None else arguments.prompt,
+        arguments.ties,
+        tuple(dict.fromkeys(arguments.variables)),
         arguments.completion_code,
+        _checked_url(arguments.completion_url),
     )
     seed = int(generator(arguments.seed).integers(2**53))
-    with listening(arguments.host, whole_number(arguments.port, "--port", most=65535)) as listener:
-        folder = as_path(arguments.file).parent
+    with Listener(arguments.host, whole_number(arguments.port, "--port", most=65535)) as listener:
         server = Server(
-            things, as_path(log), seed, settings, folder=folder, hides_labels=arguments.hide_labels
+            things,
+            as_path(log),
+            seed,
+            settings,
+            listener,
+            folder=as_path(arguments.file).parent,
+            written=written,
+            hides_labels=arguments.hide_labels,
         )
+        note_change_of_format(server.status, form)
         host = _ANY_HOST.get(arguments.host, arguments.host)
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         links = {
@@ -56,23 +79,33 @@ def serve(arguments: Namespace) -> None:
             "key": server.keys.key,
             "owner_key": server.keys.owner_key,
         }
-        server.run(listener, lambda: _announce(links, log, server.n_answers, arguments))
+        server.run(lambda: _announce(links, log, len(server.status.answered), arguments))
 
 
-def _read(arguments: Namespace, is_search: bool) -> tuple[Any, int]:
-    """Also the usual number of questions."""
+def _checked_url(url: str | None) -> str | None:
+    if url is not None and not re.fullmatch(r"https?://[^\s/]+\S*", url, re.IGNORECASE):
+        raise InputError(f"--completion-url must start with https:// or http://, not {url!r}")
+    return url
+
+
+def _read(arguments: Namespace, form: TaskFormat) -> tuple[Any, Any, int]:
+    """Also the items' cells as they were written, and the usual number of questions."""
+    written = {}
+    if has_levels(arguments):
+        return read_profiles(arguments), {}, N_TASKS
     if arguments.text is not None:
         table = embedded(listed_texts(arguments), arguments).as_items()
-    elif is_search:
+    elif has_rules(arguments):
         study = BundleStudy(read_elements(arguments), arguments)
-        return study.things, study.n_questions
+        return study.things, {}, study.n_questions
     else:
         items = read_items(arguments.file, **options_for(read_items, arguments))
-        table = Table.read(items, "items")
+        table, written = Table.read(items, "items"), rank.cells_of(items, arguments)
     if len(table) < 2:
         raise InputError(f"{arguments.file} has one item, and a question needs two")
-    n_pairs = _N_QUESTIONS if arguments.repeats else len(table) * (len(table) - 1) // 2
-    return table if table.columns or table.vectors else table.index, min(_N_QUESTIONS, n_pairs)
+    usual = _N_QUESTIONS if form.show == 2 else N_TASKS
+    n_tasks = usual if arguments.repeats else max(1, math.comb(len(table), form.show))
+    return table if table.columns or table.vectors else table.index, written, min(usual, n_tasks)
 
 
 def _announce(links: dict[str, str], log: str, n_answers: int, arguments: Namespace) -> None:
@@ -81,6 +114,8 @@ def _announce(links: dict[str, str], log: str, n_answers: int, arguments: Namesp
         return
     print(f"For respondents: {printable(links['respondent_url'])}")
     print(f"For you alone:   {printable(links['owner_url'])}", flush=True)
+    if arguments.variables:
+        say(f"Add each person's variables to their link, as in &{arguments.variables[0]}=VALUE.")
     if arguments.host in _ANY_HOST:
         say("From another device, put this machine's own address in the links.")
     say(f"Answers so far: {n_answers:,}, in {log}. Ctrl-C stops; run this again to go on.")

@@ -14,6 +14,7 @@ from ..errors import InputError
 from .levels import levels_of, places_of
 from .reading import Reading
 from .things import Ids, Table, Things, as_public, as_things, read_ids
+from .variables import Variables
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -79,6 +80,7 @@ class Choices:
             self._levels = levels_of(self._tasks, *answers, self._complain)
         self._check_tasks()
         self._reading: Reading | None = None
+        self._variables: Variables = {}
 
     def _columns(self) -> dict[str, Any]:
         return {
@@ -127,7 +129,9 @@ class Choices:
         """Some of the rows, by a slice, row numbers or a mask."""
         rows = np.atleast_1d(np.arange(len(self))[rows])
         given = {name: each[rows] for name, each in self._columns().items() if each is not None}
-        return Choices(self._things[self._rows[rows]], self._labels[rows], **given)
+        data = Choices(self._things[self._rows[rows]], self._labels[rows], **given)
+        data._variables = self._variables
+        return data
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each alternative, in the long layout that `read_choices` takes."""

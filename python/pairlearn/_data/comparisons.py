@@ -17,6 +17,7 @@ from .origin import Origin
 from .outcome import SIGN
 from .reading import Reading
 from .things import Ids, Table, as_public, as_things, joined, kind_of, read_ids
+from .variables import Variables
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -78,6 +79,7 @@ class Comparisons:
             same_length(first=a, respondents=self._respondents)
         self._reading: Reading | None = None
         self._origin: Origin | None = None
+        self._variables: Variables = {}
         if isinstance(self._sides, Ids):
             codes = self._sides.codes
             for row in np.flatnonzero(codes[: len(a)] == codes[len(a) :])[:1]:
@@ -202,6 +204,7 @@ class Comparisons:
             first, second, shares, weights=weights, respondents=by, ties=self._halves_are_ties
         )
         data._origin = None if self._origin is None else self._origin[rows]
+        data._variables = self._variables
         return data
 
     def to_frame(self) -> pd.DataFrame:

@@ -16,6 +16,8 @@ MAX_SHOWN, MAX_ORDERED = 10_000, 20_000_000
 
 WIN, TIE = (-1, 0), (0, 0)
 """The levels of a pair."""
+OPT_OUT = 1 << 30
+"""The level of a "none of these" that was on offer for the first pick alone, and lost it."""
 _WHOLE = ("starts", "things", "levels", "places", "people")
 
 
@@ -55,6 +57,7 @@ class Observations:
         n_things: int,
     ) -> Observations:
         """Every argument but the last has an entry for each slot, in any order."""
+        levels = _with_opt_outs(tasks, levels, things == n_things)
         order = np.lexsort([levels, tasks, people])
         starts = np.r_[np.flatnonzero(np.diff(tasks[order], prepend=-1)), len(order)]
         firsts = order[starts[:-1]]
@@ -148,7 +151,7 @@ class Observations:
 
     def turned(self, tasks: Bools) -> Observations:
         """With the order reversed in those tasks."""
-        levels = np.where(tasks[self.task_of], -self.levels, self.levels)
+        levels = np.where(tasks[self.task_of] & (self.levels != OPT_OUT), -self.levels, self.levels)
         slots = np.lexsort([levels, self.task_of])
         return replace(self._rearranged(self.starts, slots, slice(None)), levels=levels[slots])
 
@@ -298,3 +301,17 @@ class Observations:
         columns: State = state | whole
         found = cls(**columns, n_things=n_things)
         return found[np.arange(len(found))]  # parts that do not fit together fail here
+
+
+def _with_opt_outs(tasks: Ints, levels: Ints, is_none: Bools) -> Ints:
+    """Where "none of these" is only ever picked first, whoever passes it over goes on to name the
+    worst, or to rank, among the things alone."""
+    if not is_none.any():
+        return levels
+    tops = np.zeros(tasks.max() + 1, np.int64)
+    np.minimum.at(tops, tasks, levels)
+    if (is_none & ~np.isin(levels, (0, OPT_OUT)) & (levels != tops[tasks])).any():
+        return levels
+    n_worst, n_left = (np.bincount(tasks, ~is_none & each) for each in (levels > 0, levels == 0))
+    goes_on = (tops < 0) & ((n_worst > 0) | (n_left == 0))
+    return np.where(is_none & (levels == 0) & goes_on[tasks], OPT_OUT, levels)

@@ -44,7 +44,10 @@ def read_answers(
             f"the options {min(only_pairs)}= and {only_choices[0]}= are for different layouts"
         )
     if only_choices:
-        return choices.choices_in(choices.open_choices(source, of_choices, dialect), of_choices)
+        opened = choices.open_choices(source, of_choices, dialect)
+        return (
+            choices.choices_in(opened, of_choices) if isinstance(opened, Sheet) else {None: opened}
+        )
     sheet = open_source(
         source, of_pairs, dialect, ties, lambda row: choices.is_header(row, of_choices)
     )

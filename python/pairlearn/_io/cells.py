@@ -4,12 +4,12 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Hashable
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from .._base.labels import listed, plain
+from .._base.numbers import number_in
 from .._base.text import from_inert
 from .._base.types import Bools, Floats
 from .._base.validation import warn
@@ -23,15 +23,21 @@ NEVER_CALCULATED = "#UNCALCULATED!"
 _ERRORS = {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"}
 _NO_NUMBER = {"", "na", "n/a", "#n/a", "nan", "null", "-", "\u2013", "?", "."}
 
-_SIGNS = "[$¢£¤¥฿₠-₿＄￡￥]"  # noqa: RUF001
-_SYMBOLS = re.compile(
-    rf"^[A-Z]{{0,3}}{_SIGNS}\s*|(?<=^-)[A-Z]{{0,3}}{_SIGNS}|\s*(?:[A-Z]{{0,3}}{_SIGNS}|%)$"
-)
 _CODE = re.compile(r"0\d+")
 _WITH_UNIT = re.compile(
     r"(?:[A-Z]{3} |(?:Rs|Rp|RM|Fr|kr|zł)\.? ?)?[-+]?\d[\d.,]*\s*[^\d\s.,+-]*\d?"
 )
-_GROUPING = " '\u2019\u202f"
+# A designed attribute has no more.
+_MOST_LEVELS = 20
+
+
+class Formatted(float):
+    """A workbook's number that shows with a currency, a unit or fixed decimals."""
+
+    shown: str
+
+    def __str__(self) -> str:
+        return as_text(float(self))
 
 
 class Percent(float):
@@ -39,15 +45,6 @@ class Percent(float):
 
     def __str__(self) -> str:
         return f"{self:.15g}%"
-
-
-def _number_pattern(mark: str, other: str) -> re.Pattern[str]:
-    whole = rf"\d+|[1-9]\d{{0,2}}(?:[{other}{_GROUPING}]\d{{3}})+"
-    return re.compile(rf"[-+]?(?:(?:{whole})(?:\{mark}\d*)?|\{mark}\d+)(?:[eE][-+]?\d+)?", re.ASCII)
-
-
-_NUMBERS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
-_TO_PLAIN = {mark: str.maketrans(mark, ".", other + _GROUPING) for mark, other in (".,", ",.")}
 
 
 def filled(sheet: Sheet, index: int) -> Ids | Floats:
@@ -97,6 +94,14 @@ def names(sheet: Sheet, index: int, *, allow_blank: bool = False) -> Ids:
     if len(rows) and not are_essays and sheet.separator is not None:
         warn(f"{sheet.place(rows[0])}: a name runs over several lines. Is a quote left open?")
     return column.relabelled(as_name) if sheet.is_file else column
+
+
+def written(sheet: Sheet, index: int) -> list[str]:
+    """A column that was loaded as text, as people see it."""
+    column = filled(sheet, index)
+    assert isinstance(column, Ids)
+    texts = [x.shown if isinstance(x, Formatted) else str(as_name(x)) for x in column.labels]
+    return [texts[code] for code in column.codes.tolist()]
 
 
 def as_name(cell: Any) -> Any:
@@ -153,21 +158,13 @@ def hint_at_bundles(sheet: Sheet, labels: Collection[Hashable]) -> None:
             return
 
 
-def _number(cell: Any, mark: str) -> float:
-    """NaN unless the cell is a number when `mark` is the decimal mark."""
-    if isinstance(cell, Real) or (isinstance(cell, str) and cell.isascii() and cell.isdigit()):
-        return float(cell)
-    text = _SYMBOLS.sub("", str(cell).replace("\u2212", "-"))
-    return float(text.translate(_TO_PLAIN[mark])) if _NUMBERS[mark].fullmatch(text) else np.nan
-
-
 def is_number(cell: Any) -> bool:
-    return not all(np.isnan(_number(cell, mark)) for mark in ".,")
+    return not all(np.isnan(number_in(cell, mark)) for mark in ".,")
 
 
 def _readings(column: Ids) -> Floats:
     """Each distinct cell as a number with a decimal point, and with a decimal comma."""
-    return np.array([[_number(cell, mark) for cell in column.labels] for mark in ".,"])
+    return np.array([[number_in(cell, mark) for cell in column.labels] for mark in ".,"])
 
 
 def _only_mark(readings: Floats) -> str | None:
@@ -228,7 +225,7 @@ def attributes(
     columns = [filled(sheet, index) for index in indices]
     is_named = any(index in categorical for index in indices)
     share = np.mean([_share_numeric(column) for column in columns])
-    if share > 0.5 and not is_named:
+    if share > 0.5 and not is_named and not _has_worded_level(columns):
         return [
             numbers(sheet, index, ". If the column holds categories, name it in categorical=")
             for index in indices
@@ -244,6 +241,21 @@ def attributes(
     return list(levels)
 
 
+def _has_worded_level(columns: list[Ids | Floats]) -> bool:
+    """Whether a few values, such as Free, $5 and $10, come as evenly as a design's levels do. A
+    slip is rare."""
+    counts = Counter[Any]()
+    for column in columns:
+        if not isinstance(column, Ids) or len(column.labels) > _MOST_LEVELS:
+            return False
+        counts.update(dict(zip(column.labels, np.bincount(column.codes).tolist(), strict=False)))
+    words = [cell for cell, count in counts.items() if count and not is_number(cell)]
+    least = max(2, counts.total() / len(counts) / 2)
+    return bool(words) and all(
+        counts[cell] >= least and str(cell).casefold() not in _NO_NUMBER for cell in words
+    )
+
+
 def _towards_numbers(labels: set[str]) -> str | None:
     """What keeps levels that look like numbers from being read as them. Two levels say as much
     as two numbers would."""
@@ -251,6 +263,9 @@ def _towards_numbers(labels: set[str]) -> str | None:
     are_numbers = all(map(is_number, stated))
     if are_numbers and stated and stated != labels:
         return f"fill in the cells that say {listed(sorted(labels - stated))}"
+    words = sorted(label for label in stated if not is_number(label))
+    if 0 < 2 * len(words) < len(stated):
+        return f"put a number for {listed(words)}"
     if len(stated) > 2 and are_numbers:
         return "remove the leading zeros"
     if len(stated) > 2 and all(map(_WITH_UNIT.fullmatch, stated)):

@@ -9,9 +9,11 @@ from typing import Any
 
 from .._base.files import as_path
 from .._base.validation import flag
+from .._data.choices import Choices
 from .._data.comparisons import Comparisons
 from .._data.reading import Reading
 from .._data.things import Ids, Table, Things
+from ..errors import InputError
 from . import cells, logs, preflib, sources, spellings
 from .delimited import Expected
 from .guesses import drop_wrong_guesses
@@ -24,6 +26,7 @@ from .pairs import Built, build_pairs
 from .roles import decide, note_roles
 from .rows import parts
 from .sheet import Sheet, key
+from .variables import variables_in
 
 # Roles whose cells are names, however much they look like numbers.
 _TEXT = ("winner", "loser", "first", "second", "outcome", "chosen", "respondent", "ties")
@@ -95,9 +98,9 @@ def read_comparisons(
     dialect = Dialect(separator, decimal, encoding, header_line, sheet)
     ties = None if ties is None else flag(ties, "ties")
     opened = open_source(source, options, dialect, ties)
-    return (
-        opened if isinstance(opened, Comparisons) else comparisons_in(opened, options, ties)[None]
-    )
+    if isinstance(opened, Choices):
+        raise InputError(f"{source} holds answers to tasks of several: use read_choices")
+    return comparisons_in(opened, options, ties)[None] if isinstance(opened, Sheet) else opened
 
 
 def open_source(
@@ -106,7 +109,7 @@ def open_source(
     dialect: Dialect,
     ties: bool | None,
     is_other_header: Callable[[list[str]], bool] = lambda _: False,
-) -> Comparisons | Sheet:
+) -> Comparisons | Choices | Sheet:
     """A format with a fixed layout is read at once."""
     content = None
     if isinstance(source, str | os.PathLike):
@@ -116,7 +119,8 @@ def open_source(
             return _with_ties(preflib.read_preflib(path, dialect.encoding), ties)
         if logs.OPENING.match(content := sources.read_bytes(path)):
             _check_fixed_layout(path, "a log", options, dialect)
-            return _with_ties(logs.read_log(content, path), ties)
+            data = logs.read_log(content, path)
+            return _with_ties(data, ties) if isinstance(data, Comparisons) else data
     return _open(source, options, dialect, content, is_other_header)
 
 
@@ -125,7 +129,7 @@ def comparisons_in(
 ) -> dict[Hashable, Comparisons]:
     """By the name of each part: see `rows.parts`."""
     found, all_roles = {}, dict[str, str]()
-    for name, built, roles, respondents in _build(sheet, options, need_outcome=True):
+    for name, part, built, roles, respondents in _build(sheet, options, need_outcome=True):
         if isinstance(built.first, Table) and isinstance(built.second, Table):
             warn_of_leaks(sheet.name, built.first, built.second, built.first_wins)
         found[name] = data = Comparisons(
@@ -137,6 +141,7 @@ def comparisons_in(
             ties=built.ties if ties is None else ties,
         )
         data._origin, data._reading = built.origin, Reading(sheet.n_rows, all_roles, sheet.skipped)
+        data._variables = {} if respondents is None else variables_in(part, roles)
         note_roles(all_roles, roles)
     return found
 
@@ -146,7 +151,7 @@ def read_pairs(
 ) -> tuple[Things, Things, Ids | None]:
     """The two sides of a file that need not say who won, and who is to answer."""
     sheet = _open(source, options, dialect, None, lambda _: False)
-    _, built, _, respondents = next(_build(sheet, options, need_outcome=False))
+    *_, built, _, respondents = next(_build(sheet, options, need_outcome=False))
     return built.first, built.second, respondents
 
 
@@ -185,13 +190,13 @@ def _open(
 
 def _build(
     sheet: Sheet, options: Options, *, need_outcome: bool
-) -> Iterator[tuple[Hashable, Built, dict[str, str], Ids | None]]:
-    """For each part its name, its pairs, each column's role, and who answered."""
+) -> Iterator[tuple[Hashable, Sheet, Built, dict[str, str], Ids | None]]:
+    """For each part its name, its rows, its pairs, each column's role, and who answered."""
     if options.matrix:
         options.uses_only(
             ("matrix", "bundle_separator"), sheet.name, "a matrix", strict=options.given
         )
-        yield None, *build_matrix(sheet, options), None
+        yield None, sheet, *build_matrix(sheet, options), None
         return
     decided = decide(sheet, options, need_outcome=need_outcome)
     texts = [index for option, index in decided.columns.items() if option in _TEXT]
@@ -206,4 +211,4 @@ def _build(
         if (index := roles.columns.get("respondent")) is not None:
             respondents = cells.names(part, index, allow_blank=True)
             respondents = respondents if built.rows is None else respondents[built.rows]
-        yield name, built, roles.by_column(part), respondents
+        yield name, part, built, roles.by_column(part), respondents

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import warnings
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,7 @@ from . import cells
 from .delimited import Expected
 from .opening import Dialect, open_sheet
 from .sheet import Sheet, blanks, cell_at, key, matches
+from .spellings import RESPONDENTS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -147,6 +149,23 @@ def read_texts(
     return pd.DataFrame({name: pd.Series(each, dtype=object) for name, each in found.items()})
 
 
+def written_cells(source: Any, dialect: Dialect, id: Hashable) -> dict[Hashable, dict[str, str]]:
+    """By id and column, the cells of a file of items as its owner wrote them."""
+    with warnings.catch_warnings(action="ignore"):  # `read_items` has given them
+        table = _open(source, dialect, id)
+        at = _usual_id_column(table) if id is None else table.require(id, "id")
+        table.load(range(len(table.header)))
+        ids = cells.names(table, at)
+        columns = {
+            str(label): cells.written(table, index)
+            for index, label in enumerate(table.header)
+            if not cells.gaps(table.columns[index]).any()
+        }
+    return {
+        label: {name: each[row] for name, each in columns.items()} for row, label in enumerate(ids)
+    }
+
+
 def column_names(source: Any, dialect: Dialect, id: Hashable) -> list[Hashable]:
     return _open(source, dialect, id).header
 
@@ -192,6 +211,25 @@ def _usual_id_column(table: Sheet) -> int:
     return table.find("id", "name") or 0
 
 
+def read_people(source: Any, dialect: Dialect, respondent: Hashable) -> pd.DataFrame:
+    """Respondents' variables as text, indexed by the column that names them, or else the first."""
+    import pandas as pd
+
+    names = [*filter(None, [respondent]), *RESPONDENTS, "id", "name"]
+    wanted = set(map(key, names))
+    sheet = open_sheet(source, dialect, Expected(lambda row: bool(wanted & set(map(key, row)))))
+    sheet.load(range(len(sheet.header)))
+    ids = cells.names(sheet, at := sheet.find(*names) or 0)
+    for row in np.setdiff1d(np.arange(len(ids)), np.unique(ids.codes, return_index=True)[1])[:1]:
+        raise sheet.error(row, f"the respondent {cell_at(ids, row)!r} is there twice")
+    columns = {
+        label: list(cells.names(sheet, index, allow_blank=True))
+        for index, label in enumerate(sheet.header)
+        if index != at
+    }
+    return pd.DataFrame(columns, pd.Index(list(ids), name="respondent"), dtype=object)
+
+
 def read_products(
     source: Any, dialect: Dialect, attributes: dict[Hashable, Any], *, may_be_blank: bool
 ) -> Table:
@@ -213,6 +251,12 @@ def read_products(
         found[label] = respelled(column, spelled) if isinstance(column, Ids) else column
     names = cells.names(sheet, named[0]) if named else Ids.read(np.arange(len(sheet)) + 1, "rows")
     return Table(found, names, named=True)
+
+
+def read_prices(source: Any, dialect: Dialect, column: Hashable) -> Floats:
+    sheet = open_sheet(source, dialect, Expected(lambda row: key(column) in map(key, row)))
+    sheet.load()
+    return cells.numbers(sheet, sheet.require(column, "price"))
 
 
 def respelled(names: Ids, spelled: dict[str, Any]) -> Ids:

@@ -1,19 +1,22 @@
-"""pairlearn's own logs as comparisons. The file is only read, so a study may still be running."""
+"""pairlearn's own logs as answers. The file is only read, so a study may still be running."""
 
 import json
 import re
+from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
 
 from .._base.labels import from_json
 from .._base.types import State
+from .._data.choices import Choices
 from .._data.comparisons import Comparisons
-from .._data.outcome import outcome_and_chance, said_in, share_of
+from .._data.outcome import said_in, share_of
 from .._data.reading import Reading
 from .._data.things import Ids, Things, as_things
 from .._store import v1
 from .._store.archive import check_format
-from .._study import log
+from .._study import log, tables
+from .._study.events import Answer, Question, answer_to
 from .._study.records import event_from_record
 from .._study.region import Region
 from .._study.status import Status
@@ -25,12 +28,43 @@ _VERSIONS = {log.FORMAT: log.VERSION, ORACLE_LOG[0]: ORACLE_LOG[1]}
 _Lines = dict[int, State]
 
 
-def read_log(content: bytes, path: Path) -> Comparisons:
-    """A row is an answer. Things with attributes are known by their ids."""
+def read_log(content: bytes, path: Path) -> Comparisons | Choices:
+    """Pairs, unless it has tasks of several. Things with attributes are known by their ids."""
+    status, kept, reading = _read(content, path)
+    data = tables.choices_of(status) if tables.has_tasks(status.counted) else _pairs(kept, status)
+    data._reading = reading
+    return data
+
+
+def read_log_of_choices(content: bytes, path: Path) -> Choices:
+    status, _, reading = _read(content, path)
+    if not status.counted:
+        raise InputError(f"{path} is a log of pairs: use read_comparisons")
+    data = tables.choices_of(status)
+    data._reading = reading
+    return data
+
+
+def _pairs(kept: list[tuple[Answer, Hashable]], status: Status) -> Comparisons:
+    answers, by = zip(*kept, strict=True)
+    first, second = [each.first for each in answers], [each.second for each in answers]
+    shares = [share_of(each.outcome, each.chance) for each in answers]
+    sides = _things(first, status), _things(second, status)
+    data = Comparisons(*sides, shares, respondents=list(by) if set(by) != {""} else None)
+    data._variables = tables.variables_of(status)
+    return data
+
+
+def _is_answer(record: State) -> bool:
+    return "outcome" in record or "pick" in record
+
+
+def _read(content: bytes, path: Path) -> tuple[Status, list[tuple[Answer, Hashable]], Reading]:
+    """The status stays empty for an oracle's log, or one of version 1."""
     status = Status()
     try:
         records, torn = _records(content, path)
-        answers = {line: record for line, record in records.items() if "outcome" in record}
+        answers = {line: record for line, record in records.items() if _is_answer(record)}
         header, standing = records[1], answers
         if header["format"] == log.FORMAT:
             is_old = header["version"] == 1
@@ -40,28 +74,27 @@ def read_log(content: bytes, path: Path) -> Comparisons:
             for line, each in standing.items()
             if status.person(from_json(each.get("respondent"))).is_excluded
         ]
-        kept = (
-            [standing[line] for line in sorted(standing.keys() - set(aside))]
-            if aside
-            else list(standing.values())
-        )
-        sides = [[from_json(each[side]) for each in kept] for side in ("first", "second")]
-        shares = [share_of(*outcome_and_chance(said_in(each))) for each in kept]
-        by = [from_json(each.get("respondent", "")) for each in kept]
+        if status.answered:
+            kept = [
+                (x.answer, "" if x.respondent is None else x.respondent) for x in status.counted
+            ]
+        else:
+            kept = [(_answer(each), "") for each in standing.values()]
     except FileFormatError:
         raise
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise FileFormatError(f"{path} is damaged ({error!r})") from error
     if not kept:
         raise InputError(f"{path} holds no answers{' that are not excluded' if aside else ' yet'}")
-    first, second = (_things(side, status) for side in sides)
-    data = Comparisons(first, second, shares, respondents=by if set(by) != {""} else None)
     skipped = {"undone or repeated": sorted(answers.keys() - standing.keys()), "cut short": torn}
     skipped["by excluded respondents"] = aside
-    data._reading = Reading(
-        len(answers) + len(torn), {}, {why: at for why, at in skipped.items() if at}
-    )
-    return data
+    skipped = {why: at for why, at in skipped.items() if at}
+    return status, kept, Reading(len(answers) + len(torn), {}, skipped)
+
+
+def _answer(record: State) -> Answer:
+    question = Question(0, from_json(record["first"]), from_json(record["second"]))
+    return answer_to(question, said_in(record))
 
 
 def _records(content: bytes, path: Path) -> tuple[_Lines, list[int]]:
@@ -88,7 +121,7 @@ def _standing(records: _Lines, status: Status) -> _Lines:
     for record in events.values():
         status.apply(event_from_record(record))
     ids = {event.id for event in status.answered}
-    return {line: each for line, each in events.items() if "outcome" in each and each["id"] in ids}
+    return {line: each for line, each in events.items() if _is_answer(each) and each["id"] in ids}
 
 
 def _standing_in_v1(records: _Lines) -> _Lines:

@@ -10,7 +10,7 @@ from typing import Any
 from .._base.validation import warn
 from ..errors import FileFormatError, InputError, PairlearnError
 from . import sources
-from .cells import NEVER_CALCULATED, Percent
+from .cells import NEVER_CALCULATED, Formatted, Percent
 
 MAX_CELLS = 20_000_000
 
@@ -77,7 +77,22 @@ def _value(cell: Any) -> Any:
         r'"[^"]*"|\\.', "", cell.number_format or ""
     ):
         return Percent(f"{100 * cell.value:.15g}")
+    if type(cell.value) in (int, float) and cell.number_format != "General":
+        return _formatted(cell.value, cell.number_format or "")
     return "" if cell.value is None else cell.value
+
+
+def _formatted(value: float, number_format: str) -> float:
+    """Only where the format loses no digit."""
+    plain = re.sub(r'[_*].|\[\$([^\]-]*)[^\]]*\]|\[[^\]]*\]|["\\]', r"\1", number_format)
+    if not (parts := re.fullmatch(r"([^#0]*)(#,##)?0(?:\.(0+))?([^#0]*)", plain.split(";")[0])):
+        return value
+    before, grouped, decimals, after = parts.groups("")
+    if not 0 <= value < 2**53 or round(value, len(decimals)) != value:
+        return value
+    found = Formatted(value)
+    found.shown = f"{before}{value:{',' * bool(grouped)}.{len(decimals)}f}{after}".strip()
+    return found
 
 
 def _mark_formulas(worksheet: Any, rows: list[list[Any]], unvalued: set[tuple[int, int]]) -> None:

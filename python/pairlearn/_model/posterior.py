@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from statistics import NormalDist
 from typing import Any, NamedTuple, cast
@@ -198,6 +198,21 @@ class Sampled(Posterior):
     def weight_draws(self) -> Floats:
         offsets = self.covariance.loadings[:, : self.width] * np.sqrt(self.width)
         return self.weights[:, None] + offsets
+
+
+@dataclass(eq=False)
+class Mapped(Posterior):
+    """Over other inputs, which a matrix takes to the posterior's own."""
+
+    mapping: Matrix = None
+
+    def features(self, inputs: Matrix) -> Matrix:
+        return super().features(inputs @ self.mapping)
+
+    @classmethod
+    def through(cls, mapping: Matrix, posterior: Posterior) -> Mapped:
+        parts = {each.name: getattr(posterior, each.name) for each in fields(Posterior)}
+        return cls(**parts, mapping=mapping)
 
 
 def interval_columns(means: Floats, deviations: Floats, level: float) -> dict[str, Any]:

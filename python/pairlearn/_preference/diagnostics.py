@@ -12,7 +12,7 @@ from .._data.observations import Observations
 from .._data.things import Table, Things
 from .._model.agreement import beat_graph, circles
 
-_MAX_CYCLES = 20
+_MAX_CYCLES, _LONGEST_SHOWN = 20, 6
 
 
 @dataclass(frozen=True, repr=False)
@@ -60,9 +60,7 @@ class Diagnostics:
                 f"uncontradicted answers that the ranking goes against: {self.overruled:,}"
             )
         lines += about_lean(self.lean)
-        lines += [
-            "cycle: " + " > ".join(map(repr, [*cycle, cycle[0]])) for cycle in self.cycles[:3]
-        ]
+        lines += [f"cycle: {_circle(cycle)}" for cycle in self.cycles[:3]]
         lines = lines or ["no separate groups, one-sided records or cycles"]
         if self.r_hat is not None:
             lines.append(
@@ -70,6 +68,11 @@ class Diagnostics:
                 f"least {self.effective_sample_size:,.0f}"
             )
         return "\n".join(lines)
+
+
+def _circle(things: list[Any]) -> str:
+    names, n_more = list(map(repr, things[:_LONGEST_SHOWN])), len(things) - _LONGEST_SHOWN
+    return " > ".join([*names, *[f"{n_more:,} more"] * (n_more > 0), names[0]])
 
 
 def about_lean(lean: float) -> list[str]:

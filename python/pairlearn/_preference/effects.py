@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._base.types import Floats, Matrix
+from .._base.types import Floats, Ints, Matrix
 from .._data.covariates import LEAN, kind_of
 from .._model.matrices import dense, thinned
 from .._model.posterior import interval_columns
@@ -94,10 +94,34 @@ def _effects_of_array(fitted: Fitted) -> tuple[Floats, Floats] | None:
     return posterior.mean(slopes), np.sqrt(posterior.variance(slopes))
 
 
-def _additive_effects(fitted: Fitted) -> tuple[Floats, Floats]:
+def main_effects(fitted: Fitted, weights: Floats) -> Floats:
+    """By column of the inputs, for each column of weights."""
+    if fitted.posterior.prior.is_sparse:
+        return over_the_average(fitted, _unit_features(fitted) @ weights)
+    return Contrasts(fitted).main @ weights
+
+
+def over_the_average(fitted: Fitted, worths: Floats) -> Floats:
+    """With each level's, or id's, measured from the average one of its attribute."""
+    shares, leads = np.ravel(fitted.training_inputs.mean(axis=0)), np.array(worths, np.float64)
+    for levels in _levels(fitted):
+        leads[levels] -= shares[levels] @ leads[levels]
+    return leads
+
+
+def _levels(fitted: Fitted) -> Iterator[Ints]:
+    """The columns of each category."""
+    encoding = fitted.inputs.encoding
+    if encoding.kind != "sets":
+        for attribute in np.unique(encoding.attribute_of[~encoding.numeric]):
+            yield np.flatnonzero(encoding.attribute_of == attribute)
+
+
+def _unit_features(fitted: Fitted) -> Matrix:
+    """What each column of the inputs adds, under an additive model."""
     from scipy import sparse
 
-    encoding, posterior, width = fitted.inputs.encoding, fitted.posterior, fitted.inputs.width
+    posterior, width = fitted.posterior, fitted.inputs.width
     alone, parts = sparse.eye_array(width, fitted.training_inputs.shape[1], format="csr"), []
     for term in posterior.prior.terms:
         if isinstance(term, Size):  # what the last member of a compared set adds, on average
@@ -106,12 +130,13 @@ def _additive_effects(fitted: Fitted) -> tuple[Floats, Floats]:
             parts.append(sparse.csr_array(np.tile(step, (width, 1))))
         else:
             parts.append(term(alone))
-    units = sparse.hstack(parts, format="csr")
+    return sparse.hstack(parts, format="csr")
+
+
+def _additive_effects(fitted: Fitted) -> tuple[Floats, Floats]:
+    posterior, units = fitted.posterior, _unit_features(fitted)
     means, variances = posterior.mean(units), posterior.variance(units)
-    for attribute in (
-        np.unique(encoding.attribute_of[~encoding.numeric]) if encoding.kind != "sets" else []
-    ):
-        levels = np.flatnonzero(encoding.attribute_of == attribute)
+    for levels in _levels(fitted):
         average = fitted.average_features[levels] @ units[levels]
         means[levels] -= posterior.mean(average)
         variances[levels] = posterior.variance(units[levels], average)
@@ -187,8 +212,7 @@ class Contrasts:
         leads, left = (roots[:, None] * (each[first] - each[second]) for each in (rows, left))
         found = _ridge(leads, left, _UNTESTED)
         shares = inputs.mean(axis=0)
-        for attribute in np.unique(encoding.attribute_of[~encoding.numeric]):
-            levels = encoding.attribute_of == attribute
+        for levels in _levels(fitted):
             found[levels] -= shares[levels] @ (found + self._averaged)[levels]
         return found
 

@@ -16,6 +16,7 @@ from .._data.answers import Answers
 from .._data.covariates import LEAN, settings_of_places
 from .._data.reading import Reading
 from .._data.things import Table, Things, distinct
+from .._data.variables import Variables, variables_from_state, variables_state
 from .._design.describer import Describer, attributes_of
 from .._design.encoding import Encoded, is_constant
 from .._design.inputs import Inputs
@@ -63,6 +64,7 @@ class Fitted:
     evidence: dict[str, float]
     respondents: Respondents
     reading: Reading | None = None
+    variables: Variables = field(default_factory=dict)
     log_bayes_factor: Callable[[], float] = field(default=partial(float, "inf"))
     """Over answers that are coin flips, where a learner measured that. It is not stored."""
 
@@ -101,7 +103,7 @@ class Fitted:
         for label, values in self.numbers_of(batch.things).items():
             low, high = self._usual_ranges.get(label, (-np.inf, np.inf))
             if len(outside := values[(values < low) | (values > high)]):
-                seen = self._ordinary_numbers[label]
+                seen = self.ordinary_numbers[label]
                 warn(
                     f"{name}: {listed([label])} is {outside[0]:.10g}, outside the range that was "
                     f"compared ({seen.min():.6g} to {seen.max():.6g}), so its worth "
@@ -118,7 +120,7 @@ class Fitted:
         return {label: each for label, each in columns if isinstance(each, np.ndarray)}
 
     @cached_property
-    def _ordinary_numbers(self) -> dict[Hashable, Floats]:
+    def ordinary_numbers(self) -> dict[Hashable, Floats]:
         shown = {
             label: each[~np.isnan(each)] for label, each in self.numbers_of(self.things).items()
         }
@@ -128,7 +130,7 @@ class Fitted:
     def _usual_ranges(self) -> dict[Hashable, tuple[float, float]]:
         return {
             label: usual_range(each)
-            for label, each in self._ordinary_numbers.items()
+            for label, each in self.ordinary_numbers.items()
             if len(each) and not is_constant(each)
         }
 
@@ -277,6 +279,7 @@ class Fitted:
             "evidence": self.evidence,
             "respondents": self.respondents.state(),
             "reading": None if self.reading is None else asdict(self.reading),
+            "variables": variables_state(self.variables),
         }
 
     @classmethod
@@ -289,6 +292,7 @@ class Fitted:
             state["evidence"],
             Respondents.from_state(state["respondents"]),
             None if state["reading"] is None else Reading(**state["reading"]),
+            variables_from_state(state.get("variables", [])),
         )
         # Parts that do not fit together fail here, and not in the middle of later work.
         features = fitted.posterior.features(fitted.training_inputs[:1])

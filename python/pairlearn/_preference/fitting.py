@@ -2,18 +2,20 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+from .._base.types import Floats
 from .._base.validation import warn
 from .._data.answers import Answers
 from .._data.choices import Choices
 from .._data.comparisons import Comparisons
 from .._data.covariates import LEAN
 from .._data.observations import Observations
-from .._data.sets import Sets, pack
+from .._data.sets import Sets
 from .._data.things import Table
+from .._data.variables import read_people
 from .._design.describer import Describer, attributes_of, read_items, spectrum_of
 from .._design.factory import TermFactory
 from .._design.families import ModelFamily
@@ -58,16 +60,23 @@ class Options:
 
 
 def fit(
-    data: Comparisons | Choices, items: Any, options: Options, rng: np.random.Generator
+    data: Comparisons | Choices,
+    items: Any,
+    options: Options,
+    rng: np.random.Generator,
+    people: Any = None,
 ) -> Fitted:
     answers = Answers.of(data, options.covariates)
+    variables = data._variables | (
+        {} if people is None else read_people(people, answers.respondents)
+    )
     _check(answers, options)
     if items is None and isinstance(answers.things, Table) and answers.things.are_texts:
         items, answers = answers.things, replace(answers, things=answers.things.index.compact())
     answers = replace(answers, things=options.features.taken(answers.things))
     describer = _describe(answers, items, options)
     fitted = Fitting(answers, describer, options, rng).fitted()
-    fitted.reading = data.reading
+    fitted.reading, fitted.variables = data.reading, variables
     warn_of_fit(fitted)
     return fitted
 
@@ -169,6 +178,14 @@ class Fitting:
         self.solution = judged.solution
         return Fitted(answers, self._describer, *parts)
 
+    def with_tastes_by(self, variables: Floats) -> Fitted:
+        """Where a person's mean taste is a regression on their row."""
+        selection, tasks = self.selection(), self._unweighted.observations
+        settings = "tastes", self._rng, self._options.n_jobs, variables
+        judged = judge(selection.solution, tasks, self._attributes, *settings)
+        parts = judged.posterior, selection.name, selection.evidence, judged.respondents
+        return Fitted(self._answers, self._describer, *parts)
+
     def _warn_of_limits(self, selection: Selection, solution: Solution) -> None:
         if (caveat := self._family.caveat(selection)) is not None:
             warn(caveat)
@@ -243,9 +260,7 @@ class Fitting:
         return self._of_draws(draws, respondents)
 
     def _shape_problem(self, pairs: Observations) -> shapes.ShapeProblem:
-        things = self._answers.things
-        # A profile is the set of its levels.
-        words = things._words if isinstance(things, Sets) else pack(self._matrix.toarray() > 0)
+        words = cast(Sets, self._answers.things)._words
         typical, width = thinned(words, _TYPICAL_SETS), self._matrix.shape[1]
         return shapes.ShapeProblem(words, width, pairs, typical, self._options.likelihood)
 

@@ -29,10 +29,11 @@ from .._search.spaces import Bundles
 from .._store.learner import Learner
 from ..errors import InputError
 from ..features import FeatureMap, _check_auto
-from . import chances, fitting, market, standings, summary
+from . import chances, fitting, lines, market, part_worths, standings, summary
 from .diagnostics import Diagnostics, names_of
 from .effects import effects_table
 from .fitted import Batch, Fitted
+from .lines import BestLine
 from .standings import SCALES
 from .validation import HeldOut, cross_validate
 from .valuer import NEWCOMER, people_of, valuer_for
@@ -91,20 +92,21 @@ class PreferenceModel(Learner[Fitted]):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, data: Comparisons | Choices, *, items: Any = None) -> Self:
-        """Learn from `data`. For answers about ids, `items` may give attributes by id."""
+    def fit(self, data: Comparisons | Choices, *, items: Any = None, people: Any = None) -> Self:
+        """Learn from `data`. For answers about ids, `items` may give attributes by id. `people` is
+        a DataFrame of variables for `subgroups`, indexed by respondent."""
         if not isinstance(data, Comparisons | Choices):
             raise InputError(
                 f"data must be Comparisons or Choices, not {type(data).__name__}: see "
                 "read_comparisons and read_choices"
             )
-        self._fit = self._fitted_to(data, items, self.respondents)
+        options = self._fit_options(self.respondents)
+        self._fit = fitting.fit(data, items, options, self._generator(), people)
         return self
 
-    def _fitted_to(self, data: Comparisons | Choices, items: Any, respondents: str) -> Fitted:
+    def _generator(self) -> np.random.Generator:
         # Sampling only approximates, so an unseeded fit need not vary.
-        rng = generator(0 if self.random_state is None else self.random_state)
-        return fitting.fit(data, items, self._fit_options(respondents), rng)
+        return generator(0 if self.random_state is None else self.random_state)
 
     def _fit_options(self, respondents: str) -> fitting.Options:
         _check_auto(self.features)
@@ -304,6 +306,51 @@ class PreferenceModel(Learner[Fitted]):
         """
         return market.importance_table(self._fitted, _level(level))
 
+    def part_worths(self) -> pd.DataFrame:
+        """Each respondent's own `effects()`, with a row for each and a column for each term.
+
+        Interactions are left out. The values are shrunk towards the population's, so compare
+        groups with `subgroups`, and not by their means here.
+        """
+        return part_worths.part_worths_table(self._fitted)
+
+    def subgroups(self, variable: Hashable, *, level: float = 0.95) -> pd.DataFrame:
+        """The effects in each group of respondents that a variable makes. It takes one more fit.
+
+        Columns:
+            term, group: A term of `effects()`, and a value of the variable.
+            effect, low, high: The group's mean, with an interval of the given `level`.
+            gap, gap_low, gap_high: The same less that of the first group in sorted order.
+        """
+        fitted, options = self._fitted, self._fit_options("tastes")
+        name = part_worths.variable_named(fitted, variable)
+        if options.hinge or options.shape is not None:
+            raise InputError("subgroups needs tastes, which go with neither shape nor hinge loss")
+        again = fitting.Fitting(fitted.answers, fitted.describer, options, self._generator())
+        return part_worths.subgroups_table(fitted, name, again.with_tastes_by, _level(level))
+
+    def best_line(
+        self,
+        products: Any,
+        size: int,
+        *,
+        rivals: Any = None,
+        objective: str = "share",
+        price: Any = None,
+    ) -> BestLine:
+        """The `size` products that do best together, under each person's own tastes.
+
+        People may also buy from the `rivals`, or nothing if "none of these" was on offer.
+
+        Args:
+            products, rivals: DataFrames with a row for each, or other things like those fitted.
+            objective: "share" of people who buy from the line, "revenue" for each person, or
+                "reach": the share who like one of the line more than all outside it.
+            price: For revenue, the column of what a product earns, or those numbers. By default
+                it is "price".
+        """
+        return lines.best_line(self._fitted, products, size, rivals, objective, price)
+
     def report(self, path: PathLike) -> None:
         """Write one self-contained HTML page. Its held-out accuracy takes a few more fits."""
         with replacing(as_path(path)) as file:
@@ -311,8 +358,10 @@ class PreferenceModel(Learner[Fitted]):
             file.write(page("Preferences", sections).encode())
 
     def _held_out(self, data: Comparisons | Answers) -> HeldOut | None:
-        items, respondents = self._fitted.items, self.respondent_model_
-        return cross_validate(data, lambda part: self._fitted_to(part, items, respondents))
+        items, options = self._fitted.items, self._fit_options(self.respondent_model_)
+        return cross_validate(
+            data, lambda part: fitting.fit(part, items, options, self._generator())
+        )
 
     def best(
         self,

@@ -7,8 +7,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from .. import _report as html
-from .._data.things import Ids
+from .._data.things import Ids, Table
 from .diagnostics import Diagnostics
+from .findings import findings_of, subgroups_of
 from .validation import HeldOut
 
 if TYPE_CHECKING:
@@ -19,8 +20,8 @@ _TREATMENTS = {
     "reliability": "One utility is fitted, and each person counts as far as they follow it.",
     "tastes": "Each person has a taste of their own. The figures are the population's mean.",
 }
-# Importance is left out of a page where it would be a list of so many elements.
-_MAX_IMPORTANT = 100
+# Of more respondents, only the flagged are listed.
+_FEW_RESPONDENTS = 30
 # Among several, even a fair thing is seldom picked, so it takes this many tasks a thing to show.
 _OFTEN = 20
 
@@ -41,15 +42,25 @@ def weak_spots(model: PreferenceModel) -> Diagnostics | None:
     return rest if rest != Diagnostics([], [], [], []) else None
 
 
+def weak_lines(model: PreferenceModel) -> list[str]:
+    """Among profiles, which people weigh in their own ways, a cycle is no news."""
+    if (spots := weak_spots(model)) is None:
+        return []
+    if isinstance(model._fitted.things, Table) and spots.cycles:
+        lines = [line for line in repr(spots).split("\n") if not line.startswith("cycle: ")]
+        return lines or ["no separate groups or one-sided records"]
+    return repr(spots).split("\n")
+
+
 def sections(
     model: PreferenceModel, held_out: HeldOut | None, scale: str = "logit"
 ) -> list[html.Html]:
     fitted = model._fitted
     with warnings.catch_warnings(record=True, action="always") as caught:
-        found = [*([_ranking(model, scale)] if is_ranking(model) else []), *effects(model)]
+        found = [*([_ranking(model, scale)] if is_ranking(model) else []), *findings_of(model)]
+        found += subgroups_of(model)
     cautions = list(dict.fromkeys(str(each.message) for each in caught or []))
-    spots = weak_spots(model)
-    lines = [*cautions, *repr(spots or Diagnostics([], [], [], [])).split("\n")]
+    lines = [*cautions, *(weak_lines(model) or [repr(Diagnostics([], [], [], []))])]
     reading = (
         "The answers were not read from a file." if fitted.reading is None else repr(fitted.reading)
     )
@@ -69,24 +80,6 @@ def _ranking(model: PreferenceModel, scale: str) -> html.Html:
     note = html.paragraph(f"Utilities are in {unit}. Intervals are at 95%.")
     table = model.leaderboard(scale=scale).drop(columns="std")
     return html.section("Ranking", note, html.table(table, "Best first", plotted="utility"))
-
-
-def effects(model: PreferenceModel) -> list[html.Html]:
-    found, encoding = [], model._fitted.inputs.encoding
-    if encoding.kind != "ids" and encoding.names:
-        table = model.effects().drop(columns=["first", "second", "std"])
-        table = table[(table["kind"] != "interaction") | (table["low"] > 0) | (table["high"] < 0)]
-        note = html.paragraph(
-            "In logits, with 95% intervals: a level's lead over the average, a number's effect per "
-            "unit, or what an element adds. Only clear interactions are listed."
-        )
-        found.append(html.section("Effects", note, html.table(table, "Effects", plotted="effect")))
-        if encoding.attribute_of.max() < _MAX_IMPORTANT:
-            note = html.paragraph("Each one's range of utility, as a share of all the ranges.")
-            table = model.importance().drop(columns="std")
-            shown = html.table(table, "Importance", plotted="importance")
-            found.append(html.section("Importance", note, shown))
-    return found
 
 
 def _accuracy(model: PreferenceModel, held_out: HeldOut | None) -> str:
@@ -124,5 +117,8 @@ def _respondents(model: PreferenceModel) -> html.Html:
     note = f"{_TREATMENTS[model.respondent_model_]} {table['flagged'].sum():,} of {len(table):,} "
     note += "respondents are flagged as careless. A reliability of 1 is typical, and 0 is guessing."
     table = table.sort_values(["flagged", "reliability"], ascending=[False, True], kind="stable")
-    shown = html.table(table.reset_index(), "Respondents", plotted="reliability")
-    return html.section("Respondents", html.paragraph(note), shown)
+    caption = "Respondents"
+    if len(table) > _FEW_RESPONDENTS:
+        table, caption = table[table["flagged"]], "Those who are flagged"
+    shown = [html.table(table.reset_index(), caption, plotted="reliability")] * bool(len(table))
+    return html.section("Respondents", html.paragraph(note), *shown)

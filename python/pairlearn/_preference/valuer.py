@@ -154,9 +154,24 @@ class Valuer:
 
     def over_people(self, shared: Floats, rows: Ints, measure: Measure) -> Floats:
         """The mean of a measure over attentive people, for each draw."""
+        gains, shares = self._attentive_kinds
+        return np.tensordot(shares, measure(gains[:, None, None] * shared), 1)
+
+    @property
+    def _attentive_kinds(self) -> tuple[Floats, Floats]:
         gains, shares = self._fitted.respondents.gains, self._fitted.respondents.chances[-1]
-        gains, shares = gains[gains > 0], shares[gains > 0]
-        return np.tensordot(shares / shares.sum(), measure(gains[:, None, None] * shared), 1)
+        return gains[gains > 0], shares[gains > 0] / shares[gains > 0].sum()
+
+    def shoppers(self, rows: Ints, most: int) -> tuple[Floats, Floats]:
+        """What `over_people` averages, or about `most` of that: the rows' utilities, with a column
+        for each person and draw, and the columns' weights."""
+        gains, shares = self._attentive_kinds
+        shared = self.shared(rows)[:, : max(1, most // len(gains))]
+        return np.hstack([gain * shared for gain in gains]), np.repeat(shares, shared.shape[1])
+
+    def people(self, rows: Ints, most: int) -> tuple[Floats, Floats]:
+        """Likewise, with a column for each respondent's mean utilities."""
+        return self.shared(rows).mean(axis=1, keepdims=True), np.ones(1)
 
     def own_utilities(self, person: int) -> tuple[Floats, Floats]:
         """A known person's means, and the deviations of their leads over the average thing."""
@@ -212,12 +227,43 @@ class _TasteValuer(Valuer):
             return [people]
         return [np.full(len(people), self._tastes.n_people + each) for each in range(N_NEWCOMERS)]
 
-    def over_people(self, shared: Floats, rows: Ints, measure: Measure) -> Floats:
+    def _sample(self, most: int) -> tuple[Ints, Floats]:
+        """Some people, and their weights in each draw."""
         rng, tastes = np.random.default_rng(0), self._tastes
-        people = rng.permutation(tastes.n_people)[: max(_FEWEST_PEOPLE, _MAX_VIEWS // len(shared))]
+        people = rng.permutation(tastes.n_people)[: max(_FEWEST_PEOPLE, most)]
         # The respondents are a sample too, so each draw weighs them anew (the Bayesian bootstrap).
         weights = tastes.attentive[people, None] * rng.exponential(size=(len(people), self.n_draws))
-        weights /= weights.sum(axis=0)
+        return people, weights / weights.sum(axis=0)
+
+    def _by_trait(self, rows: Ints, people: Ints) -> tuple[Matrix, Iterator[tuple[Ints, Floats]]]:
+        """The traits that the rows have, and people's tastes for those."""
+        used = np.unique((traits := self._traits[rows]).indices)
+        return traits[:, used].astype(np.float32), self._tastes.by_trait(people, used)
+
+    def shoppers(self, rows: Ints, most: int) -> tuple[Floats, Floats]:
+        (people, weights), shared = self._sample(most), self.shared(rows).astype(np.float32)
+        if (n_each := int(np.clip(most // len(people), 1, self.n_draws))) < self.n_draws:
+            weights = np.repeat(self._tastes.attentive[people], n_each)
+        (traits, chunks), parts = self._by_trait(rows, people), []
+        for some, tastes in chunks:
+            # Each person has other draws, so that all of the population's come in.
+            draws = (some[:, None] + np.arange(n_each) * self.n_draws // n_each) % self.n_draws
+            draws.sort(axis=1)
+            own = np.take_along_axis(tastes, draws[None], axis=2).reshape(len(tastes), draws.size)
+            gains = self._tastes.gains[some[:, None], draws].ravel()
+            parts.append(gains * shared[:, draws.ravel()] + traits @ own)
+        return np.hstack(parts), weights.ravel()
+
+    def people(self, rows: Ints, most: int) -> tuple[Floats, Floats]:
+        count, tastes = self._fitted.answers.observations.n_people, self._tastes
+        people = np.random.default_rng(0).permutation(count)[: max(_FEWEST_PEOPLE, most)]
+        traits, chunks = self._by_trait(rows, people)
+        own = traits @ np.hstack([each.mean(axis=2) for _, each in chunks])
+        shared = self.shared(rows) @ tastes.gains[people].T / self.n_draws
+        return shared + own, tastes.attentive[people]
+
+    def over_people(self, shared: Floats, rows: Ints, measure: Measure) -> Floats:
+        people, weights = self._sample(_MAX_VIEWS // len(shared))
         n_parts, sums = min(len(people), 1 + len(people) * shared.size // CHUNK_CELLS), []
         for at in np.array_split(np.arange(len(people)), n_parts):
             utilities = self.personal(shared, np.tile(rows, (len(at), 1)), people[at])

@@ -4,6 +4,8 @@ import html
 import math
 from collections.abc import Iterable
 from importlib import resources
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from .._base.text import cell_text, printable
@@ -12,7 +14,9 @@ STYLE = resources.files(__package__) / "report.css"
 # A browser slows down with more, and nobody reads them.
 _MAX_ROWS = 2000
 _PLOT_WIDTH, _PLOT_HEIGHT, _MARGIN = 240, 16, 5
-_SIDE, _GUTTER = 260, 48
+_SIDE, _GUTTER, _CURVE_HEIGHT = 260, 48, 180
+# Between the marks of an axis in logits.
+_STEPS = [factor * 10.0**power for power in range(-3, 7) for factor in (1, 2, 5)]
 
 
 class Html(str):
@@ -54,27 +58,34 @@ def page(title: str, parts: Iterable[Html]) -> str:
     return f"<!doctype html>\n{whole}\n"
 
 
-def table(frame: Any, caption: str, *, plotted: str) -> Html:
-    """A DataFrame, with a plot of one column, and of `low` and `high` if it has them."""
+def table(frame: Any, caption: str, *, plotted: str, grouped_by: str | None = None) -> Html:
+    """A DataFrame, with a plot of one column, and of `low` and `high` if it has them. A run of rows
+    with one value of `grouped_by` gets that as a heading."""
     shown = frame.head(_MAX_ROWS)
+    groups = [None] * len(shown) if grouped_by is None else shown[grouped_by].tolist()
+    shown = shown.drop(columns=grouped_by or [])
     kinds = ["number" if dtype.kind in "if" else "text" for dtype in shown.dtypes]
     names = [str(name).replace("_", " ") for name in shown.columns]
     heads = [
         _tag("th", name, scope="col", class_=kind)
-        for name, kind in zip([*names, "plot"], [*kinds, "text"], strict=True)
+        for name, kind in zip([*names, "plot"], [*kinds, "plot"], strict=True)
     ]
     ends = [shown.get(name, shown[plotted]).tolist() for name in ("low", plotted, "high")]
     rows = [
         _tag(
             "tr",
             *(_tag("td", _text(cell), class_=kind) for cell, kind in zip(row, kinds, strict=True)),
-            _tag("td", plot),
+            _tag("td", plot, class_="plot"),
         )
         for row, plot in zip(shown.itertuples(index=False), _plots(*ends), strict=True)
     ]
+    bodies = []
+    for group, run in groupby(zip(groups, rows, strict=True), key=itemgetter(0)):
+        heading = _tag("tr", _tag("th", _text(group), scope="rowgroup", colspan=len(heads)))
+        bodies.append(_tag("tbody", *[heading] * (group is not None), *map(itemgetter(1), run)))
     more = f": the first {len(shown):,} of {len(frame):,} rows" * (len(frame) > len(shown))
     head, title = _tag("thead", _tag("tr", *heads)), _tag("caption", caption + more)
-    whole = _tag("table", title, head, _tag("tbody", *rows))
+    whole = _tag("table", title, head, *bodies)
     return _tag("div", whole, class_="scrolls", tabindex=0, role="group", aria_label=caption)
 
 
@@ -99,12 +110,46 @@ def _plots(lows: list[float], means: list[float], highs: list[float]) -> list[Ht
             *[zero] * (start <= 0 <= end),
             _tag("line", x1=across(low), x2=across(high), y1=middle, y2=middle),
             _tag("circle", cx=across(mean), cy=middle, r=3.5),
+            viewBox=f"0 0 {_PLOT_WIDTH} {_PLOT_HEIGHT}",
             width=_PLOT_WIDTH,
-            height=_PLOT_HEIGHT,
             aria_hidden="true",
         )
         for low, mean, high in zip(lows, means, highs, strict=True)
     ]
+
+
+def curve(*columns: list[float], ticks: list[float], names: tuple[str, str]) -> Html:
+    """A line in its band, from columns: across, up, and the band's lower and upper edge."""
+    across, up, lows, highs = columns
+    width, bottom, top = 3 * _SIDE // 2, min(lows), max(highs)
+
+    def x(value: float) -> float:
+        return round(_GUTTER + (value - across[0]) / (across[-1] - across[0]) * width, 1)
+
+    def y(value: float) -> float:
+        return round(_PLOT_HEIGHT + (top - value) / ((top - bottom) or 1) * _CURVE_HEIGHT, 1)
+
+    def points(heights: list[float]) -> list[str]:
+        return [f"{x(a)},{y(b)}" for a, b in zip(across, heights, strict=True)]
+
+    base, middle = y(bottom), y((top + bottom) / 2)
+    step = next(each for each in _STEPS if (top - bottom) / each <= 6 or each == _STEPS[-1])
+    marks = [step * each for each in range(math.ceil(bottom / step), math.floor(top / step) + 1)]
+    parts = [
+        *(
+            _tag("line", x1=_GUTTER, x2=_GUTTER + width, y1=y(a), y2=y(a), class_="zero")
+            for a in marks
+        ),
+        *(_tag("text", f"{each:.3g}", x=_GUTTER - 16, y=y(each) + 4) for each in marks),
+        _tag("polygon", points=" ".join(points(lows) + points(highs)[::-1]), class_="band"),
+        _tag("polyline", points=" ".join(points(up)), fill="none"),
+        *(_tag("text", f"{each:,.6g}", x=x(each), y=base + 18) for each in ticks),
+        _tag("text", names[0], x=_GUTTER + width / 2, y=base + 36),
+        _tag("text", names[1], x=12, y=middle, transform=f"rotate(-90 12 {middle})"),
+    ]
+    said = f"{names[1]} goes from {up[0]:.2f} to {up[-1]:.2f} as {names[0]} rises"
+    size = f"0 0 {width + 2 * _GUTTER} {base + _GUTTER}"
+    return _tag("svg", *parts, viewBox=size, width=width + 2 * _GUTTER, role="img", aria_label=said)
 
 
 def shares_against(*columns: Iterable[float], names: tuple[str, str]) -> Html:

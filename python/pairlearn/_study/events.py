@@ -1,10 +1,11 @@
 """What can happen in a study. Each event has an `id`, which rises."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from .._data.outcome import Outcome, outcome_and_chance
+from .._data.picks import PAIRS, Pick, TaskFormat
 from .._data.things import Things
 from .._search.spaces import Space
 
@@ -17,15 +18,47 @@ class Question:
     first: Any
     second: Any
 
+    @property
+    def alternatives(self) -> tuple[Any, ...]:
+        """All that it shows. In a task of several, `first` and `second` are the first two."""
+        return self.first, self.second
+
+
+@dataclass(frozen=True)
+class Task(Question):
+    """This and the kinds of answer are classes of their own, since programs unpack the fields."""
+
+    others: tuple[Any, ...]
+    format: TaskFormat
+
+    @property
+    def alternatives(self) -> tuple[Any, ...]:
+        return self.first, self.second, *self.others
+
+
+def question_about(number: int, things: Sequence[Any], form: TaskFormat) -> Question:
+    first, second, *others = things
+    if form == PAIRS:
+        return Question(number, first, second)
+    return Task(number, first, second, tuple(others), form)
+
+
+def format_of(each: "Question | Answer") -> TaskFormat:
+    return each.format if isinstance(each, Task | TaskAnswer) else PAIRS
+
 
 @dataclass(frozen=True)
 class Answer:
-    """A question and its outcome."""
+    """A question and its outcome, which for a task of several is a `Pick`."""
 
     number: int
     first: Any
     second: Any
     outcome: Outcome
+
+    @property
+    def alternatives(self) -> tuple[Any, ...]:
+        return self.first, self.second
 
     @property
     def chance(self) -> float | None:
@@ -35,8 +68,6 @@ class Answer:
 
 @dataclass(frozen=True)
 class HedgedAnswer(Answer):
-    """A class of its own, since programs unpack the four fields of an `Answer`."""
-
     first_wins: float
 
     @property
@@ -44,7 +75,24 @@ class HedgedAnswer(Answer):
         return self.first_wins
 
 
-def answer_to(question: Question, said: Outcome | float) -> Answer:
+@dataclass(frozen=True)
+class TaskAnswer(Answer):
+    outcome: Pick  # type: ignore[assignment]
+    others: tuple[Any, ...]
+    format: TaskFormat
+
+    @property
+    def alternatives(self) -> tuple[Any, ...]:
+        return self.first, self.second, *self.others
+
+
+def answer_to(question: Question, said: Outcome | float | Pick) -> Answer:
+    """Raises if it is no answer to that question."""
+    if isinstance(question, Task):
+        pick = question.format.checked(said, len(question.alternatives))
+        return TaskAnswer(**vars(question), outcome=pick)
+    if isinstance(said, Pick):
+        said = Outcome.SECOND if PAIRS.checked(said, 2).best else Outcome.FIRST
     outcome, chance = outcome_and_chance(said)
     parts = question.number, question.first, question.second, outcome
     return Answer(*parts) if chance is None else HedgedAnswer(*parts, chance)
@@ -62,6 +110,8 @@ class Listed:
 class Added:
     id: int
     things: Things
+    written: dict[str, str] = field(default_factory=dict)
+    """By column, the cells of an item that was typed into the owner's page."""
 
 
 @dataclass(slots=True)
@@ -137,6 +187,7 @@ class Joined:
     respondent: Hashable
     digest: str
     """Of their token, which is not kept."""
+    variables: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(slots=True)

@@ -10,6 +10,7 @@ import numpy as np
 from .._base.labels import from_json, to_json
 from .._base.types import State
 from .._data.outcome import said_in
+from .._data.picks import PAIRS, Pick, TaskFormat
 from .._data.sets import Sets
 from .._data.things import Ids, Table, Things
 from .._search.spaces import Space, space_from_record
@@ -31,8 +32,11 @@ from .events import (
     Retired,
     Served,
     Skipped,
+    TaskAnswer,
     Undone,
     answer_to,
+    format_of,
+    question_about,
 )
 
 
@@ -84,6 +88,9 @@ def event_record(event: Event, write_things: Callable[[Things], State] | None = 
     match event:
         case Asked(question=question, time=time):
             return head | _sides(question) | ({"time": _text(time)} if time else {}) | _by(event)
+        case Answered(answer=TaskAnswer() as task, time=time):
+            picked = {"pick": task.outcome._record(), "time": time and _text(time)}
+            return head | _sides(task) | picked | _by(event)
         case Answered(answer=answer, time=time):
             said: State = {"outcome": answer.outcome.value, "time": time and _text(time)}
             if answer.chance is not None:
@@ -93,8 +100,8 @@ def event_record(event: Event, write_things: Callable[[Things], State] | None = 
             return head | _sides(question) | _by(event)
         case Excluded() | Included():
             return head | _by(event)
-        case Joined(digest=digest):
-            return head | _by(event) | {"digest": digest}
+        case Joined(digest=digest, variables=variables):
+            return head | _by(event) | {"digest": digest} | _unless_empty(variables=variables)
         case Judged(judge=judge):
             return head | {"judge": judge}
         case Served(key=key, owner_key=owner_key):
@@ -110,7 +117,12 @@ def event_record(event: Event, write_things: Callable[[Things], State] | None = 
         case Listed(things=things) | Added(things=things):
             assert not isinstance(things, Space)
             write_things = write_things or partial(things_record, is_added=isinstance(event, Added))
-            return head | {"things": write_things(things)}
+            written = event.written if isinstance(event, Added) else {}
+            return head | {"things": write_things(things)} | _unless_empty(written=written)
+
+
+def _unless_empty(**fields: State) -> State:
+    return {name: each for name, each in fields.items() if each}
 
 
 def _text(time: float) -> str:
@@ -126,6 +138,9 @@ def _by(event: Any) -> State:
 
 
 def _sides(each: Question | Answer) -> State:
+    if (form := format_of(each)) != PAIRS:
+        shown = list(map(to_json, each.alternatives))
+        return {"number": each.number, "alternatives": shown, "asks": form._asdict()}
     return {"number": each.number, "first": to_json(each.first), "second": to_json(each.second)}
 
 
@@ -135,18 +150,19 @@ def event_from_record(
     serial, by = int(record["id"]), from_json(record.get("respondent"))
     match record["event"]:
         case "asked":
-            return Asked(serial, Question(*_sides_from(record)), by, _seconds(record.get("time")))
+            return Asked(serial, _question(record), by, _seconds(record.get("time")))
         case "answered":
-            answer = answer_to(Question(*_sides_from(record)), said_in(record))
+            said = Pick(**record["pick"]) if "pick" in record else said_in(record)
+            answer = answer_to(_question(record), said)
             return Answered(serial, answer, _seconds(record["time"]), by)
         case "skipped":
-            return Skipped(serial, Question(*_sides_from(record)), by)
+            return Skipped(serial, _question(record), by)
         case "excluded":
             return Excluded(serial, by)
         case "included":
             return Included(serial, by)
         case "joined":
-            return Joined(serial, by, str(record["digest"]))
+            return Joined(serial, by, str(record["digest"]), dict(record.get("variables", {})))
         case "judged":
             return Judged(serial, dict(record["judge"]))
         case "served":
@@ -164,9 +180,13 @@ def event_from_record(
         case "listed":
             return Listed(serial, read_things(record["things"]))
         case "added":
-            return Added(serial, read_things(record["things"]))
+            return Added(serial, read_things(record["things"]), dict(record.get("written", {})))
     raise ValueError(f"the event {record['event']!r} is unknown")
 
 
-def _sides_from(record: State) -> tuple[int, Any, Any]:
-    return int(record["number"]), from_json(record["first"]), from_json(record["second"])
+def _question(record: State) -> Question:
+    if "alternatives" not in record:
+        first, second = from_json(record["first"]), from_json(record["second"])
+        return Question(int(record["number"]), first, second)
+    things = list(map(from_json, record["alternatives"]))
+    return question_about(int(record["number"]), things, TaskFormat.of(**record["asks"]))

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NoReturn
 
 import numpy as np
@@ -15,6 +15,9 @@ from .._data.things import Things
 from .._search.rules import Rules
 from .._search.spaces import Space
 from ..errors import InputError
+
+# More things than the recent open questions show, which are checked again for each new one.
+_REMEMBERED = 8192
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +41,14 @@ class Region:
         except (AttributeError, KeyError, TypeError):
             return False
 
-    def offers(self, thing: Any) -> bool:
+    @cached_property
+    def offers(self) -> Callable[[Any], bool]:
+        return lru_cache(_REMEMBERED)(self._keeps_rules)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"space": self.space, "elements": self.elements}
+
+    def _keeps_rules(self, thing: Any) -> bool:
         members = self.space._members(thing)
         return bool(self.rules.kept_by(np.array([[each in members for each in self.elements]]))[0])
 

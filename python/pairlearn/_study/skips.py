@@ -18,7 +18,7 @@ class Skips:
     it rests for a round of the list, and twice as long after each further skip."""
 
     def __init__(self) -> None:
-        self.pairs: set[frozenset[Any]] = set()
+        self.tasks: set[frozenset[Any]] = set()
         self._runs: dict[Any, tuple[int, int]] = {}
         """A thing's skips since its last answer, and the number of replies at the last of them."""
         self._n_replies = 0
@@ -26,16 +26,16 @@ class Skips:
     def note(self, reply: Reply) -> None:
         self._n_replies += 1
         if isinstance(reply, Answered):
-            for thing in (reply.answer.first, reply.answer.second) if self._runs else ():
+            for thing in reply.answer.alternatives if self._runs else ():
                 self._runs.pop(thing, None)
             return
-        self.pairs.add(pair := frozenset((reply.question.first, reply.question.second)))
-        for thing in pair:
+        self.tasks.add(shown := frozenset(reply.question.alternatives))
+        for thing in shown:
             self._runs[thing] = self._runs.get(thing, (0, 0))[0] + 1, self._n_replies
 
     def unjudged(self, answers: Iterable[Answered]) -> list[Any]:
         """The things that keep being skipped, and are in no answer."""
-        judged = {thing for each in answers for thing in (each.answer.first, each.answer.second)}
+        judged = {thing for each in answers for thing in each.answer.alternatives}
         runs = self._runs.items()
         return [thing for thing, (run, _) in runs if run >= _TELLING_RUN and thing not in judged]
 

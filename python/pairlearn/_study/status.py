@@ -5,8 +5,9 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from .._data.picks import TaskFormat
 from . import events
-from .events import Answer, Answered, Asked, Event, Question, Reply
+from .events import Answer, Answered, Asked, Event, Question, Reply, format_of, question_about
 from .pool import Pool
 from .region import Region
 from .skips import Skips
@@ -18,15 +19,18 @@ class Person:
     """Their open questions by number, the next one first."""
     replies: list[Reply] = field(default_factory=list)
     seen: Counter[frozenset[Any]] = field(default_factory=Counter)
-    """The pairs that they answered or skipped."""
+    """The things of each question that they answered or skipped."""
     skips: Skips = field(default_factory=Skips)
     n_answers: int = 0
     is_excluded: bool = False
+    variables: dict[str, str] = field(default_factory=dict)
 
 
 def question_of(reply: Reply) -> Question:
     if isinstance(reply, Answered):
-        return Question(reply.answer.number, reply.answer.first, reply.answer.second)
+        return question_about(
+            reply.answer.number, reply.answer.alternatives, format_of(reply.answer)
+        )
     return reply.question
 
 
@@ -43,6 +47,8 @@ class Status:
         """The answers that were not undone, oldest first."""
         self.joined: dict[str, Hashable] = {}
         """Respondents, by the digests of their tokens."""
+        self.written: dict[Hashable, dict[str, str]] = {}
+        """By label, the cells of items as they were typed into the owner's page."""
         self.served: events.Served | None = None
         self.judge: dict[str, str] | None = None
         self.is_closed = False
@@ -65,13 +71,12 @@ class Status:
         """One who is unknown has done nothing yet."""
         return self.people.get(respondent) or Person()
 
-    def offered(self, questions: Iterable[Asked]) -> list[Question]:
-        """Those whose things are still in play."""
-        asked = (each.question for each in questions)
-        return [each for each in asked if self.may_ask(each.first, each.second)]
+    def offered(self, questions: Iterable[Asked], form: TaskFormat) -> list[Question]:
+        return [each.question for each in questions if self.may_ask(each.question, form)]
 
-    def may_ask(self, first: Any, second: Any) -> bool:
-        return self.pool.offers(first) and self.pool.offers(second)
+    def may_ask(self, question: Question, form: TaskFormat) -> bool:
+        """Whether it has that format, and its things are still in play."""
+        return format_of(question) == form and all(map(self.pool.offers, question.alternatives))
 
     def apply(self, event: Event) -> None:
         """Raises if the event cannot have happened."""
@@ -94,7 +99,7 @@ class Status:
                 self._known(event.respondent).is_excluded = isinstance(event, events.Excluded)
                 self._counted, self.revision = None, self.revision + 1
             case events.Joined(respondent=respondent, digest=digest):
-                self._known(respondent)
+                self._known(respondent).variables = event.variables
                 self.joined[digest] = respondent
             case events.Served():
                 self.served = event
@@ -106,6 +111,7 @@ class Status:
                 self.pool = self.pool.listing(things)
             case events.Added(things=things):
                 self.pool = self.pool.adding(things)
+                self.written |= dict.fromkeys(things, event.written) if event.written else {}
             case events.Retired(things=labels):
                 self.pool = self.pool.retiring(labels)
         self.last_id = max(self.last_id, event.id)
@@ -116,7 +122,7 @@ class Status:
         return self.people[respondent]
 
     def _note(self, each: Question | Answer) -> None:
-        if not (self.pool.knows(each.first) and self.pool.knows(each.second)):
+        if not all(map(self.pool.knows, each.alternatives)):
             raise ValueError(f"question {each.number} is about an unknown thing")
         self.last_number = max(self.last_number, each.number)
 
@@ -127,7 +133,7 @@ class Status:
         person = self._known(event.respondent)
         person.replies.append(event)
         person.skips.note(event)
-        person.seen[frozenset((to.first, to.second))] += 1
+        person.seen[frozenset(to.alternatives)] += 1
         self.replies[to.number] = event
         self._by_id.setdefault(event.id, event)
         return person
@@ -138,10 +144,10 @@ class Status:
         person.replies.reverse()  # it is nearly always their last
         person.replies.remove(reply)
         person.replies.reverse()
-        person.seen[pair := frozenset((question.first, question.second))] -= 1
-        if not person.seen[pair]:
-            del person.seen[pair]
-        if person.skips.pairs:
+        person.seen[shown := frozenset(question.alternatives)] -= 1
+        if not person.seen[shown]:
+            del person.seen[shown]
+        if person.skips.tasks:
             person.skips = Skips()
             for each in person.replies:
                 person.skips.note(each)

@@ -20,7 +20,7 @@ from .._study.events import Served
 from .catalogue import Catalogue
 from .owner_service import OwnerService
 from .respondent_service import RespondentService
-from .settings import MAX_BODY_BYTES, Refusal
+from .settings import MAX_BODY_BYTES, Refusal, Settings
 
 Endpoint = Callable[[Request], Awaitable[Response]]
 
@@ -33,6 +33,7 @@ _HEADERS = {
     b"x-content-type-options": b"nosniff",
     b"referrer-policy": b"no-referrer",
     b"cache-control": b"no-store",
+    b"pairlearn-api": b"1",  # by which the pages tell our replies from a proxy's
 }
 # An SVG file can hold a script, which must not run as part of the study.
 _MEDIA_HEADERS = {
@@ -88,7 +89,7 @@ def _respondents_routes(
 
     async def answer(request: Request) -> Response:
         name, body = respondents.respondent(_bearer(request)), await _body(request)
-        await respondents.answer(name, body.get("number"), body.get("outcome"))
+        await respondents.answer(name, body)
         return _json({"saved": True})
 
     async def undo(request: Request) -> Response:
@@ -99,7 +100,7 @@ def _respondents_routes(
     async def join(request: Request) -> Response:
         _require(request, key, "study's key")
         body = await _body(request)
-        return _json(await respondents.join(body.get("name"), body.get("token")))
+        return _json(await respondents.join(*map(body.get, ("name", "token", "variables"))))
 
     async def media(request: Request) -> Response:
         if (found := catalogue.medium(request.path_params["address"])) is None:
@@ -163,7 +164,7 @@ def _owners_routes(
     ]
 
 
-def _fixed_routes(templates: jinja2.Environment) -> list[Route]:
+def _fixed_routes(templates: jinja2.Environment, settings: Settings) -> list[Route]:
     def route(path: str, content: bytes | str, media_type: str) -> Route:
         async def endpoint(_: Request) -> Response:
             return Response(content, media_type=media_type)
@@ -174,7 +175,9 @@ def _fixed_routes(templates: jinja2.Environment) -> list[Route]:
     pages = {"/": "respondent.html", "/owner": "owner.html"}
     return [
         *(
-            route(path, templates.get_template(name).render(), "text/html")
+            route(
+                path, templates.get_template(name).render(variables=settings.variables), "text/html"
+            )
             for path, name in pages.items()
         ),
         *(
@@ -193,11 +196,12 @@ async def _refuse(_: Request, error: Exception) -> Response:
     return _json({"error": str(error)}, status, headers)
 
 
-def _with_headers(app: ASGIApp) -> ASGIApp:
+def _with_headers(app: ASGIApp, is_crowded: Callable[[], bool]) -> ASGIApp:
     async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
         async def sending(message: Message) -> None:
             if message["type"] == "http.response.start":
                 message["headers"] = list((_HEADERS | dict(message["headers"])).items())
+                message["headers"] += [(b"connection", b"close")] * is_crowded()
             await send(message)
 
         await app(scope, receive, sending)
@@ -206,7 +210,12 @@ def _with_headers(app: ASGIApp) -> ASGIApp:
 
 
 def application(
-    respondents: RespondentService, owner_service: OwnerService, catalogue: Catalogue, keys: Served
+    respondents: RespondentService,
+    owner_service: OwnerService,
+    catalogue: Catalogue,
+    keys: Served,
+    settings: Settings,
+    is_crowded: Callable[[], bool],
 ) -> ASGIApp:
     loader = jinja2.PackageLoader(__package__)
     templates = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
@@ -214,7 +223,7 @@ def application(
     routes = [
         *_respondents_routes(respondents, catalogue, keys.key),
         *_owners_routes(owner_service, templates, keys),
-        *_fixed_routes(templates),
+        *_fixed_routes(templates, settings),
     ]
     handlers: dict[Any, Any] = dict.fromkeys([Refusal, HTTPException, ClientDisconnect], _refuse)
-    return _with_headers(Starlette(routes=routes, exception_handlers=handlers))
+    return _with_headers(Starlette(routes=routes, exception_handlers=handlers), is_crowded)

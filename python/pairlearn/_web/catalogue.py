@@ -2,32 +2,42 @@
 
 import hashlib
 import hmac
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
+from string import ascii_uppercase
 from typing import Any
 
-from .._base.labels import in_order, listed
+from .._base.labels import Profile, in_order, listed
 from .._base.text import name_of
 from .._base.validation import warn
 from .._data.things import Ids, Table, Things
-from .._search.spaces import Bundles, Space
+from .._search.spaces import Bundles, Profiles, Space
 from .._study.pool import Pool
 from .._study.region import Region
+from .._study.status import Status
 
 MEDIA_TYPES = {
     **{f".{each}": f"image/{each}" for each in ("png", "jpeg", "gif", "webp", "avif", "bmp")},
     **{f".{each}": f"audio/{each}" for each in ("wav", "ogg", "flac", "aac")},
+    **{f".{each}": f"video/{each}" for each in ("mp4", "webm")},
+    ".m4v": "video/mp4",
+    ".mov": "video/quicktime",
+    ".ogv": "video/ogg",
     ".jpg": "image/jpeg",
     ".svg": "image/svg+xml",
     ".mp3": "audio/mpeg",
     ".m4a": "audio/mp4",
     ".opus": "audio/ogg",
 }
+_UNSHOWN = {".avi", ".mkv", ".wmv", ".mpg", ".tif", ".tiff", ".heic", ".pdf", ".aiff", ".wma"}
 # Longer text reads better as a paragraph than in a table.
 _LONGEST_CELL = 60
 
 Part = dict[str, Any]
+Written = dict[Hashable, dict[str, str]]
+"""By label and column."""
 
 
 def modelled_columns(things: Things | Space) -> list[Hashable]:
@@ -48,49 +58,54 @@ class Medium:
 
 
 class Catalogue:
-    def __init__(self, folder: Path, secret: str, *, hides_labels: bool) -> None:
+    def __init__(self, folder: Path, secret: str, written: Written, *, hides_labels: bool) -> None:
         self._folder, self._secret, self._hides_labels = folder.resolve(), secret, hides_labels
         self._ground: Pool | Region | None = None
         self._media: dict[str, Medium] = {}
         self._cells: dict[Hashable, list[Any]] = {}
+        self._written = written
         self._addresses: dict[Any, str] = {}
         self._long: set[Hashable] = set()
         self._costs: dict[Hashable, float] = {}
         self._settled: set[str] = set()
         self._missing: set[str] = set()
 
-    def follow(self, ground: Pool | Region) -> None:
-        if ground is self._ground:
+    def follow(self, status: Status) -> None:
+        if (ground := status.pool) is self._ground:
             return
-        self._ground = ground
-        if isinstance(ground, Region):
-            assert isinstance(ground.space, Bundles)
-            self._costs = dict(zip(ground.space.elements, ground.space._costs or (), strict=False))
-            return
-        columns = ground.things.columns if isinstance(ground.things, Table) else {}
-        self._cells = {
-            name: list(each) if isinstance(each, Ids) else each.tolist()
-            for name, each in columns.items()
-        }
-        self._long = {
-            name
-            for name, cells in self._cells.items()
-            if any(len(str(cell)) > _LONGEST_CELL for cell in cells)
-        }
-        texts = {
-            cell
-            for cells in (ground.labels, *self._cells.values())
-            for cell in cells
-            if isinstance(cell, str)
-        }
+        self._ground, self._written = ground, status.written | self._written
+        if isinstance(ground, Pool):
+            columns = ground.things.columns if isinstance(ground.things, Table) else {}
+            self._cells = {
+                name: list(each) if isinstance(each, Ids) else each.tolist()
+                for name, each in columns.items()
+            }
+            self._long = {
+                name
+                for name, cells in self._cells.items()
+                if any(len(str(cell)) > _LONGEST_CELL for cell in cells)
+            }
+            self._find_media(chain(ground.labels, *self._cells.values()))
+        elif isinstance(space := ground.space, Bundles):
+            self._costs = dict(zip(space.elements, space._costs or (), strict=False))
+        elif isinstance(space, Profiles):
+            self._find_media(chain(*space.levels.values()))
+
+    def _find_media(self, cells: Iterable[Any]) -> None:
+        texts = {cell for cell in cells if isinstance(cell, str)}
         missing = set(filter(self._is_missing, texts - self._settled))
         self._settled |= texts - missing
         if news := sorted(missing - self._missing):
-            warn(f"{listed(news)} is shown as text, since the items' folder holds no such file")
+            warn(
+                f"{listed(news)} is shown as text, since the items' folder holds no such file that "
+                "a browser can show"
+            )
         self._missing = missing
 
     def can_hide_labels(self) -> bool:
         ground = self._ground
+        if isinstance(ground, Region):
+            return isinstance(ground.space, Profiles)
         return isinstance(ground, Pool) and (
             bool(self._cells) or all(self._is_content(ground.labels[row]) for row in ground.rows)
         )
@@ -101,7 +116,7 @@ class Catalogue:
     def _is_missing(self, text: str) -> bool:
         """If it names a media file that is there, that file gets an address."""
         if (content_type := MEDIA_TYPES.get(Path(text).suffix.lower())) is None:
-            return False
+            return Path(text).suffix.lower() in _UNSHOWN
         if self._file(text) is None:
             return True
         # An image cannot send a token, so its address is the secret. It hides the file's name too.
@@ -125,40 +140,61 @@ class Catalogue:
         path = medium and self._file(medium.name)
         return (path, medium.content_type) if medium and path else None
 
-    def sides(self, first: Any, second: Any) -> tuple[Part, Part]:
-        return self.side(first, second, "A"), self.side(second, first, "B")
+    def written(self, thing: Any, column: Hashable) -> str:
+        """An item's cell, as the owner wrote it."""
+        assert isinstance(self._ground, Pool)
+        text = self._written.get(thing, {}).get(str(column))
+        return name_of(self._cells[column][self._ground.row_of[thing]]) if text is None else text
 
-    def side(self, thing: Any, other: Any, alias: str) -> Part:
-        """`heading` is what the page shows of the label, if anything."""
+    def sides(self, things: Sequence[Any]) -> list[Part]:
+        """`heading` is what the page shows of a label, if anything."""
+        return [
+            self._side(thing, things, alias)
+            for thing, alias in zip(things, ascii_uppercase, strict=False)
+        ]
+
+    def _side(self, thing: Any, shown: Sequence[Any], alias: str) -> Part:
         label, ground = name_of(thing, " + "), self._ground
+        if isinstance(thing, Profile):
+            parts = [
+                self._part(str(name), name_of(level), [each[name] for each in shown], False)
+                for name, level in thing.items()
+            ]
+            attributes = {each["name"]: each["value"] for each in parts}
+            label = alias if self._hides_labels else label
+            return {"label": label, "heading": None, "parts": parts, "attributes": attributes}
         if not isinstance(ground, Pool):
-            return {"label": label, "heading": None, "parts": self._elements(thing, other)}
-        row, facing = ground.row_of[thing], ground.row_of[other]
+            return {"label": label, "heading": None, "parts": self._elements(thing, shown)}
+        rows = [ground.row_of[each] for each in shown]
         parts = [
-            self._part(str(name), cells[row], cells[facing], name in self._long)
+            self._part(
+                str(name), self.written(thing, name), [cells[x] for x in rows], name in self._long
+            )
             for name, cells in self._cells.items()
         ]
         if is_content := self._is_content(thing):
-            parts.insert(0, self._part("", thing, other, True))
+            parts.insert(0, self._part("", name_of(thing), shown, True))
         if self._hides_labels and parts:
             return {"label": alias, "heading": None, "parts": parts}
         return {"label": label, "heading": None if is_content else label, "parts": parts}
 
-    def _part(self, name: str, cell: Any, other: Any, is_long: bool) -> Part:
-        kind, value = "text" if is_long else "attribute", name_of(cell)
-        if (address := self._addresses.get(cell)) is not None:
-            kind, value = self._media[address].content_type.split("/")[0], f"media/{address}"
-        return {"kind": kind, "name": name, "value": value, "differs": cell != other}
+    def _part(self, name: str, text: str, shown: Sequence[Any], is_long: bool) -> Part:
+        kind = "text" if is_long else "attribute"
+        if (address := self._addresses.get(text)) is not None:
+            kind, text = self._media[address].content_type.split("/")[0], f"media/{address}"
+        return {"kind": kind, "name": name, "value": text, "differs": len(set(shown)) > 1}
 
-    def _elements(self, bundle: frozenset[Any], other: frozenset[Any]) -> list[Part]:
+    def _elements(self, bundle: frozenset[Any], shown: Sequence[frozenset[Any]]) -> list[Part]:
         """What differs comes first."""
+        common = bundle.intersection(*shown)
         parts: list[Part] = [
-            {"kind": "element", "name": "", "value": str(each), "differs": each not in other}
-            for each in (*in_order(bundle - other), *in_order(bundle & other))
+            {"kind": "element", "name": "", "value": str(each), "differs": each not in common}
+            for each in (*in_order(bundle - common), *in_order(common))
         ]
         if self._costs:
-            cost, facing = (
-                sum(self._costs.get(each, 0) for each in in_order(side)) for side in (bundle, other)
+            cost, *costs = (
+                float(sum(self._costs.get(each, 0) for each in in_order(side)))
+                for side in (bundle, *shown)
             )
-            parts.append(self._part("cost", float(cost), float(facing), False))
+            parts.append(self._part("cost", name_of(cost), costs, False))
         return parts

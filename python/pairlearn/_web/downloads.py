@@ -2,35 +2,108 @@
 
 import csv
 import io
-from collections.abc import Collection, Hashable
+from collections.abc import Callable, Collection, Hashable, Iterator
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Any
 
-from .._base.text import inert, name_of
 from .._data.outcome import share_of
+from .._data.things import Ids, Table
+from .._io.exports import attribute_cells, free_name, number_cell, text_cell
+from .._search.spaces import Profiles
+from .._study import tables
 from .._study.events import Answered
+from .._study.pool import Pool
+from .._study.region import Region
+from .catalogue import modelled_columns
+
+Rows = Iterator[tuple[Answered, list[Any]]]
 
 
-def bundle_separator(elements: Collection[Hashable]) -> str:
-    """One that no element has in its name."""
-    names, separator = "\n".join(map(str, elements)), "|"
-    while "+" in names and separator in names:
-        separator += "|"
-    return separator if "+" in names else "+"
+@dataclass(frozen=True)
+class Download:
+    """It holds nothing that a request changes, so another thread can write it."""
 
+    events: list[Answered]
+    ground: Pool | Region
+    is_of_tasks: bool
+    variables: dict[Hashable, dict[str, str]]
+    """By respondent."""
+    variable_names: Collection[str]
+    excluded: Collection[Hashable] | None
+    """Unless it is None, a last column flags those people's answers."""
+    written: Callable[[Any, Hashable], str]
+    """An item's cell in a column."""
 
-def answers_csv(
-    events: list[Answered], excluded: Collection[Hashable] | None, separator: str
-) -> str:
-    """Unless `excluded` is None, a last column flags those people's answers."""
-    text = io.StringIO()
-    writer = csv.writer(text)
-    flag = [] if excluded is None else ["excluded"]
-    writer.writerow(["respondent", "first", "second", "first_wins", "time", *flag])
-    for event in events:
-        answer = event.answer
-        names = "" if event.respondent is None else event.respondent, answer.first, answer.second
-        time = event.time and datetime.fromtimestamp(event.time, UTC).isoformat(timespec="seconds")
-        cells = ("" if each == frozenset() else inert(name_of(each, separator)) for each in names)
-        row = [*cells, f"{share_of(answer.outcome, answer.chance):g}", time]
-        writer.writerow(row if excluded is None else [*row, int(event.respondent in excluded)])
-    return text.getvalue()
+    def csv(self) -> str:
+        """A row for each pair, or for each alternative of tasks and of profiles."""
+        is_conjoint = isinstance(self.ground, Region) and isinstance(self.ground.space, Profiles)
+        is_long = is_conjoint or self.is_of_tasks or tables.has_tasks(self.events)
+        header, rows = self._alternatives() if is_long else self._pairs()
+        known = (name for each in self.variables.values() for name in each)
+        names, text = list(dict.fromkeys([*self.variable_names, *known])), io.StringIO()
+        last = [free_name(name, "variable", header) for name in names]
+        last += ["excluded"] * (self.excluded is not None)
+        writer = csv.writer(text)
+        writer.writerow(["respondent", *header, "answered_at" if is_long else "time", *last])
+        for event, cells in rows:
+            by, time = event.respondent, event.time and datetime.fromtimestamp(event.time, UTC)
+            more: list[Any] = [text_cell(self.variables[by].get(name)) for name in names]
+            more += [] if self.excluded is None else [int(by in self.excluded)]
+            writer.writerow([text_cell(by), *cells, time and time.isoformat("T", "seconds"), *more])
+        return text.getvalue()
+
+    @property
+    def _separator(self) -> str:
+        """For bundles: one that no element has in its name."""
+        elements = self.ground.elements if isinstance(self.ground, Region) else ()
+        names, separator = "\n".join(map(str, elements)), "|"
+        while "+" in names and separator in names:
+            separator += "|"
+        return separator if "+" in names else "+"
+
+    def _pairs(self) -> tuple[list[str], Rows]:
+        separator = self._separator
+
+        def cells(event: Answered) -> list[str]:
+            share = share_of(event.answer.outcome, event.answer.chance)
+            return [*(text_cell(x, separator) for x in event.answer.alternatives), f"{share:g}"]
+
+        return ["first", "second", "first_wins"], ((each, cells(each)) for each in self.events)
+
+    def _alternatives(self) -> tuple[list[str], Rows]:
+        slots = tables.slots_of(self.events)
+        names, things = self._described([slot.thing for slot in slots])
+        answers = {
+            name.removesuffix("s"): each for name, each in tables.answer_columns(slots).items()
+        }
+        if any(slot.thing is None for slot in slots):
+            answers["none"] = [int(slot.thing is None) for slot in slots]
+        if any(slot.weight != 1 for slot in slots):
+            answers["weight"] = [slot.weight for slot in slots]
+        rows = (
+            (slot.event, [slot.task, slot.position, *cells, *said])
+            for slot, cells, *said in zip(slots, things, *answers.values(), strict=True)
+        )
+        return ["task", "position", *names, *answers], rows
+
+    def _described(self, things: list[Any]) -> tuple[list[str], list[list[str]]]:
+        ground, separator = self.ground, self._separator
+        if isinstance(ground, Region) and isinstance(ground.space, Profiles):
+            names = [free_name(name, "attribute") for name in ground.space.levels]
+            return names, attribute_cells(ground.space, things)
+        columns = modelled_columns(ground.things) if isinstance(ground, Pool) else []
+        cells = {
+            each: [text_cell(each, separator), *(self._cell(each, name) for name in columns)]
+            for each in set(things)
+        }
+        return ["item", *(free_name(x, "attribute") for x in columns)], [cells[x] for x in things]
+
+    def _cell(self, thing: Any, name: Hashable) -> str:
+        assert isinstance(self.ground, Pool) and isinstance(self.ground.things, Table)
+        if thing is None:
+            return ""
+        column, text = self.ground.things.columns[name], self.written(thing, name)
+        if isinstance(column, Ids):
+            return text_cell(text)
+        return number_cell(text, column[self.ground.row_of[thing]])

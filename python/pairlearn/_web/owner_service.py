@@ -6,21 +6,26 @@ from collections.abc import Hashable
 from typing import Any
 
 from .._base.text import name_of
+from .._data.picks import PAIRS
 from .._data.things import Ids, Table, Things
 from .._io import read_items
 from .._study.events import Added, Closed, Excluded, Included, Reopened, Retired
 from .._study.pool import Pool
 from .._study.region import Region
 from ..errors import InputError
-from . import downloads
+from .catalogue import Catalogue
+from .downloads import Download
 from .log_writer import LogWriter
 from .results import Results, results
-from .settings import Refusal
+from .settings import Refusal, Settings
 from .worker_client import WorkerClient
 
 
 class OwnerService:
-    def __init__(self, writer: LogWriter, worker: WorkerClient) -> None:
+    def __init__(
+        self, writer: LogWriter, worker: WorkerClient, catalogue: Catalogue, settings: Settings
+    ) -> None:
+        self._catalogue, self._settings = catalogue, settings
         self._writer, self.worker = writer, worker
         self._fitting, self._changing = asyncio.Lock(), asyncio.Lock()
         self._known: tuple[int, Results] | None = None
@@ -49,14 +54,19 @@ class OwnerService:
         return found
 
     async def answers_csv(self, *, with_excluded: bool) -> str:
-        status, separator = self._writer.status, "+"
-        if isinstance(status.pool, Region):
-            separator = downloads.bundle_separator(status.pool.elements)
-        events = list(status.answered) if with_excluded else status.counted
+        status = self._writer.status
+        self._catalogue.follow(status)
         excluded = {name for name, person in status.people.items() if person.is_excluded}
-        return await asyncio.to_thread(
-            downloads.answers_csv, events, excluded if with_excluded else None, separator
+        download = Download(
+            list(status.answered if with_excluded else status.counted),
+            status.pool,
+            self._settings.format != PAIRS,
+            {name: person.variables for name, person in status.people.items()},
+            self._settings.variables,
+            excluded if with_excluded else None,
+            self._catalogue.written,
         )
+        return await asyncio.to_thread(download.csv)
 
     async def set_aside(self, name: Any, is_excluded: bool) -> None:
         people = (each for each in self._writer.status.people if each is not None)
@@ -71,7 +81,7 @@ class OwnerService:
 
     def _pool(self) -> Pool:
         if isinstance(pool := self._writer.status.pool, Region):
-            raise Refusal(409, "to change the elements of bundles, edit their file and start again")
+            raise Refusal(409, "to change the elements or levels, edit their file and start again")
         return pool
 
     def _known_as(self, label: Any) -> Hashable:
@@ -103,7 +113,12 @@ class OwnerService:
             except InputError as error:
                 cause = str(error).removeprefix("the DataFrame, row 0: ").partition(": set ")[0]
                 raise Refusal(400, cause) from None
-            await self._writer.commit(Added(next(self._writer.ids), things))
+            written = {name: _text(cell) for name, cell in (attributes or {}).items()}
+            await self._writer.commit(Added(next(self._writer.ids), things, written))
+
+
+def _text(cell: Any) -> str:
+    return str(cell).encode(errors="replace").decode().strip()
 
 
 def _item(pool: Pool, label: str, attributes: dict[str, Any]) -> Things:
@@ -116,7 +131,7 @@ def _item(pool: Pool, label: str, attributes: dict[str, Any]) -> Things:
     cells = [label, *(attributes[str(name)] for name in known)]
     if not all(isinstance(cell, str | int | float) for cell in cells):
         raise InputError("each attribute must be text or a number")
-    texts = [str(cell).encode(errors="replace").decode() for cell in cells]
+    texts = list(map(_text, cells))
     categories = [name for name, column in known.items() if isinstance(column, Ids)]
     row = pd.DataFrame([texts], columns=["(label)", *known])
     with warnings.catch_warnings(action="ignore"):  # they are about files

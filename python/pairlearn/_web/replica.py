@@ -5,16 +5,15 @@ from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from typing import Any, cast
 
-from .._active.asking import new_pairs
+from .._active.asking import new_tasks
 from .._active.candidates import Candidates
-from .._active.engine import Pair, Seen
+from .._active.engine import Observation, Seen, Shown
 from .._active.engines import make_engine
 from .._active.follower import Follower
-from .._active.noisy import NoisyEngine
+from .._active.noisy import NoisyEngine, search_of
 from .._base.types import State
-from .._data.outcome import SIGN
+from .._data.picks import TaskFormat
 from .._data.things import Table, Things
-from .._search.best import Search
 from .._search.explanation import find_best
 from .._search.spaces import Space
 from .._study.embeddings import with_vectors
@@ -32,12 +31,15 @@ _SEARCH_SECONDS = 2.0
 
 
 class Replica:
-    def __init__(self, strategy: Strategy, seed: int, things: Things | Space) -> None:
+    def __init__(
+        self, strategy: Strategy, seed: int, things: Things | Space, form: TaskFormat
+    ) -> None:
         """`things` are those being served, whose embeddings the log lacks."""
         self.strategy, self.seed, self.status = strategy, seed, Status()
+        self._format = form
         self.seconds: defaultdict[Hashable, list[float]] = defaultdict(list)
         """How long each person took over each answer."""
-        self._things, self._follower = things, Follower(strategy, seed)
+        self._things, self._follower = things, Follower(strategy, seed, form)
         self._columns = tuple(modelled_columns(things))
         self._searches: OrderedDict[Hashable, NoisyEngine] = OrderedDict()
 
@@ -67,34 +69,34 @@ class Replica:
         is_needed = engine.acquisition.needs_model and engine.source.n_things > 1
         return engine.candidates() if is_needed else None
 
-    def shared_pair(self, respondent: Hashable) -> Pair | None:
+    def shared_task(self, respondent: Hashable) -> Shown | None:
         """Here and below, as keys."""
-        pairs = new_pairs(self._follower.engine(self.status), self.status, respondent, 1)
-        key_of = self.status.pool.key_of
-        return next(((key_of(first), key_of(second)) for first, second in pairs), None)
+        status = self.status
+        tasks = new_tasks(self._follower.engine(status), status, respondent, 1, self._format)
+        return next((tuple(map(status.pool.key_of, each)) for each in tasks), None)
 
-    def own_pair(self, respondent: Hashable) -> Pair | None:
+    def own_task(self, respondent: Hashable) -> Shown | None:
         seen = Seen(self.status.person(respondent).seen)
         return next(iter(self._search(respondent).propose(1, [], seen)), None)
 
     def own_best(self, respondent: Hashable) -> Any:
-        region, posterior = (
-            cast(Region, self.status.pool),
-            self._search(respondent).fitted.posterior,
-        )
-        return find_best(Search(posterior, region.rules, _SEARCH_SECONDS), region.space)[0].bundle
+        region = cast(Region, self.status.pool)
+        search = search_of(self._search(respondent), region, _SEARCH_SECONDS)
+        return find_best(search, region.space)[0].bundle
 
     def _search(self, respondent: Hashable) -> NoisyEngine:
         """An engine that knows this person's answers alone."""
         engine = self._searches.pop(respondent, None)
         if engine is None:
             seed = self.seed + list(self.status.people).index(respondent)
-            engine = cast(NoisyEngine, make_engine(self.status.pool, self.strategy, seed))
+            engine = cast(
+                NoisyEngine, make_engine(self.status.pool, self.strategy, seed, self._format)
+            )
         self._searches[respondent] = engine
         if len(self._searches) > _MAX_SEARCHES:
             self._searches.popitem(last=False)
         engine.reset()
         for reply in self.status.person(respondent).replies:
             if isinstance(reply, Answered):
-                engine.tell(reply.answer.first, reply.answer.second, SIGN[reply.answer.outcome])
+                engine.tell(Observation.of(reply.answer, self.status.pool.key_of))
         return engine

@@ -10,17 +10,34 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
+from .._base.labels import listed
 from .._base.text import printable
 from .._data.outcome import Outcome
-from .._study.events import Answer, Answered, Asked, Event, Joined, Question, Skipped, Undone
+from .._data.picks import PAIRS, Pick
+from .._study.events import (
+    Answer,
+    Answered,
+    Asked,
+    Event,
+    Joined,
+    Question,
+    Reply,
+    Skipped,
+    Undone,
+    answer_to,
+    question_about,
+)
 from .._study.status import Person, question_of
+from ..errors import InputError
 from . import rates
 from .catalogue import Catalogue
+from .endings import Endings
 from .log_writer import LogWriter
 from .scheduler import Scheduler
-from .settings import MAX_NAME_LENGTH, MAX_RESPONDENTS, SKIPS_A_QUESTION, Refusal, Settings
+from .settings import MAX_NAME_LENGTH, MAX_RESPONDENTS, Refusal, Settings
 
 _OUTCOMES = ("first", "second", "tie", "skip")
+_PICKS = ("best", "worst", "order", "none")
 _CLOSED = "the study is closed"
 _SECRET = re.compile("[0-9a-f]{40}")
 
@@ -40,8 +57,6 @@ class _Visit:
 
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     allowance: rates.Allowance = field(default_factory=rates.for_a_token)
-    best: tuple[object, Any] | None = None
-    """Their best bundle, after the reply that it follows from."""
 
 
 class RespondentService:
@@ -54,6 +69,7 @@ class RespondentService:
             catalogue,
             settings,
         )
+        self._endings = Endings(scheduler, catalogue, settings)
         self._visits: defaultdict[Hashable, _Visit] = defaultdict(_Visit)
         self._joining, self._names = rates.for_joining(), set(map(str, writer.status.people))
         self._arriving: set[str] = set()
@@ -65,7 +81,7 @@ class RespondentService:
         self._visits[name].allowance.spend()
         return name
 
-    async def join(self, name: Any, token: Any) -> dict[str, Any]:
+    async def join(self, name: Any, token: Any, variables: Any) -> dict[str, Any]:
         """The page makes its own token, so that a request sent twice adds one person."""
         token = new_secret() if token is None else token
         if not isinstance(token, str) or not _SECRET.fullmatch(token):
@@ -78,6 +94,7 @@ class RespondentService:
             raise Refusal(400, "name must be text")
         if len(name or "") > MAX_NAME_LENGTH:
             raise Refusal(400, f"a name is limited to {MAX_NAME_LENGTH} characters")
+        variables = self._checked_variables(variables)
         if self._writer.status.is_closed:
             raise Refusal(409, _CLOSED)
         if len(self._names) >= MAX_RESPONDENTS:
@@ -92,7 +109,7 @@ class RespondentService:
         self._names.add(label)
         self._arriving.add(digest)
         try:
-            await self._writer.commit(Joined(next(self._writer.ids), label, digest))
+            await self._writer.commit(Joined(next(self._writer.ids), label, digest, variables))
         except Refusal:
             self._names.remove(label)
             raise
@@ -100,99 +117,101 @@ class RespondentService:
             self._arriving.remove(digest)
         return {"token": token, "name": label}
 
-    def _has_room(self, n_answers: int, n_replies: int) -> bool:
-        wanted = self._settings.n_questions
-        return n_answers < wanted and n_replies - n_answers < SKIPS_A_QUESTION * wanted
+    def _checked_variables(self, given: Any) -> dict[str, str]:
+        if not isinstance(given, dict | None):
+            raise Refusal(400, "variables must be an object of names and values")
+        for name, value in (given or {}).items():
+            if name not in (known := self._settings.variables):
+                names = listed(known, 12) or "none"
+                raise Refusal(400, f"there is no variable {name!r}: --variables names {names}")
+            if isinstance(value, list | dict) or len(str(value)) > MAX_NAME_LENGTH:
+                raise Refusal(400, f"a variable is text of at most {MAX_NAME_LENGTH} characters")
+        values = (given or {}).items()
+        return {name: printable(str(each).strip()) for name, each in values if each is not None}
 
     async def _next(self, name: Hashable) -> list[Asked]:
-        if (pair := await self._scheduler.pair(name)) is None:
+        if (things := await self._scheduler.task(name)) is None:
             return []
-        question = Question(next(self._writer.numbers), *pair)
+        question = question_about(next(self._writer.numbers), things, self._settings.format)
         return [Asked(next(self._writer.ids), question, name, time.time())]
 
     async def question(self, name: Hashable) -> dict[str, Any]:
         async with self._visits[name].lock:
-            status = self._writer.status
-            person, waiting = status.people[name], []
-            if not status.is_closed and self._has_room(person.n_answers, len(person.replies)):
-                waiting = status.offered(person.waiting.values())
-                if not waiting and (asked := await self._next(name)):
+            status, settings = self._writer.status, self._settings
+            person, waiting, ran_out = status.people[name], [], False
+            if settings.has_room(person.n_answers, len(person.replies) - person.n_answers):
+                waiting = status.offered(person.waiting.values(), settings.format)
+                asked = [] if waiting else await self._next(name)
+                ran_out = not waiting and not asked
+                if asked and not status.is_closed:
                     await self._writer.commit(*asked)
                     waiting = [asked[0].question]
             progress = {
                 "answered": person.n_answers,
-                "total": self._settings.n_questions,
+                "total": settings.n_questions,
                 "last": self._undoable(person),
             }
-            if not waiting:
-                return {"done": True} | progress | await self._ending(name, person)
-            self._catalogue.follow(self._writer.status.pool)
-            first, second = self._catalogue.sides(waiting[0].first, waiting[0].second)
-            shown = {"number": waiting[0].number, "first": first, "second": second}
-            return shown | {"prompt": self._settings.prompt} | progress
+            self._catalogue.follow(status)
+            if waiting and not status.is_closed:
+                return self._described(waiting[0]) | progress
+            ending = await self._endings.of(name, person, ran_out=ran_out)
+            return {"done": True} | progress | {"closed": status.is_closed} | ending
+
+    def _described(self, question: Question) -> dict[str, Any]:
+        sides, form = self._catalogue.sides(question.alternatives), self._settings.format
+        return {
+            "number": question.number,
+            **({"first": sides[0], "second": sides[1]} if len(sides) == 2 else {}),
+            "alternatives": sides,
+            "answer": form.answer if len(sides) > 2 else "best",
+            "none": form.none,
+            "ties": self._settings.ties and form == PAIRS,
+            "prompt": self._settings.prompt,
+        }
 
     def _undoable(self, person: Person) -> int | None:
         """The number of their last question, if it can be asked again."""
         if not person.replies:
             return None
         last = question_of(person.replies[-1])
-        return last.number if self._writer.status.may_ask(last.first, last.second) else None
+        return last.number if self._writer.status.may_ask(last, self._settings.format) else None
 
-    async def _ending(self, name: Hashable, person: Person) -> dict[str, Any]:
-        is_closed, visit = self._writer.status.is_closed, self._visits[name]
-        ending: dict[str, Any] = {"closed": is_closed}
-        was_cut_short = is_closed and bool(self._writer.status.offered(person.waiting.values()))
-        ran_out = not was_cut_short and 2 * person.n_answers > len(person.replies)
-        if person.n_answers >= self._settings.n_questions or ran_out:
-            ending["completion_code"] = self._settings.completion_code
-        elif self._settings.completion_code and person.replies and not was_cut_short:
-            ending["skipped_too_many"] = True
-        if person.n_answers:
-            if visit.best is None or visit.best[0] is not person.replies[-1]:
-                try:
-                    visit.best = person.replies[-1], await self._scheduler.best(name)
-                except Refusal:  # their code matters more
-                    return ending
-            if (best := visit.best[1]) is not None:
-                ending["best"] = self._catalogue.side(best, best, "")
-        return ending
-
-    async def answer(self, name: Hashable, number: Any, outcome: Any) -> None:
-        _check_number(number)
-        if outcome not in _OUTCOMES:
-            raise Refusal(400, f"outcome must be one of {', '.join(_OUTCOMES)}")
+    async def answer(self, name: Hashable, body: dict[str, Any]) -> None:
+        number, said = _checked_number(body.get("number")), _said_in(body)
         async with self._visits[name].lock:
             status = self._writer.status
             person, reply = status.people[name], status.replies.get(number)
             if reply is not None and reply.respondent == name:
-                before = reply.answer.outcome.value if isinstance(reply, Answered) else "skip"
-                if before != outcome:
-                    raise Refusal(409, f"question {number} already has the answer {before}")
+                before = reply.answer if isinstance(reply, Answered) else None
+                if before != _answer_to(question_of(reply), said):
+                    word = before.outcome if before else "skip"
+                    raise Refusal(409, f"question {number} already has the answer {word}")
                 return
             if number not in person.waiting:
                 raise Refusal(404, f"question {number} is not one that waits for your answer")
             if status.is_closed:
                 raise Refusal(409, _CLOSED)
-            events = [self._reply(person.waiting[number].question, outcome, name)]
-            has_room = self._has_room(
-                person.n_answers + (outcome != "skip"), len(person.replies) + 1
-            )
+            if said == Outcome.TIE and not self._settings.ties:
+                raise Refusal(400, "this study takes no ties")
+            answer = _answer_to(question := person.waiting[number].question, said)
+            events: list[Event] = [self._reply(question, answer, name)]
+            n_answers = person.n_answers + (answer is not None)
+            has_room = self._settings.has_room(n_answers, len(person.replies) + 1 - n_answers)
             if self._scheduler.is_instant and has_room and len(person.waiting) == 1:
                 events += await self._next(name)  # which then needs no sync of its own
             await self._writer.commit(*events)
             # Their number of questions already limits this request, and the one for the question.
             self._visits[name].allowance.refund(2)
 
-    def _reply(self, question: Question, outcome: str, name: Hashable) -> Event:
-        if outcome == "skip":
+    def _reply(self, question: Question, answer: Answer | None, name: Hashable) -> Reply:
+        if answer is None:
             return Skipped(next(self._writer.ids), question, name)
-        answer = Answer(question.number, question.first, question.second, Outcome(outcome))
         self._scheduler.note(answer, name)
         return Answered(next(self._writer.ids), answer, time.time(), name)
 
     async def undo(self, name: Hashable, number: Any) -> None:
         """`number` is that of their last reply, so that a request sent twice takes back one."""
-        _check_number(number)
+        _checked_number(number)
         async with self._visits[name].lock:
             person = self._writer.status.people[name]
             if number in person.waiting:
@@ -207,6 +226,32 @@ class RespondentService:
             await self._writer.commit(Undone(next(self._writer.ids), person.replies[-1].id))
 
 
-def _check_number(number: Any) -> None:
+def _said_in(body: dict[str, Any]) -> Outcome | Pick | None:
+    """None for a skip."""
+    given = {name: body[name] for name in _PICKS if body.get(name) is not None}
+    given = {name: each for name, each in given.items() if (name, each) != ("none", False)}
+    if (outcome := body.get("outcome")) is None and given:
+        try:
+            return Pick(**given)
+        except InputError as error:
+            raise Refusal(400, str(error)) from None
+    if outcome not in _OUTCOMES or given:
+        raise Refusal(
+            400,
+            f"outcome must be one of {', '.join(_OUTCOMES)}, or give {', '.join(_PICKS[:-1])} or "
+            "none in its place",
+        )
+    return None if outcome == "skip" else Outcome(outcome)
+
+
+def _answer_to(question: Question, said: Outcome | Pick | None) -> Answer | None:
+    try:
+        return None if said is None else answer_to(question, said)
+    except InputError as error:
+        raise Refusal(400, str(error)) from None
+
+
+def _checked_number(number: Any) -> int:
     if type(number) is not int:
         raise Refusal(400, "number must be that of a question, as a whole number")
+    return number

@@ -1,4 +1,4 @@
-"""What the owner sees: the ranking, how settled it is, and the respondents."""
+"""What the owner sees: the ranking and how settled it is, or part-worths; and the respondents."""
 
 import statistics
 import warnings
@@ -9,8 +9,10 @@ from .._active import exports
 from .._active.follower import Follower
 from .._base.text import name_of
 from .._data.things import Ids
-from .._preference import PreferenceModel, standings, summary
+from .._preference import PreferenceModel, standings
 from .._preference.diagnostics import about_lean
+from .._preference.findings import findings_of
+from .._search.spaces import Profiles
 from .._study.pool import Pool
 from .._study.region import Region
 from .replica import Replica
@@ -34,12 +36,15 @@ def results(replica: Replica) -> Results:
             engine = Follower(replica.strategy, replica.seed).checked_engine(status)
             model = exports.model_of(engine, status, replica.strategy, replica.seed)
             settled = engine.settled()
-        table = _ranking(model, ground)
-        if model is not None:
+        is_conjoint = isinstance(ground, Region) and isinstance(ground.space, Profiles)
+        table, findings = _ranking(None if is_conjoint else model, ground), {}
+        if is_conjoint:
+            findings, sections = _of_conjoint(model), [] if model is None else findings_of(model)
+        elif model is not None:
             shown = html.table(
                 table.drop(columns="std"), "In logits, with 95% intervals", plotted="utility"
             )
-            sections = [html.section("Ranking", shown), *summary.effects(model)]
+            sections = [html.section("Ranking", shown), *findings_of(model)]
     lean = 0.0 if model is None else model._fitted.lean
     cautions = [*(str(each.message) for each in caught or []), *about_lean(lean)]
     if cautions:
@@ -50,9 +55,20 @@ def results(replica: Replica) -> Results:
         "settled": settled,
         "lean": lean,
         "ranking": table.to_dict("records"),
+        **findings,
         "respondents": _respondents(replica, model),
     }
     return Results(figures, sections)
+
+
+def _of_conjoint(model: PreferenceModel | None) -> dict[str, Any]:
+    if model is None:
+        return {"part_worths": [], "importance": []}
+    effects = model.effects().drop(columns=["first", "second"])
+    return {
+        "part_worths": effects[effects["kind"] != "interaction"].to_dict("records"),
+        "importance": model.importance().to_dict("records"),
+    }
 
 
 def _ranking(model: PreferenceModel | None, ground: Pool | Region) -> Any:

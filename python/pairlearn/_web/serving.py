@@ -3,7 +3,6 @@
 import asyncio
 import gc
 import signal
-import socket
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -13,13 +12,17 @@ import uvicorn
 from .._active.engines import make_engine
 from .._base.validation import warn
 from .._data.things import Things
-from .._search.spaces import Bundles
+from .._search.spaces import Space
 from .._study.events import Served
 from .._study.log import open_log
 from .._study.pool import Pool
+from .._study.status import Status
+from .._study.tables import has_tasks
 from ..errors import InputError
+from ..strategies import _Geometric
 from .app import application
-from .catalogue import Catalogue
+from .catalogue import Catalogue, Written
+from .listener import BACKLOG, Listener
 from .log_writer import LogWriter
 from .owner_service import OwnerService
 from .respondent_service import RespondentService, new_secret
@@ -28,62 +31,54 @@ from .settings import Settings
 from .worker import uncollected
 from .worker_client import WorkerClient
 
-# A whole lecture hall may connect in the same moment.
-_BACKLOG = 2048
 # In seconds. People think between requests, and a shutdown need not wait for a fit.
 _KEEP_ALIVE, _GRACE = 75, 2
-
-
-def listening(host: str, port: int) -> socket.socket:
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
-    except OSError as error:
-        raise InputError(
-            f"cannot listen on {host}, port {port}: {error.strerror or error}"
-        ) from None
-    # Connections inherit this. Without it a reply's body can wait 40 ms behind its head.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 class Server:
     def __init__(
         self,
-        things: Things | Bundles,
+        things: Things | Space,
         log: Path,
         seed: int,
         settings: Settings,
+        listener: Listener,
         *,
         folder: Path,
+        written: Written,
         hides_labels: bool,
     ) -> None:
-        make_engine(Pool().listing(things), settings.strategy, seed)  # refuse before a log is made
+        # Refuse before a log is made.
+        make_engine(Pool().listing(things), settings.strategy, seed, settings.format)
         # The log lies beside its items, so any thing in common shows that they belong together.
         with uncollected():
             study, seed = open_log(log, things, seed, 1.0)
         assert study.journal is not None
         study.journal.keep_private()
+        if isinstance(settings.strategy, _Geometric) and has_tasks(study.status.counted):
+            raise InputError(f"{log} has answers to tasks of several, which need a noisy strategy")
         if study.status.served is None:
             study.record(Served(study.next_id, new_secret(), new_secret()))
         assert study.status.served is not None
         self.keys, self._writer = study.status.served, LogWriter(study, seed)
-        catalogue = Catalogue(folder, self.keys.owner_key, hides_labels=hides_labels)
-        catalogue.follow(study.status.pool)
+        catalogue = Catalogue(folder, self.keys.owner_key, written, hides_labels=hides_labels)
+        catalogue.follow(study.status)
         if hides_labels and not catalogue.can_hide_labels():
             warn("labels are shown after all, since there is nothing else to show of some things")
-        self._scheduler = scheduler_for(self._writer, settings.strategy, things)
-        self._owner_service = OwnerService(
-            self._writer, WorkerClient(self._writer, (settings.strategy, seed, things))
-        )
+        self._scheduler = scheduler_for(self._writer, settings.strategy, things, settings.format)
+        worker = WorkerClient(self._writer, (settings.strategy, seed, things, settings.format))
+        self._owner_service = OwnerService(self._writer, worker, catalogue, settings)
         respondents = RespondentService(self._writer, self._scheduler, catalogue, settings)
-        self._app = application(respondents, self._owner_service, catalogue, self.keys)
+        self._app = application(
+            respondents, self._owner_service, catalogue, self.keys, settings, listener.is_crowded
+        )
+        self._listener = listener
 
     @property
-    def n_answers(self) -> int:
-        return len(self._writer.status.answered)
+    def status(self) -> Status:
+        return self._writer.status
 
-    def run(self, listener: socket.socket, on_ready: Callable[[], object]) -> None:
+    def run(self, on_ready: Callable[[], object]) -> None:
         config = uvicorn.Config(
             self._app,
             access_log=False,
@@ -92,7 +87,7 @@ class Server:
             ws="none",
             server_header=False,
             proxy_headers=False,
-            backlog=_BACKLOG,
+            backlog=BACKLOG,
             timeout_keep_alive=_KEEP_ALIVE,
             timeout_graceful_shutdown=_GRACE,
         )
@@ -102,14 +97,14 @@ class Server:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         try:
             on_ready()
-            asyncio.run(self._serve(uvicorn.Server(config), listener))
+            asyncio.run(self._serve(uvicorn.Server(config)))
         finally:
             self._writer.journal.close()
 
-    async def _serve(self, server: uvicorn.Server, listener: socket.socket) -> None:
+    async def _serve(self, server: uvicorn.Server) -> None:
         scheduling = asyncio.create_task(self._scheduler.run())
         try:
-            await server.serve([listener])
+            await server.serve([self._listener])
         finally:
             scheduling.cancel()
             await asyncio.gather(

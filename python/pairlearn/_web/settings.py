@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from .._data.picks import TaskFormat
 from ..strategies import Strategy
 
 MAX_BODY_BYTES, MAX_NAME_LENGTH, MAX_RESPONDENTS = 65_536, 200, 100_000
@@ -12,9 +13,17 @@ SKIPS_A_QUESTION = 3
 @dataclass(frozen=True)
 class Settings:
     strategy: Strategy
+    format: TaskFormat
     n_questions: int
     prompt: str
+    ties: bool
+    variables: tuple[str, ...]
     completion_code: str | None
+    completion_url: str | None
+
+    def has_room(self, n_answers: int, n_skips: int) -> bool:
+        """Whether a person gets another question."""
+        return n_answers < self.n_questions and n_skips < SKIPS_A_QUESTION * self.n_questions
 
 
 class Refusal(Exception):

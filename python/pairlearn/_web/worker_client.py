@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import logging
-import os
 import pickle
 import sys
 from collections.abc import Callable
@@ -15,8 +14,6 @@ from .worker import LENGTH, framed
 
 T = TypeVar("T")
 
-# Fits give way to requests.
-_NICENESS = 10
 _COMMAND = "from pairlearn._web.worker import main; main()"
 
 
@@ -67,9 +64,6 @@ class WorkerClient:
             # -P keeps the items' folder out of the path for imports.
             command = sys.executable, "-P", "-c", _COMMAND
             self._process = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe)
-            if sys.platform != "win32":
-                with contextlib.suppress(OSError):
-                    os.setpriority(os.PRIO_PROCESS, self._process.pid, _NICENESS)
         return self._process
 
     async def stop(self) -> None:

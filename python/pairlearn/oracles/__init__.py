@@ -22,7 +22,7 @@ _URL = re.compile(r"https?://([^\s/@]+@)?([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/\S*
 
 
 def from_function(f: Callable[[Any], Any]) -> Oracle:
-    """Prefer the thing with the higher `f(thing)`.
+    """Prefer the thing with the higher `f(thing)`. In a task of several, rank them by it.
 
     A landmark fit with one of `pairlearn.functions` runs wholly in Rust.
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._base.labels import as_text
 from .._data.outcome import FROM_SIGN, Oracle, Outcome, as_outcome_or_chance, swapped
+from .._data.picks import Pick
 from ..errors import InputError, OracleError
 
 
@@ -16,7 +17,10 @@ class FunctionOracle:
     def __init__(self, function: Callable[[Any], Any]) -> None:
         self.function = function
 
-    def __call__(self, first: Any, second: Any) -> Outcome:
+    def __call__(self, first: Any, second: Any, *others: Any) -> Any:
+        if others:
+            values = list(map(self._value, (first, second, *others)))
+            return Pick(order=sorted(range(len(values)), key=values.__getitem__, reverse=True))
         a, b = self._value(first), self._value(second)
         return FROM_SIGN[int(a > b) - int(a < b)]
 

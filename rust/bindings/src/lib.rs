@@ -9,6 +9,7 @@ mod features;
 mod functions;
 mod landmarks;
 mod likelihood;
+mod lines;
 mod marginal;
 mod shapes;
 mod tastes;
@@ -29,6 +30,8 @@ mod _core {
     use crate::landmarks::{Separators, fit_separators, place_by_oracle, place_by_values};
     #[pymodule_export]
     use crate::likelihood::{Curvature, Link, Observations, Tasks, decay, sum_wins};
+    #[pymodule_export]
+    use crate::lines::best_line;
     #[pymodule_export]
     use crate::marginal::Marginal;
     #[pymodule_export]

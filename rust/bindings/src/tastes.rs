@@ -26,7 +26,7 @@ impl TasteChains {
     fn new(
         tasks: (Whole, Whole, Whole, Whole, Sparse, Link),
         by_task: (Reals, Reals, Reals),
-        matrices: (Sparse, Sparse, Sparse, Sparse, Sparse),
+        matrices: (Sparse, Sparse, Sparse, Sparse, Sparse, Sparse),
         model: (Reals, usize, Reals),
         start: Reals,
         seed: u64,
@@ -39,6 +39,7 @@ impl TasteChains {
             personal: rows_of(&matrices.2)?,
             met: rows_of(&matrices.3)?,
             settings: rows_of(&matrices.4)?,
+            variables: rows_of(&matrices.5)?,
             offsets: short(&model.0),
             rank: model.1,
             setting_means: short(&model.2),

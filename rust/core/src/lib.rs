@@ -8,6 +8,7 @@ pub mod functions;
 pub mod kernel;
 pub mod landmarks;
 pub mod likelihood;
+pub mod lines;
 pub mod marginal;
 pub mod monitor;
 pub mod sampling;

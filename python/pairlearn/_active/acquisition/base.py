@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._base.types import Floats, Ints
 from ..candidates import Candidates
-from ..engine import Pair
+from ..engine import Pair, Shown
 from ..goals import Goal, Ranking, all_pairs
 
 N_SCORED = 3000
@@ -42,6 +42,17 @@ class Acquisition(ABC):
         """Pairs to ask whatever their score, among the questions at those places in the run."""
         return []
 
-    def batch(self, pairs: Iterable[Pair], count: int, waiting: list[Pair]) -> list[Pair]:
+    def contenders(self, candidates: Candidates, rng: np.random.Generator) -> Ints:
+        """Those that may join a pair in a task of several, in an order that breaks ties."""
+        return rng.permutation(len(candidates.keys))
+
+    def score_joining(
+        self, candidates: Candidates, task: list[int], others: Ints, rng: np.random.Generator
+    ) -> Floats:
+        """For each of the others, as one more in the task: by its pairs with those in it."""
+        pairs = np.repeat(task, len(others)), np.tile(others, len(task))
+        return self.score(candidates, *pairs, rng).reshape(len(task), -1).sum(axis=0)
+
+    def batch(self, pairs: Iterable[Shown], count: int, waiting: list[Shown]) -> list[Shown]:
         """Which of the new pairs, best first, to ask together."""
         return list(islice(pairs, count))

@@ -19,5 +19,11 @@ class ExpectedBestOption(Acquisition):
         utilities = candidates.marginal.draws(rng)
         return np.maximum(utilities[first], utilities[second]).mean(axis=1)
 
+    def score_joining(
+        self, candidates: Candidates, task: list[int], others: Ints, rng: np.random.Generator
+    ) -> Floats:
+        utilities = candidates.marginal.draws(rng)
+        return np.maximum(utilities[task].max(axis=0), utilities[others]).mean(axis=1)
+
     def pairs(self, candidates: Candidates, rng: np.random.Generator) -> tuple[Ints, Ints]:
         return all_pairs(len(candidates.keys))

@@ -24,9 +24,12 @@ class Boundary(Information):
         leads = self.goal.leads(means, deviations)
         return np.exp(-(leads**2) / 2) / np.maximum(deviations, np.finfo(float).eps)
 
-    def pairs(self, candidates: Candidates, rng: np.random.Generator) -> tuple[Ints, Ints]:
+    def contenders(self, candidates: Candidates, rng: np.random.Generator) -> Ints:
         densities = self._densities(candidates)
-        doubtful = np.lexsort([rng.random(len(densities)), -densities])[:_N_DOUBTFUL]
+        return np.lexsort([rng.random(len(densities)), -densities])[:_N_DOUBTFUL]
+
+    def pairs(self, candidates: Candidates, rng: np.random.Generator) -> tuple[Ints, Ints]:
+        doubtful = self.contenders(candidates, rng)
         first, second = random_pairs(len(doubtful), N_SCORED // 3, rng)
         return doubtful[first], doubtful[second]
 

@@ -7,7 +7,7 @@ import numpy as np
 from ..._base.types import Floats, Ints
 from ..._model.matrices import thinned
 from ..candidates import Candidates
-from ..engine import Pair
+from ..engine import Pair, Shown
 from .base import N_SCORED, Acquisition
 
 PROBE_EVERY = 8
@@ -57,9 +57,9 @@ class Information(Acquisition):
         top, bottom = rng.integers(max(1, len(order) // 3), size=(2, count))
         return list(zip(order[top].tolist(), order[-1 - bottom].tolist(), strict=True))
 
-    def batch(self, pairs: Iterable[Pair], count: int, waiting: list[Pair]) -> list[Pair]:
+    def batch(self, pairs: Iterable[Shown], count: int, waiting: list[Shown]) -> list[Shown]:
         """The first pairs that share no thing, as such answers overlap least; then the next."""
-        used, chosen, passed = {thing for pair in waiting for thing in pair}, [], list[Pair]()
+        used, chosen, passed = {thing for pair in waiting for thing in pair}, [], list[Shown]()
         for pair in pairs:
             if used.isdisjoint(pair):
                 used.update(pair)

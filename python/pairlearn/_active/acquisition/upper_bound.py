@@ -24,6 +24,11 @@ class UpperConfidenceBound(Acquisition):
         defender = _defender(candidates, order)
         return np.full(len(order) - 1, defender), order[order != defender]
 
+    def score_joining(
+        self, candidates: Candidates, task: list[int], others: Ints, rng: np.random.Generator
+    ) -> Floats:
+        return super().score_joining(candidates, task[:1], others, rng)
+
 
 def _defender(candidates: Candidates, order: Ints) -> int:
     """The leader, unless something unbeaten has beaten it. One win cannot outweigh a long

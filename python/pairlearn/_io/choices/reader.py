@@ -7,16 +7,18 @@ from typing import Any
 
 from ..._base.files import as_path
 from ..._base.labels import listed
+from ..._base.validation import warn
 from ..._data.choices import Choices, task_numbers
 from ..._data.reading import Reading
 from ..._data.things import Ids
 from ...errors import InputError
-from .. import cells, outcomes, preflib, spellings
+from .. import cells, logs, outcomes, preflib, sources, spellings
 from ..delimited import Expected
 from ..opening import Dialect, open_sheet
 from ..roles import named_roles, note_roles
 from ..rows import filters, parts
 from ..sheet import Sheet, key
+from ..variables import variables_in
 from .long import LongReader
 from .options import ANSWERS, ChoiceOptions
 from .unanswered import with_none_rows
@@ -46,7 +48,7 @@ def read_choices(
     header_line: int | None = None,
     sheet: str | None = None,
 ) -> Choices:
-    """Read choices or rankings from CSV, TSV, xlsx, JSON Lines, Parquet or a DataFrame.
+    """Read choices or rankings from CSV, TSV, xlsx, JSON Lines, Parquet, a log or a DataFrame.
 
     A long file has a row for each alternative. A wide one has a row for each task, and columns
     such as price1, price2 and price3. Columns that are named like the options up to `item` are
@@ -70,7 +72,8 @@ def read_choices(
     given = locals()
     options = ChoiceOptions(**{field.name: given[field.name] for field in fields(ChoiceOptions)})
     dialect = Dialect(separator, decimal, encoding, header_line, sheet)
-    return choices_in(open_choices(source, options, dialect), options)[None]
+    opened = open_choices(source, options, dialect)
+    return opened if isinstance(opened, Choices) else choices_in(opened, options)[None]
 
 
 def is_header(row: list[str], options: ChoiceOptions) -> bool:
@@ -135,7 +138,8 @@ def choices_in(
         reader = LongReader(long, for_long, needs_answers=needs_answers)
         choices[name] = data = reader.choices()
         roles = reader.roles if wide is None else wide.roles(long, reader.roles)
-        note_roles(all_roles, named_roles(sheet, roles))
+        note_roles(all_roles, by_name := named_roles(sheet, roles))
+        data._variables = variables_in(part, by_name)
         data._reading = Reading(sheet.n_rows, all_roles, sheet.skipped)
     return choices
 
@@ -158,8 +162,17 @@ def _is_long(sheet: Sheet, at: dict[str, int], keys: list[int]) -> bool:
     return bool(are_flags or has_rows or "respondent" in at)
 
 
-def open_choices(source: Any, options: ChoiceOptions, dialect: Dialect) -> Sheet:
-    if isinstance(source, str | os.PathLike) and as_path(source).suffix.lower() in preflib.SUFFIXES:
-        raise InputError(f"{source} is a PrefLib file: read_comparisons reads its rankings whole")
+def open_choices(source: Any, options: ChoiceOptions, dialect: Dialect) -> Sheet | Choices:
+    """A log is read at once."""
+    content = None
+    if isinstance(source, str | os.PathLike):
+        if (path := as_path(source)).suffix.lower() in preflib.SUFFIXES:
+            raise InputError(
+                f"{source} is a PrefLib file: read_comparisons reads its rankings whole"
+            )
+        if logs.OPENING.match(content := sources.read_bytes(path)):
+            if options != ChoiceOptions():
+                warn(f"{path}: options have no effect on a log")
+            return logs.read_log_of_choices(content, path)
     expected = Expected(lambda row: is_header(row, options), may_use_spaces=True)
-    return open_sheet(source, dialect, expected)
+    return open_sheet(source, dialect, expected, content)

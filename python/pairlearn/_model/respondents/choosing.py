@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..._base.types import Ints
+from ..._base.types import Floats, Ints
 from ..._data.observations import Observations
 from ..laplace import Solution, solve
 from ..posterior import Posterior
@@ -62,9 +62,10 @@ def judge(
     model: str,
     rng: np.random.Generator,
     n_jobs: int,
+    variables: Floats | None = None,
 ) -> Judgement:
     """`model` is one of `MODELS`, or "alike" for any but tastes. The pooled fit may be of the
-    tasks' sums."""
+    tasks' sums. Only "tastes" takes `variables`, as `MixedLogit` does."""
     problem = pooled.problem.over(tasks)
     pooled = replace(pooled, problem=problem, point=problem.at(pooled.point.values))
     if problem.is_thin:  # its cavities were those of the sums
@@ -76,7 +77,7 @@ def judge(
     raters = RaterModel(pooled, influence, _sides(tasks, attributes))
     nobody = np.zeros(tasks.n_people, dtype=bool)
     if model == "tastes":
-        mixed_logit = MixedLogit(pooled, attributes, raters.first, nobody, rng, n_jobs)
+        mixed_logit = MixedLogit(pooled, attributes, raters.first, nobody, rng, n_jobs, variables)
         return Judgement(*mixed_logit.fitted(), pooled)
     if model != "reliability" and not influence.may_differ and raters.first.gain < _RATER_PENALTY:
         return plain

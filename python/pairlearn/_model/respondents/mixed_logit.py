@@ -39,9 +39,12 @@ class MixedLogit:
         turned: Bools,
         rng: np.random.Generator,
         n_jobs: int,
+        variables: Floats | None = None,
     ) -> None:
-        """In the pooled fit, the answers of the `turned` people were read in reverse."""
+        """In the pooled fit, the answers of the `turned` people were read in reverse. A person's
+        mean taste is a regression on their row of `variables`."""
         self._turned = turned
+        self._variables = np.zeros((len(turned), 0)) if variables is None else variables
         self._pooled, self._judged, self._rng, self._n_jobs = pooled, judged, rng, n_jobs
         self._population = Population.of(pooled, attributes)
         self._tasks = tasks = self._population.problem.observations
@@ -64,8 +67,8 @@ class MixedLogit:
         tasks = replace(tasks, people=np.searchsorted(people, tasks.people))
         careless = Careless(self._careless.losses[people], self._careless.surprises[used])
         thresholds = thresholds[used] if len(thresholds) else thresholds
-        sampler = Sampler(self._population, tasks, thresholds, careless, self._rng, self._n_jobs)
-        return sampler.run(), used
+        known = thresholds, careless, self._variables[people]
+        return Sampler(self._population, tasks, *known, self._rng, self._n_jobs).run(), used
 
     def is_affordable(self) -> bool:
         if self._work > limits.TASTE_ENTRIES:

@@ -69,6 +69,7 @@ class Sampler:
         tasks: Observations,
         thresholds: Floats,
         careless: Careless,
+        variables: Floats,
         rng: np.random.Generator,
         n_jobs: int,
     ) -> None:
@@ -77,21 +78,24 @@ class Sampler:
         self._population, self._tasks, self._careless = population, tasks, careless
         self._met, (axes, shared, offsets) = population.met(tasks), population.shared()
         (settings, means), rank = population.settings, population.rank
-        self._ends = np.cumsum([axes.shape[1], settings.shape[1], len(population.groups) * rank])
+        self._variables = np.vstack([variables, np.zeros((N_IMAGINED, variables.shape[1]))])
+        n_by_trait = len(population.groups) * (rank + variables.shape[1])
+        self._ends = np.cumsum([axes.shape[1], settings.shape[1], n_by_trait])
         self._starts = (
             self._ends[-1] + self._met.indptr + (rank + 1) * np.arange(len(self._met.indptr))
         )
         start = rng.standard_normal((self._starts[-1], _N_CHAINS))
         start[: self._ends[0]] = population.basis.start[:, None]
         start[self._ends[0] : self._ends[1]] *= 0.3
-        start[self._ends[2] :] *= 0.3
+        start[self._ends[1] + len(population.groups) * rank :] *= 0.3
         people = np.searchsorted(tasks.people, np.arange(len(self._starts))).astype(np.int64)
         covariates = _native(sparse.csr_array(tasks.covariate_matrix))
         link, levels = population.problem.likelihood.native, tasks.levels.astype(np.int64)
+        matrices = axes, shared, population.traits, self._met, settings
         self.chains = _core.TasteChains(
             (tasks.starts, levels, people, tasks.things, covariates, link),
             (tasks.weights, thresholds, np.r_[careless.losses, np.zeros(N_IMAGINED)]),
-            tuple(map(_native, (axes, shared, population.traits, self._met, settings))),
+            tuple(map(_native, (*matrices, sparse.csr_array(self._variables)))),
             (offsets, rank, means),
             start.ravel(),
             int(rng.integers(2**63)),
@@ -166,17 +170,18 @@ class Sampler:
         gain_spread, _, threshold_scale, _ = others
         people = np.repeat(np.arange(len(starts)), np.diff(met.indptr))
         basis = population.basis
+        loadings, shifts = np.split(loadings, [width * rank])
+        loadings = loadings.reshape(width, rank, draws.shape[1]).swapaxes(0, 1)
+        known = np.repeat(self._variables.T[..., None].astype(np.float32), draws.shape[1], axis=2)
         tastes = Tastes(
             population.mapping,
             (basis.fixed[:, None] + basis.axes @ coordinates).astype(np.float32),
-            np.ascontiguousarray(
-                loadings.reshape(width, rank, draws.shape[1]).swapaxes(0, 1)
-                * rows
-                * factors[:, None]
+            np.vstack(
+                [loadings * rows * factors[:, None], shifts.reshape(len(known), *rows.shape)]
             ),
             spreads,
             skews,
-            draws[starts + np.arange(rank)[:, None]],
+            np.vstack([draws[starts + np.arange(rank)[:, None]], known]),
             np.exp(gain_spread * (draws[starts + rank] - gain_spread / 2)),
             people * width + met.indices,
             draws[(starts + rank + 1 - met.indptr[:-1])[people] + np.arange(met.nnz)],

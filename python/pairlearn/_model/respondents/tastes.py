@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from functools import cached_property
 
@@ -14,6 +15,7 @@ N_NEWCOMERS = 8
 """A new respondent is averaged over so many, each of whom is someone else in every draw."""
 # A prime, so that the traits of one person get different rows of noise.
 _NOISE_ROWS, _NOISE_STRIDE = 4099, 613
+_CHUNK_CELLS = 250_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +27,7 @@ class Tastes:
     """From the inputs, and a last one for "none of these", to the traits."""
     weights: Floats
     loadings: Floats
-    """By factor and trait."""
+    """By factor and trait. Any variables of the people count as the last factors."""
     spreads: Floats
     skews: Floats
     scores: Floats
@@ -75,6 +77,18 @@ class Tastes:
             tastes += loadings[trait] * factor[person]
         rows = sparse.csr_array((traits.data, columns, traits.indptr), (len(people), len(keys)))
         return gains[people] * (shared + rows @ tastes)
+
+    def by_trait(self, people: Ints, traits: Ints) -> Iterator[tuple[Ints, Floats]]:
+        """For some of the people at a time: their tastes times their gains, by trait, person and
+        draw."""
+        from scipy import sparse
+
+        units = sparse.eye_array(len(self.spreads), dtype=np.float32, format="csr")
+        cells = len(people) * len(traits) * self.gains.shape[1]
+        for some in np.array_split(people, min(len(people), 1 + cells // _CHUNK_CELLS)):
+            rows = units[np.repeat(traits, len(some))]
+            found = self.utilities(np.zeros(1, np.float32), rows, np.tile(some, len(traits)))
+            yield some, found.reshape(len(traits), len(some), self.gains.shape[1])
 
     def of_one(self, shared: Floats, traits: Floats, person: int) -> Floats:
         from scipy import sparse

@@ -17,7 +17,8 @@ def space_from_record(record: State) -> Space:
 
     forbidden = labels(record["forbidden"])
     if "profiles" in record:
-        return Profiles(dict(labels(record["profiles"])), forbidden=forbidden)
+        levels, numeric = dict(labels(record["profiles"])), labels(record.get("numeric", []))
+        return Profiles(levels, forbidden=forbidden, numeric=numeric)
     rules = record["size"], record["costs"], record["budget"], labels(record["required"])
     return Bundles._unchecked(
         labels(record["bundles"]), *rules, forbidden, map(labels, record["groups"])

@@ -43,7 +43,7 @@ class Space(ABC):
 
     @abstractmethod
     def _modelled(self, sets: Sets) -> tuple[Sets | Table, Encoding]:
-        """The things as `PreferenceModel` knows them, with a column for each element in turn."""
+        """The things as `PreferenceModel` knows them."""
 
     @abstractmethod
     def _record(self) -> State: ...

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..._base.labels import Profile, distinct_labels, listed, plain, to_json
-from ..._base.types import Labels, State
+from ..._base.numbers import amount_in
+from ..._base.types import Floats, Labels, State
 from ..._data.sets import Sets, as_sets
 from ..._data.things import Ids, Table, as_things
 from ..._design.encoding import Encoding
@@ -21,8 +22,10 @@ class Profiles(Space):
     """Every profile with one level of each attribute. A profile is `{attribute: level}`.
 
     Args:
-        levels: Each attribute's levels. Numbers among them are names like any others.
+        levels: Each attribute's levels. They are names, even if they look like numbers.
         forbidden: Combinations, each `{attribute: level}` for some of the attributes.
+        numeric: Attributes that are fitted as numbers, such as a price. Their levels may be
+            written with a unit, as in "$4.50" or "2 years".
 
     Examples:
         >>> levels = {"roof": ["hard", "soft"], "doors": [2, 4]}
@@ -37,6 +40,7 @@ class Profiles(Space):
         levels: Mapping[Any, Iterable[Hashable]],
         *,
         forbidden: Iterable[Mapping[Any, Hashable]] = (),
+        numeric: Iterable[Hashable] = (),
     ) -> None:
         if not isinstance(levels, Mapping) or not levels:
             raise InputError(f"levels must be {{attribute: levels}}, not {levels!r}")
@@ -50,6 +54,12 @@ class Profiles(Space):
         if isinstance(forbidden, Mapping) or not isinstance(forbidden, Iterable):
             raise InputError("forbidden must be a list of combinations: put a single one in a list")
         self._forbidden = list(map(self._combination, forbidden))
+        names = distinct_labels([numeric] if isinstance(numeric, str) else numeric, "numeric")
+        if unknown := [name for name in names if name not in self._levels]:
+            raise InputError(f"numeric has {listed(unknown)}, which is not among the attributes")
+        self._numeric = tuple(name for name in self._levels if name in names)
+        for name in self._numeric:
+            amounts(name, self._levels[name])
         self._check(len(self._forbidden))
 
     def _combination(self, given: Any) -> Profile:
@@ -78,6 +88,8 @@ class Profiles(Space):
         names = {name: place for place, name in enumerate(dict(pairs))}
         if known and not names.keys() == self._levels.keys() == dict(pairs[: len(known)]).keys():
             raise InputError(f"the attributes were {listed(dict(pairs[: len(known)]))}")
+        for name in self._numeric:  # levels that are no longer offered were still answered about
+            amounts(name, [level for owner, level in pairs if owner == name])
         return tuple(sorted(pairs, key=lambda pair: names[pair[0]]))
 
     def _limits(self, column_of: Mapping[Hashable, int]) -> list[Limit]:
@@ -126,14 +138,31 @@ class Profiles(Space):
             name: Ids(part.argmax(axis=1), levels[name])
             for name, part in zip(levels, parts, strict=True)
         }
+        for name in self._numeric:
+            columns[name] = amounts(name, levels[name])[columns[name].codes]
         index = Ids(np.arange(len(sets)), tuple(range(len(sets))))
-        return Table(columns, index, True), Encoding("table", dict(levels))
+        return Table(columns, index, True), Encoding("table", levels | dict.fromkeys(self._numeric))
 
     def _record(self) -> State:
         return {
             "profiles": list(map(to_json, self._levels.items())),
             "forbidden": list(map(to_json, self._forbidden)),
-        }
+        } | ({"numeric": list(map(to_json, self._numeric))} if self._numeric else {})
 
     def __repr__(self) -> str:
         return f"<Profiles of {len(self._levels):,} attributes and {len(self._elements):,} levels>"
+
+
+def amounts(name: Hashable, levels: Sequence[Hashable]) -> Floats:
+    """The levels of a numeric attribute. A comma is their decimal mark only if they need that to
+    be numbers, or to be in order, as "999" and "1.299" do."""
+    readings = [list(zip(*(amount_in(x, mark) for x in levels), strict=True)) for mark in ".,"]
+    if not (readings := [each for each in readings if np.isfinite(each[0]).all()]):
+        odd = [level for level in levels if not np.isfinite(amount_in(level, ".")[0])]
+        raise InputError(f"{name!r} is numeric, but its level {listed(odd[:1])} is not a number")
+    numbers, units = min(readings, key=lambda each: len(set(np.sign(np.diff(each[0])))))
+    if len({unit for number, unit in zip(numbers, units, strict=True) if number}) > 1:
+        raise InputError(f"{name!r} is numeric, so its levels need one unit: {listed(levels)}")
+    if len(set(numbers)) < len(numbers):
+        raise InputError(f"{name!r} is numeric, but two of {listed(levels)} are the same number")
+    return np.array(numbers)

@@ -81,7 +81,11 @@ addEventListener("submit", async (event) => {
   if (await change(action ?? "add", body)) form.reset();
 });
 
-while (await attempt(refresh)) {
-  do await pause(INTERVAL);
-  while (document.hidden);
+async function keepFresh() {
+  while (await attempt(refresh)) {
+    do await pause(INTERVAL);
+    while (document.hidden);
+  }
 }
+
+keepFresh();

@@ -1,21 +1,24 @@
-import { Refused, byId, notify, options, request } from "./api.js";
-import { draw } from "./sides.js";
+import { Refused, byId, notify, options, pause, request } from "./api.js";
+import { hasFailed, isLoading } from "./media.js";
+import { Picking } from "./picking.js";
+import { draw, onLayoutChange } from "./task.js";
 
-const KEYS = {
-  1: "first", a: "first", arrowleft: "first",
-  2: "second", b: "second", arrowright: "second",
-  t: "tie", "=": "tie", s: "skip", u: "undo",
-};
-// A request that hangs this long is sent again. The end page may wait for a search.
+const ACTIONS = { t: "tie", "=": "tie", n: "none", s: "skip", u: "undo" };
+const SIDES = { a: 0, arrowleft: 0, b: 1, arrowright: 1 };
+// In milliseconds. A request that hangs this long is sent again; the end may wait for a search.
 const PATIENCE = 30_000;
+// After a tap the question stays this long, so that a double tap cannot answer the next one unseen.
+const DOUBLE_TAP = 500;
+// The end stays this long before a person is sent back, and their best is asked for this often.
+const FAREWELL = 3000;
+const NOT_LOADED = "A picture, sound or video did not load. Trying again… You may also skip.";
 
 const key = options.get("key") ?? "";
 const name = ["name", "PROLIFIC_PID", "workerId"].map((each) => options.get(each)).find(Boolean);
-let token;
-let shown;
+let token, shown, picking, farewell;
 let isBusy = true;
 
-// Where the browser forbids storage, the study still works until the page is closed.
+// Where the browser forbids storage, the tab's history still outlasts a reload.
 function stored(what, value) {
   const place = JSON.stringify(["pairlearn", key, name ?? null, what]);
   try {
@@ -23,6 +26,10 @@ function stored(what, value) {
     else if (value !== undefined) localStorage.setItem(place, JSON.stringify(value));
     return JSON.parse(localStorage.getItem(place));
   } catch {
+    if (value === undefined) return history.state?.[place];
+    try {
+      history.replaceState({ ...history.state, [place]: value }, "");
+    } catch {} // Safari limits how often
     return value;
   }
 }
@@ -31,35 +38,56 @@ async function call(path, secret, body) {
   return JSON.parse(await (await request(path, secret, { body, patience: PATIENCE })).text());
 }
 
+function onMedium() {
+  if (hasFailed(byId("sides"))) notify(NOT_LOADED);
+  else if (byId("notice").textContent === NOT_LOADED) notify("");
+}
+
+function drawTask() {
+  if (!shown || shown.done) return;
+  draw(byId("sides"), shown.alternatives, (place) => picking.buttons(place), onMedium);
+  markPicks();
+}
+
+function markPicks() {
+  picking.mark(byId("sides"));
+  byId("step").textContent = picking.step;
+  byId("undo").disabled = shown.last === null && !picking.isBegun;
+}
+
 function show(next) {
-  const isNew = next.number !== shown?.number || next.done;
+  const isNew = next.number !== shown?.number;
   shown = next;
-  for (const id of ["asking", "tie", "skip"]) byId(id).hidden = Boolean(next.done);
+  for (const id of ["asking", "skip"]) byId(id).hidden = Boolean(next.done);
+  byId("tie").hidden = !next.ties;
+  byId("none").hidden = !next.none;
   byId("ending").hidden = !next.done;
   byId("undo").hidden = Boolean(next.closed);
-  byId("undo").disabled = next.last === null;
   if (next.done) return showEnd(next);
   byId("prompt").textContent = next.prompt;
   Object.assign(byId("bar"), { max: next.total, value: next.answered });
   byId("count").textContent = `Question ${next.answered + 1} of ${next.total}`;
-  if (!isNew) return; // audio plays on
-  draw(byId("first").firstElementChild, next.first, next.second);
-  draw(byId("second").firstElementChild, next.second, next.first);
-  const parts = [...next.first.parts, ...next.second.parts];
-  byId("sides").classList.toggle("wordy", parts.some(({ kind }) => kind === "text" || kind === "audio"));
+  if (isNew || picking.answer) picking = new Picking(next);
+  if (!isNew) return markPicks(); // audio plays on
+  drawTask();
   scrollTo(0, 0);
 }
 
 function showEnd(end) {
-  for (const side of ["first", "second"]) byId(side).firstElementChild.replaceChildren();
+  byId("sides").replaceChildren();
+  byId("undo").disabled = end.last === null;
   byId("prompt").textContent = end.closed && !end.answered ? "This study is closed" : "Thank you";
   const saved = end.answered === 1 ? "Your answer is saved." : `Your ${end.answered} answers are saved.`;
   byId("thanks").textContent = `${end.closed ? "The study has ended. " : ""}${end.answered ? saved : ""}`;
   byId("code").textContent = end.completion_code ?? "";
   byId("completion").hidden = !end.completion_code;
+  byId("returning").hidden = !end.completion_url;
   byId("skipped").hidden = !end.skipped_too_many;
   byId("best").hidden = !end.best;
-  if (end.best) draw(byId("best").lastElementChild, end.best, end.best);
+  if (end.best) draw(byId("best").lastElementChild, [end.best]);
+  if (end.completion_url) byId("return").href = end.completion_url;
+  if (end.best_pending) farewell = setTimeout(() => update(() => {}), FAREWELL);
+  else if (end.completion_url && !end.best) farewell = setTimeout(() => location.assign(end.completion_url), FAREWELL);
 }
 
 // It is stored first, so that it is sent again after a reload.
@@ -74,26 +102,55 @@ async function send(change) {
   stored("unsent", null);
 }
 
-async function update(work) {
-  byId("sides").ariaBusy = isBusy = true;
+function setBusy(value) {
+  byId("sides").setAttribute("aria-busy", (isBusy = value));
+}
+
+async function update(work, least = 0) {
+  clearTimeout(farewell);
+  setBusy(true);
   try {
+    const waited = pause(least);
     await work();
-    show(await call("question", token));
-    byId("sides").ariaBusy = isBusy = false;
+    const next = await call("question", token);
+    await waited;
+    show(next);
+    setBusy(false);
   } catch (error) {
-    if (!(error instanceof Refused)) throw error;
     if (error.status === 401) stored("token", null);
     byId("asking").hidden = true;
     byId("prompt").textContent = "The study cannot go on";
-    notify(error.status === 401 ? "This link is incomplete, or is for another study." : error.message);
+    if (error.status === 401) notify("This link is incomplete, or is for another study.");
+    else notify(error instanceof Refused ? error.message : "Something went wrong. Please reload the page.");
+    if (!(error instanceof Refused)) throw error;
   }
 }
 
-function act(what) {
-  if (isBusy || (what === "undo" ? shown.last === null || shown.closed : shown.done)) return;
+// An action is a word, or the place of an alternative with perhaps a role for it.
+function act(action, role, least) {
+  if (isBusy) return;
+  if (action === "undo") {
+    if (!shown.done && picking.isBegun) return picking.takeBack(), markPicks();
+    if (shown.last === null || shown.closed) return;
+    notify("");
+    return update(() => send({ path: "undo", body: { number: shown.last } }), least);
+  }
+  if (shown.done || (action === "tie" && !shown.ties) || (action === "none" && !shown.none)) return;
+  if (action !== "skip" && (hasFailed(byId("sides")) || isLoading(byId("sides")))) return notify(NOT_LOADED);
+  let said = action === "none" ? { none: true } : { outcome: action };
+  if (typeof action === "number") {
+    picking.pick(action, role);
+    markPicks();
+    if (!(said = picking.answer)) return;
+  }
   notify("");
-  const undo = { path: "undo", body: { number: shown.last } };
-  update(() => send(what === "undo" ? undo : { path: "answer", body: { number: shown.number, outcome: what } }));
+  update(() => send({ path: "answer", body: { number: shown.number, ...said } }), least);
+}
+
+function variables() {
+  const given = new Map([...options].map(([each, value]) => [each.toLowerCase(), value]));
+  const names = JSON.parse(byId("asking").dataset.variables);
+  return Object.fromEntries(names.map((each) => [each, options.get(each) ?? given.get(each.toLowerCase())]));
 }
 
 async function join() {
@@ -102,32 +159,43 @@ async function join() {
   // Stored first, so that a lost reply or a reload does not add a second person.
   const digits = [...crypto.getRandomValues(new Uint8Array(40))].map((byte) => (byte % 16).toString(16));
   const proposed = stored("proposed") ?? stored("proposed", digits.join(""));
-  token = stored("token", (await call("respondents", key, { name, token: proposed })).token);
+  token = stored("token", (await call("respondents", key, { name, token: proposed, variables: variables() })).token);
 }
 
-addEventListener("click", (event) => {
-  const button = event.target.closest("button");
-  // The second click of a double one would answer the next question unseen.
-  if (event.pointerType === "mouse" && event.detail > 1) return;
-  if (button) return act(button.dataset.outcome ?? button.id);
-  const side = event.target.closest("#sides .side");
-  if (side && !event.target.closest("audio") && getSelection().isCollapsed) act(side.id);
+// Two tabs that open at once are one person. Locks need HTTPS or this machine, and site data.
+async function joinOnce() {
+  try {
+    await navigator.locks.request("pairlearn", join);
+  } catch {
+    await join();
+  }
+}
+
+addEventListener("click", ({ target, detail }) => {
+  const least = detail ? DOUBLE_TAP : 0; // a key that presses a button has no detail
+  const { action, role } = target.closest("button")?.dataset ?? {};
+  if (action) return act(action, undefined, least);
+  const place = target.closest("#sides [data-place]")?.dataset.place;
+  const isReading = target.closest("audio, video") || !(target.closest("button") || getSelection().isCollapsed);
+  if (place && !isReading) act(Number(place), role && Number(role), least);
 });
 
 addEventListener("keydown", (event) => {
-  const what = KEYS[event.key.toLowerCase()];
-  const isForOthers = event.ctrlKey || event.metaKey || event.altKey || event.target.closest("audio");
-  if (typeof what !== "string" || isForOthers) return;
+  const pressed = event.key.toLowerCase();
+  const side = shown?.alternatives?.length === 2 ? SIDES[pressed] : undefined;
+  const action = /^[1-9]$/.test(pressed) ? Number(pressed) - 1 : (side ?? ACTIONS[pressed]);
+  const isForOthers = event.ctrlKey || event.metaKey || event.altKey || event.target.closest("audio, video");
+  if (action === undefined || isForOthers) return;
   event.preventDefault();
-  if (!event.repeat) act(what);
+  if (!event.repeat) act(action);
 });
 
 // Another tab has answered.
 addEventListener("storage", (event) => event.newValue === null && !isBusy && update(() => {}));
+onLayoutChange(drawTask);
 
 update(async () => {
-  // Two tabs that open at once are one person. Locks exist only over HTTPS and on this machine.
-  await (navigator.locks?.request("pairlearn", join) ?? join());
+  await joinOnce();
   const unsent = stored("unsent");
   if (unsent) await send(unsent);
 });

@@ -13,6 +13,9 @@ use crate::pack::Real;
 /// The integral for a level of several things starts at this logarithm of time.
 const EARLIEST: f64 = -13.0;
 
+/// The level of a "none of these" that was on offer for the first pick alone, and lost it.
+const OPT_OUT: i64 = 1 << 30;
+
 /// Slots are counted from the task's first.
 #[derive(Clone, Copy)]
 pub(super) struct Stage {
@@ -133,6 +136,7 @@ impl Tasks {
         for ends in starts.windows(2) {
             let task = levels.get(ends[0]..ends[1]).filter(|task| task.is_sorted())?;
             let (mut start, mut end) = (0, task.len() as u32);
+            let task = task.strip_suffix(&[OPT_OUT]).unwrap_or(task);
             for level in task.chunk_by(i64::eq).take_while(|level| level[0] < 0) {
                 let split = start + level.len() as u32;
                 stages.extend((split < end).then_some(Stage {
@@ -141,7 +145,7 @@ impl Tasks {
                     end,
                     is_worst: false,
                 }));
-                start = split;
+                (start, end) = (split, task.len() as u32);
             }
             for level in task.chunk_by(i64::eq).rev().take_while(|level| level[0] > 0) {
                 let split = end - level.len() as u32;
@@ -271,6 +275,8 @@ mod tests {
         assert!((chance(&[-1, 0, 0, 0], &odds) - 0.4).abs() < 1e-12);
         assert!((chance(&[-3, -2, -1, 0], &odds) - 0.4 * 0.5 * 2.0 / 3.0).abs() < 1e-12);
         assert!((chance(&[-1, 0, 0, 1], &odds) - 0.4 * 6.0 / 11.0).abs() < 1e-12);
+        assert!((chance(&[-1, 0, 1, OPT_OUT], &odds) - 0.4 * 0.6).abs() < 1e-12);
+        assert!((chance(&[-3, -2, -1, OPT_OUT], &odds) - 0.4 * 0.6).abs() < 1e-12);
         assert!((chance(&[-1, -1, 0, 0], &odds) - (0.4 * 0.5 + 0.3 * 4.0 / 7.0)).abs() < 1e-6);
     }
 }

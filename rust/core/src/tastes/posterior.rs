@@ -1,14 +1,15 @@
 //! The posterior of a population's weights and each person's own.
 //!
 //! A person values a thing at `gain * (shared utility + personal features . taste)`, where
-//! `taste = loadings * scores + spreads * (own + skews * (own² - 1))`. Or else the person is
-//! careless, and answers with a likelihood that is given. A position holds, each with a standard
-//! normal prior but the first:
+//! `taste = loadings * scores + shifts * variables + spreads * (own + skews * (own² - 1))`. Or else
+//! the person is careless, and answers with a likelihood that is given. A position holds, each with
+//! a standard normal prior but the first:
 //!
 //! 1. the coordinates of the shared weights, whose prior scale is a setting;
 //! 2. numbers that a linear map turns into the settings (see `Settings`);
 //! 3. the loadings before scaling, by personal column;
-//! 4. for each person their scores, the number behind their gain, and `own` for each column met.
+//! 4. the shifts, by variable and personal column;
+//! 5. for each person their scores, the number behind their gain, and `own` for each column met.
 
 use std::ops::Range;
 use std::sync::Mutex;
@@ -49,6 +50,8 @@ pub struct Model {
     pub personal: Rows,
     /// The personal columns that each person met.
     pub met: Rows,
+    /// What is known of each person beforehand, such as their group.
+    pub variables: Rows,
     pub rank: usize,
     pub settings: Rows,
     pub setting_means: Vec<f32>,
@@ -86,6 +89,7 @@ impl Settings {
 struct Common {
     utilities: Vec<Pack>,
     loadings: Vec<Pack>,
+    shifts: Vec<Pack>,
     /// Not as logarithms, though the slopes are in those.
     settings: Vec<Pack>,
 }
@@ -117,8 +121,9 @@ pub struct Tastes {
 impl Tastes {
     pub fn new(answers: Answers, model: Model) -> Self {
         let (width, n_people) = (model.personal.n_columns, answers.careless.len());
+        let n_by_column = model.rank + model.variables.n_columns;
         let mut starts =
-            vec![model.basis.n_columns + model.settings.n_columns + width * model.rank];
+            vec![model.basis.n_columns + model.settings.n_columns + width * n_by_column];
         for person in 0..n_people {
             starts.push(starts[person] + model.rank + 1 + model.met.row(person).len());
         }
@@ -184,6 +189,7 @@ impl Tastes {
                 for (more, seen) in results {
                     add(&mut slopes.utilities, &more.utilities);
                     add(&mut slopes.loadings, &more.loadings);
+                    add(&mut slopes.shifts, &more.shifts);
                     add(&mut slopes.settings, &more.settings);
                     observed.attentive.extend(seen.attentive);
                     observed.surprises.extend(seen.surprises);
@@ -210,7 +216,9 @@ impl Tastes {
             }
         }
         let utilities = model.shared.times(&model.basis.times(coordinates, &[]), &model.offsets);
-        Common { utilities, loadings, settings }
+        let shifts =
+            rest[loadings.len()..][..at.spreads.len() * model.variables.n_columns].to_vec();
+        Common { utilities, loadings, shifts, settings }
     }
 
     #[inline(always)]
@@ -233,6 +241,8 @@ impl Tastes {
             slopes.settings[at.weight_scale] += -(coordinate * coordinate * precision - 1.0);
         }
         let (by_number, by_loading) = rest.split_at_mut(model.settings.n_columns);
+        let (by_loading, by_shift) = by_loading.split_at_mut(common.loadings.len());
+        by_shift.copy_from_slice(&slopes.shifts);
         for (index, slope) in by_loading.iter_mut().enumerate() {
             let row = at.row_scales.start + index / model.rank;
             let column = at.column_scales.start + index % model.rank;
@@ -259,6 +269,7 @@ impl Tastes {
         let mut slopes = Common {
             utilities: zeros(&common.utilities),
             loadings: zeros(&common.loadings),
+            shifts: zeros(&common.shifts),
             settings: zeros(&common.settings),
         };
         let (settings, mut observed) = (&common.settings, Observed::default());
@@ -279,6 +290,12 @@ impl Tastes {
                     sum += loading * score;
                 }
                 (taste[column], by_taste[column]) = (sum, Pack::ZERO);
+            }
+            for &(variable, value) in model.variables.row(person) {
+                let shifts = &common.shifts[variable as usize * spreads.len()..];
+                for &(column, _) in met {
+                    taste[column as usize] += shifts[column as usize] * value;
+                }
             }
             // The gain's mean is 1, so the shared weights are the population's mean.
             let gain = (gain_spread * (numbers[rank] - gain_spread * 0.5)).quick_exp();
@@ -323,6 +340,12 @@ impl Tastes {
                 by_gain * gain_spread * (numbers[rank] - gain_spread);
             by_number[rank] += by_gain * gain_spread;
 
+            for &(variable, value) in model.variables.row(person) {
+                let by_shift = &mut slopes.shifts[variable as usize * spreads.len()..];
+                for &(column, _) in met {
+                    by_shift[column as usize] += by_taste[column as usize] * value;
+                }
+            }
             let (by_score, rest) = by_number.split_at_mut(rank);
             for ((&(column, _), &own), by_own) in met.iter().zip(own).zip(&mut rest[1..]) {
                 let (column, slope) = (column as usize, by_taste[column as usize]);

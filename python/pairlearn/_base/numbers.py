@@ -1,0 +1,38 @@
+"""Numbers as people write them: with a currency or a per cent sign, grouped, in either mark."""
+
+import math
+import re
+from numbers import Real
+from typing import Any
+
+_SIGNS = "[$¢£¤¥฿₠-₿＄￡￥]"  # noqa: RUF001
+_SYMBOLS = re.compile(
+    rf"^[A-Z]{{0,3}}{_SIGNS}\s*|(?<=^-)[A-Z]{{0,3}}{_SIGNS}|\s*(?:[A-Z]{{0,3}}{_SIGNS}|%)$"
+)
+_GROUPING = " '\u2019\u202f"
+
+
+def _pattern(mark: str, other: str) -> re.Pattern[str]:
+    whole = rf"\d+|[1-9]\d{{0,2}}(?:[{other}{_GROUPING}]\d{{3}})+"
+    return re.compile(rf"[-+]?(?:(?:{whole})(?:\{mark}\d*)?|\{mark}\d+)(?:[eE][-+]?\d+)?", re.ASCII)
+
+
+_NUMBERS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+_TO_PLAIN = {mark: str.maketrans(mark, ".", other + _GROUPING) for mark, other in (".,", ",.")}
+_AMOUNT = re.compile(rf"(\D*?)([-+\u2212]?{_SIGNS}?\.?\d(?:[\d.,{_GROUPING}]*\d)?)(\D*[23]?)")
+
+
+def number_in(cell: Any, mark: str) -> float:
+    """NaN unless the cell is a number when `mark` is the decimal mark."""
+    if isinstance(cell, Real) or (isinstance(cell, str) and cell.isascii() and cell.isdigit()):
+        return float(cell)
+    text = _SYMBOLS.sub("", str(cell).replace("\u2212", "-"))
+    return float(text.translate(_TO_PLAIN[mark])) if _NUMBERS[mark].fullmatch(text) else math.nan
+
+
+def amount_in(cell: Any, mark: str) -> tuple[float, str]:
+    """The one number in a cell such as "2 years", or else NaN, and its unit."""
+    if not isinstance(cell, str) or not (parts := _AMOUNT.fullmatch(cell)):
+        return number_in(cell, mark), ""
+    unit = f"{parts[1].strip()} {parts[3].strip()}".casefold().removesuffix("s")
+    return number_in(parts[2], mark), ("".join(re.findall(_SIGNS, parts[2])) + unit).strip()

@@ -1,0 +1,163 @@
+"""What a model says of attributes and of groups, as sections of a page."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import _report as html
+from .._base.labels import in_order, listed
+from .._base.numbers import amount_in
+from .._base.text import cell_text, name_of
+from .._model.posterior import interval_columns
+from ..errors import InputError
+from .effects import Contrasts
+from .fitted import Fitted
+
+if TYPE_CHECKING:
+    from .model import PreferenceModel
+
+# Importance is left out of a page where it would be a list of so many elements.
+_MAX_IMPORTANT = 100
+# Each takes a fit, or a large plot. The points of a curve, and the most marks below it.
+_MAX_VARIABLES, _MAX_CURVES, _N_POINTS, _MAX_TICKS = 6, 8, 25, 7
+_SCALES = [
+    "none|very low|low|medium|moderate|high|very high",
+    "none|xxs|xs|extra small|s|small|m|medium|regular|l|large|xl|extra large|xxl",
+    "terrible|very poor|poor|bad|fair|average|good|very good|great|excellent",
+    "none|free|economy|basic|standard|plus|pro|premium|deluxe",
+    "never|rarely|sometimes|often|always",
+    "slow|short|light|medium|normal|dark|heavy|long|fast",
+]
+_ENDS = ["low", "high"]
+
+
+def natural_order(levels: Sequence[Hashable]) -> list[Hashable]:
+    """Levels that came in an order of their own keep it. Sorted ones go by their numbers, or by a
+    familiar scale, with a word such as "Free" or "None" first."""
+    if list(levels) != in_order(levels):
+        return list(levels)
+    words = {level: name_of(level).casefold().replace("-", " ") for level in levels}
+    for scale in (each.split("|") for each in _SCALES):
+        if {*words.values()} <= {*scale}:
+            return sorted(levels, key=lambda level: scale.index(words[level]))
+    amounts = {level: amount_in(level, ".") for level in levels}
+    if len({unit for number, unit in amounts.values() if np.isfinite(number)}) == 1:
+        return sorted(levels, key=lambda level: np.nan_to_num(amounts[level][0], nan=-np.inf))
+
+    def by_runs_of_digits(level: Hashable) -> list[Any]:
+        runs = re.split(r"(\d{1,18})", words[level])
+        return [int(run) if place % 2 else run for place, run in enumerate(runs)]
+
+    return sorted(levels, key=by_runs_of_digits)
+
+
+def _levels(fitted: Fitted) -> dict[str, tuple[str, str]]:
+    """By term, in the order to show them: the attribute and the level."""
+    return {
+        f"{name}={level}": (str(name), name_of(level))
+        for name, levels in fitted.inputs.encoding.attributes.items()
+        for level in natural_order(levels or ())
+    }
+
+
+def findings_of(model: PreferenceModel) -> list[html.Html]:
+    encoding = model._fitted.inputs.encoding
+    if encoding.kind == "ids" or not encoding.names:
+        return []
+    table = model.effects().drop(columns=["first", "second", "std"])
+    table = table[(table["kind"] != "interaction") | (table["low"] > 0) | (table["high"] < 0)]
+    is_level = table["kind"] == "level"
+    found = [_part_worths(model._fitted, table[is_level])] if is_level.any() else []
+    found += _curves(model._fitted, table[table["kind"] == "attribute"])
+    is_drawn = (table["kind"] == "attribute") & (encoding.numeric.sum() <= _MAX_CURVES)
+    if len(rest := table[~is_level & ~is_drawn]):
+        note = html.paragraph(
+            "In logits, with 95% intervals: what an element adds, a number's effect per unit, or "
+            'the lead of "none of these" over the average. Only clear interactions are listed.'
+        )
+        title = "Other effects" if found else "Effects"
+        found.append(html.section(title, note, html.table(rest, title, plotted="effect")))
+    if encoding.attribute_of.max() < _MAX_IMPORTANT:
+        note = html.paragraph("Each one's range of utility, as a share of all the ranges.")
+        shown = html.table(
+            model.importance().drop(columns="std"), "Importance", plotted="importance"
+        )
+        found.append(html.section("Importance", note, shown))
+    return found
+
+
+def _part_worths(fitted: Fitted, effects: Any) -> html.Html:
+    levels = _levels(fitted)
+    table = effects.drop_duplicates("term").set_index("term").loc[list(levels), ["effect", *_ENDS]]
+    table.insert(0, "level", [level for _, level in levels.values()])
+    table = table.assign(attribute=[name for name, _ in levels.values()])
+    table = table.rename(columns={"effect": "part-worth"})
+    note = html.paragraph(
+        "Each level's lead over the average level of its attribute, in logits, with 95% "
+        "intervals. A lead of 1 wins 73% of the time, all else being equal."
+    )
+    shown = html.table(table, "Part-worths", plotted="part-worth", grouped_by="attribute")
+    return html.section("Part-worths", note, shown)
+
+
+def _curves(fitted: Fitted, effects: Any) -> list[html.Html]:
+    encoding, numbers = fitted.inputs.encoding, fitted.ordinary_numbers
+    if not 0 < len(columns := np.flatnonzero(encoding.numeric)) <= _MAX_CURVES:
+        return []
+    sections, contrasts = [], Contrasts(fitted)
+    for column, slope in zip(columns.tolist(), effects.itertuples(), strict=False):
+        seen = np.unique(numbers.get(list(encoding.attributes)[encoding.attribute_of[column]], []))
+        low, high = cell_text(slope.low), cell_text(slope.high)
+        note = f"Each unit more adds {cell_text(slope.effect)} logits on average ({low} to {high})."
+        parts = [html.paragraph(note)]
+        if len(seen) > 1:
+            values = np.linspace(seen[0], seen[-1], _N_POINTS)
+            rows = contrasts.at([(column, x) for x in fitted.inputs.scores(values, column)])[0]
+            rows -= rows.mean(axis=0)
+            means = fitted.posterior.mean(rows)
+            ends = interval_columns(means, np.sqrt(fitted.posterior.variance(rows)), 0.95)
+            is_roomy = np.diff(seen).min() * (_MAX_TICKS + 1) >= np.ptp(seen)
+            ticks = seen if is_roomy else np.linspace(seen[0], seen[-1], 3)
+            lines = (each.tolist() for each in (values, means, ends["low"], ends["high"]))
+            parts.append(html.curve(*lines, ticks=ticks.tolist(), names=(slope.term, "utility")))
+        sections.append(html.section(f"Utility of {slope.term}", *parts))
+    return sections
+
+
+def subgroups_of(model: PreferenceModel) -> list[html.Html]:
+    variables = list(model._fitted.variables)
+    sections = [_subgroups(model, name) for name in variables[:_MAX_VARIABLES]]
+    if others := variables[_MAX_VARIABLES:]:
+        sections.append(html.paragraph(f"Subgroups can also be had by {listed(others, 12)}."))
+    return sections
+
+
+def _subgroups(model: PreferenceModel, variable: Hashable) -> html.Html:
+
+    title, fitted = f"Subgroups by {variable}", model._fitted
+    try:
+        table = model.subgroups(variable)
+    except InputError as error:
+        return html.section(title, html.paragraph(f"They are left out: {error}."))
+    if fitted.inputs.encoding.kind == "table":
+        places = {term: place for place, term in enumerate(_levels(fitted))}
+        table = table.sort_values("term", key=lambda x: x.map(places), kind="stable")
+    group_of = fitted.variables[variable]
+    sizes = Counter(group_of.get(name) for name in fitted.answers.respondents)
+    groups = list(dict.fromkeys(table["group"]))
+    note = html.paragraph(
+        f"Respondents: {', '.join(f'{sizes[each]:,} in {name_of(each)}' for each in groups)}. The "
+        f"gap is from {name_of(groups[0])}, and is clear where its 95% interval leaves out 0. One "
+        "gap in twenty looks clear by chance."
+    )
+    is_first = (table["group"] == groups[0]).to_numpy()
+    table = table.assign(
+        gap=table["gap"].mask(is_first), clear=(table["gap_low"] > 0) | (table["gap_high"] < 0)
+    )
+    shown = table.drop(columns=["gap_low", "gap_high"])
+    return html.section(title, note, html.table(shown, title, plotted="effect", grouped_by="term"))

@@ -1,0 +1,133 @@
+"""Each respondent's effects, and those of subgroups."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._base.labels import in_order, listed
+from .._base.numbers import number_in
+from .._base.types import Floats, Matrix
+from .._data.variables import MAX_GROUPS
+from .._model.matrices import check_cells
+from .._model.posterior import interval_columns
+from .._model.respondents.tastes import Tastes
+from ..errors import InputError
+from .effects import main_effects, over_the_average
+from .fitted import Fitted
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# The prior standard deviation of a group's shift in a trait. An attribute's traits move a utility
+# by 1 logit at that, so a gap must be huge before it is shrunk by more than a few per cent.
+_GROUP_SPREAD = 1.5
+
+
+class _Terms:
+    """The rows of `effects()` that people may differ in."""
+
+    def __init__(self, fitted: Fitted, call: str) -> None:
+        if not fitted.answers.respondents:
+            raise InputError(f"{call} needs respondents, but the data do not say who answered")
+        if not fitted.inputs.width:
+            raise InputError(
+                f"{call} needs ids, attributes or elements, but there is only an embedding: use "
+                "utility(things, respondent=...)"
+            )
+        self._fitted, self._has_none = fitted, fitted.posterior.none_features is not None
+        self.names = [*fitted.inputs.encoding.names, *["none of these"] * self._has_none]
+        self._units = np.r_[fitted.inputs.spread, [1] * self._has_none][:, None]
+
+    def shared(self, weights: Floats) -> Floats:
+        """A column for each of the weights'."""
+        width = self._fitted.posterior.width
+        effects = main_effects(self._fitted, weights[:width])
+        return np.vstack([effects, weights[width : width + self._has_none]]) / self._units
+
+    def own(self, tastes: Tastes, by_trait: Floats) -> Floats:
+        """What columns of tastes add."""
+        mapping: Matrix = tastes.mapping[: self._fitted.inputs.width]
+        effects = over_the_average(self._fitted, mapping @ by_trait)
+        return np.vstack([effects, by_trait[len(by_trait) - self._has_none :]]) / self._units
+
+
+def part_worths_table(fitted: Fitted) -> pd.DataFrame:
+    import pandas as pd
+
+    terms, names, kinds = (
+        _Terms(fitted, "part_worths"),
+        fitted.answers.respondents,
+        fitted.respondents,
+    )
+    check_cells(len(names), len(terms.names))
+    if (tastes := kinds.tastes) is None:
+        found = terms.shared(fitted.posterior.weights[:, None]) * kinds.reliabilities[: len(names)]
+    else:
+        people, traits = np.arange(len(names)), np.arange(len(tastes.spreads))
+        own = np.hstack([each.mean(axis=2) for _, each in tastes.by_trait(people, traits)])
+        shared = terms.shared(tastes.weights) @ tastes.gains[people].T / tastes.gains.shape[1]
+        found = shared + terms.own(tastes, own)
+    index = pd.Index(list(names), name="respondent", tupleize_cols=False)
+    return pd.DataFrame(found.T.astype(np.float64), index, terms.names)
+
+
+def variable_named(fitted: Fitted, name: Any) -> Hashable:
+    _Terms(fitted, "subgroups")
+    labels = list(fitted.variables)
+    alike = [each for each in labels if str(each).casefold() == str(name).casefold()]
+    if name not in labels and len(alike) != 1:
+        raise InputError(
+            f"there is no variable {name!r}; there is {listed(labels, 12) or 'none'}. A variable "
+            f"is a column of the file, or of people=, with one value for each respondent and 2 to "
+            f"{MAX_GROUPS} values in all: put a number such as age into bands"
+        )
+    return name if name in labels else alike[0]
+
+
+def _sorted(groups: Sequence[Hashable]) -> list[Hashable]:
+    """A file's 2 comes before its 10."""
+    numbers = {each: number_in(each, ".") for each in groups}
+    return (
+        sorted(groups, key=numbers.__getitem__)
+        if np.isfinite([*numbers.values()]).all()
+        else in_order(groups)
+    )
+
+
+def subgroups_table(
+    fitted: Fitted, variable: Hashable, refit: Callable[[Floats], Fitted], level: float
+) -> pd.DataFrame:
+    """`refit` makes each person's mean taste a regression on their row of a matrix. Without that,
+    people's tastes are shrunk towards everyone's mean, and the gaps with them."""
+    import pandas as pd
+
+    group_of, count = fitted.variables[variable], fitted.answers.observations.n_people
+    known = {name: group_of[name] for name in fitted.answers.respondents if name in group_of}
+    if len(groups := _sorted(list({*known.values()}))) < 2:
+        raise InputError(f"those who answered are all in one group of {variable!r}")
+    # Those who are in no group form one more.
+    codes, code_of = np.full(count, len(groups)), {each: at for at, each in enumerate(groups)}
+    codes[: len(fitted.answers.respondents)] = [
+        code_of[known[name]] if name in known else len(groups)
+        for name in fitted.answers.respondents
+    ]
+    shares = np.bincount(codes) / count
+    contrasts = _GROUP_SPREAD * (np.eye(len(shares)) - shares)
+    grouped = refit(contrasts[codes])
+    tastes, terms = grouped.respondents.tastes, _Terms(grouped, "subgroups")
+    assert tastes is not None
+    shifts = np.tensordot(contrasts[: len(groups)], tastes.loadings[-len(shares) :], 1)
+    own = np.stack([terms.own(tastes, each) for each in shifts], axis=1)
+    effects, gaps = terms.shared(tastes.weights)[:, None] + own, own - own[:, :1]
+    table = {
+        "term": np.repeat(terms.names, len(groups)).tolist(),
+        "group": pd.Series(groups * len(terms.names), dtype=object),
+    }
+    for name, prefix, draws in [("effect", "", effects), ("gap", "gap_", gaps)]:
+        means = draws.mean(axis=2).ravel()
+        ends = interval_columns(means, draws.std(axis=2).ravel(), level)
+        table |= {name: means, f"{prefix}low": ends["low"], f"{prefix}high": ends["high"]}
+    return pd.DataFrame(table)
