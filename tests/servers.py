@@ -4,6 +4,7 @@ import asyncio
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 
 class Server:
@@ -36,7 +37,8 @@ class Server:
             async with asyncio.timeout(120), Client(self.port, secret) as client:
                 return await client.call(path, body)
 
-        return asyncio.run(once())
+        with ThreadPoolExecutor(1) as thread:  # a browser's driver has a loop in this one
+            return thread.submit(asyncio.run, once()).result()
 
     def join(self, name=None):
         return self.call("/api/respondents", self.links["key"], {"name": name}).body["token"]

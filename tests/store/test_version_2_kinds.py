@@ -68,7 +68,8 @@ def test_a_served_study_goes_on(name, serve, tmp_path):
     shutil.copy(FOLDER / f"{name}.jsonl", tmp_path / "log.jsonl")
     server = serve(expected["items"], *expected["flags"])
     assert server.links["key"] == expected["key"]
-    assert server.call("/api/question", expected["token"]).body == expected["question"]
+    question = server.call("/api/question", expected["token"]).body
+    assert {name: question[name] for name in expected["question"]} == expected["question"]
     assert server.as_owner("answers.csv").content.decode() == expected["answers.csv"]
     results = server.as_owner("results").body
     assert [results["answers"], results["excluded_answers"]] == expected["counts"]

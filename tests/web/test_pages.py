@@ -1,14 +1,18 @@
 """The pages in a real browser. PAIRLEARN_SCREENSHOTS names a folder for pictures of them."""
 
 import os
+import re
 import shutil
 import wave
 
+import numpy as np
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
+import conjoints
 import pairlearn as pl
+from pairlearn._cli import main
 from support import posix_only
 
 EVIL = "<img src=x onerror=alert(1)>"
@@ -18,7 +22,7 @@ Quay Street,1200,2,harbour,no
 Elm Court,950,3,north,no
 Station Road,780,1,centre,no
 """
-PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
+PHONE = {"viewport": {"width": 375, "height": 740}, "has_touch": True, "is_mobile": True}
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +72,8 @@ def check(page, name):
 def at_question(page, number):
     expect(page.locator("#count")).to_contain_text(f"Question {number} of")
     expect(page.locator("#sides")).to_have_attribute("aria-busy", "false")
-    return page.locator(".side .content").all_inner_texts()[:2]
+    cells = (page.locator(f"#sides [data-place='{place}']:not(.choosing)") for place in (0, 1))
+    return ["".join(each.all_inner_texts()) for each in cells]
 
 
 def outcomes(tmp_path):
@@ -89,8 +94,8 @@ def test_a_whole_study_by_keys(serve, visit, tmp_path):
     page = visit(server.links["respondent_url"], viewport={"width": 820, "height": 500})
     first = at_question(page, 1)
     expect(page.get_by_role("heading", name="Where would you rather live?")).to_be_visible()
-    rows = [page.locator(f"#{side} td").all_inner_texts() for side in ("first", "second")]
-    assert page.locator("#first mark").all_inner_texts() == [
+    rows = [page.locator(f"tbody [data-place='{side}']").all_inner_texts() for side in (0, 1)]
+    assert page.locator("[data-place='0'] mark").all_inner_texts() == [
         a for a, b in zip(*rows, strict=True) if a != b
     ]
     page.keyboard.press("ArrowRight")
@@ -132,7 +137,7 @@ def test_images_and_audio_by_touch_on_a_phone(serve, visit, tmp_path):
     expect(page.locator("#first img")).to_have_js_property("naturalWidth", 600)
     expect(page.locator("#second audio")).to_have_js_property("duration", 1)
     check(page, "media")
-    for number, target in enumerate(["#second img", "#tie", "#first button"], 1):
+    for number, target in enumerate(["#second img", "#tie", "[data-place='0'] button"], 1):
         at_question(page, number)
         page.locator(target).tap()
     expect(page.get_by_text("Your 3 answers are saved")).to_be_visible()
@@ -153,7 +158,7 @@ def test_an_answer_survives_a_lost_server_and_a_reload(serve, visit, tmp_path):
     page = visit(server.links["respondent_url"], **PHONE, color_scheme="dark")
     at_question(page, 1)
     assert page.locator("#first mark").all_inner_texts() == [
-        page.locator("#first h2").inner_text() + " "
+        page.locator("#first strong").inner_text() + " "
     ]
     server.kill()
     page.locator("#second button").tap()
@@ -183,7 +188,8 @@ def test_bundles_end_with_the_persons_best(serve, visit):
         1,
     )
     page = visit(server.links["respondent_url"], **PHONE)
-    assert all("cost" in side for side in at_question(page, 1))
+    at_question(page, 1)
+    expect(page.get_by_text("cost")).to_have_count(1)
     check(page, "bundles")
     page.locator("#first").tap()
     expect(page.locator("#best li")).to_have_count(2)
@@ -236,3 +242,185 @@ def test_a_report(visit, tmp_path):
     (page := visit("about:blank")).set_content((tmp_path / "report.html").read_text("utf-8"))
     expect(page.get_by_role("cell", name=EVIL)).to_be_visible()
     check(page, "report")
+
+
+def has_whole_words(page):
+    """Whether every word of the task lies on one line, and within the window."""
+    return page.evaluate("""() => {
+        const walker = document.createTreeWalker(document.getElementById("sides"), NodeFilter.SHOW_TEXT);
+        for (let node; (node = walker.nextNode()); ) {
+            for (const word of node.data.matchAll(/\\w+/g)) {
+                const range = new Range();
+                range.setStart(node, word.index);
+                range.setEnd(node, word.index + word[0].length);
+                const boxes = [...range.getClientRects()];
+                if (boxes.length > 1 || boxes.some((box) => box.right > innerWidth)) return false;
+            }
+        }
+        return true;
+    }""")
+
+
+def field(server, count, pick):
+    """Simulated people, through the routes."""
+    for person in range(count):
+        body = {"variables": {"region": ["north", "south"][person % 2]}}
+        token = server.call("/api/respondents", server.links["key"], body).body["token"]
+        while not (asked := server.call("/api/question", token).body).get("done"):
+            said = pick(person, asked["alternatives"])._record()
+            server.call("/api/answer", token, {"number": asked["number"], **said})
+
+
+def report_of(server, visit, tmp_path, name):
+    """From the owner's download. Gives the page on a desk."""
+    owner = visit(server.links["owner_url"])
+    with owner.expect_download() as download:
+        owner.get_by_role("button", name="Download answers").click()
+    check(owner, f"{name}-owner")
+    download.value.save_as(tmp_path / "answers.csv")
+    assert (
+        main(
+            ["fit", str(tmp_path / "answers.csv"), "--no-cv", "--report", str(tmp_path / "r.html")]
+        )
+        == 0
+    )
+    for width, options in [("phone", PHONE), ("desk", {})]:
+        (page := visit("about:blank", **options)).set_content(
+            (tmp_path / "r.html").read_text("utf-8")
+        )
+        check(page, f"{name}-report-{width}")
+        assert not page.evaluate(
+            "[...document.querySelectorAll('main div')].some((x) =>"
+            " x.scrollHeight > x.clientHeight + 1 || x.scrollWidth > x.clientWidth + 1)"
+        )
+    return owner, page
+
+
+@posix_only
+def test_a_conjoint_from_its_file_to_a_report(serve, visit, tmp_path):
+    flags = "--levels --numeric price --show 4 --none --questions 8 --variables region"
+    server = serve(
+        conjoints.LEVELS_FILE, *flags.split(), "--completion-url", "http://127.0.0.1/done"
+    )
+    page = visit(f"{server.links['respondent_url']}&name=ann&Region=south", **PHONE)
+    page.route("**/done", lambda route: route.fulfill(body="back"))
+    at_question(page, 1)
+    check(page, "conjoint-phone")
+    assert has_whole_words(page) and page.get_by_text("packaging").count() == 1
+    assert page.locator("#sides table").count() == 1 and re.search(
+        r"\$\d+\.\d0", page.inner_text("#sides")
+    )
+    box = page.locator("[data-place='2'] button").bounding_box()
+    for _ in range(2):  # a double tap
+        page.touchscreen.tap(box["x"] + 9, box["y"] + 9)
+        page.wait_for_timeout(150)
+    at_question(page, 2)
+    server.kill()
+    page.locator("#none").tap()
+    expect(page.get_by_role("alert")).to_be_visible()
+    server.start()
+    page.set_viewport_size({"width": 1100, "height": 600})
+    for number in range(3, 9):
+        at_question(page, number)
+        if number == 3:
+            check(page, "conjoint-desk")
+        page.keyboard.press("4")
+    page.wait_for_url("**/done")
+    table = pl.read_choices(tmp_path / "log.jsonl").to_frame()
+    assert table.chosen.to_numpy().reshape(8, 5).argmax(axis=1).tolist() == [2, 4, *[3] * 6]
+
+    rng = np.random.default_rng(0)
+    people = [conjoints.Person(rng, large=2 * (each % 2)) for each in range(40)]
+    field(
+        server, 40, lambda by, shown: people[by].pick([x["attributes"] for x in shown], none=True)
+    )
+    owner, report = report_of(server, visit, tmp_path, "conjoint")
+    titles = ["Part-worths", "Utility of price", "Other effects", "Importance"]
+    assert owner.locator("#findings h2").all_inner_texts()[:4] == titles
+    assert report.locator("h2").all_inner_texts()[:5] == [*titles, "Subgroups by region"]
+    assert "20 in north, 21 in south" in report.inner_text("main")
+    assert "cycle" not in report.inner_text("main")
+
+
+@posix_only
+def test_a_maxdiff_from_its_file_to_a_report(serve, visit, tmp_path):
+    worth = {f"Responsibility number {each} of the government": each / 2 for each in range(9)}
+    server = serve(
+        "\n".join(["name", *worth]),
+        "--answer",
+        "best-worst",
+        "--show",
+        5,
+        "--strategy",
+        "balanced",
+        "--questions",
+        3,
+        "--variables",
+        "region",
+    )
+    page = visit(server.links["respondent_url"], **PHONE)
+    at_question(page, 1)
+    page.get_by_role("button", name="Worst: option A").tap()
+    assert has_whole_words(page)
+    check(page, "maxdiff-phone")
+    page.get_by_role("button", name="Best: option C").tap()
+    at_question(page, 2)
+    server.kill()
+    for key in "1u225":
+        page.keyboard.press(key)
+    server.start()
+    page.set_viewport_size({"width": 1100, "height": 600})
+    at_question(page, 3)
+    check(page, "maxdiff-desk")
+    table = pl.read_choices(tmp_path / "log.jsonl").to_frame()
+    assert (table.index[table.chosen].tolist(), table.index[table.worst].tolist()) == (
+        [2, 6],
+        [0, 9],
+    )
+    rng = np.random.default_rng(0)
+    field(
+        server,
+        40,
+        lambda _, shown: conjoints.pick_among(
+            np.array([worth[x["label"]] for x in shown]), rng, "best-worst"
+        ),
+    )
+    report = report_of(server, visit, tmp_path, "maxdiff")[1]
+    assert "number 0" in report.locator("tbody tr").nth(8).inner_text()
+
+
+@posix_only
+def test_a_ranking_in_an_awkward_browser_behind_an_awkward_proxy(serve, browser, tmp_path):
+    for name in "abc":
+        (tmp_path / f"{name}.svg").write_text(
+            '<svg xmlns="http://www.w3.org/2000/svg" width="60" height="40"/>'
+        )
+    server = serve("name\na.svg\nb.svg\nc.svg", "--answer", "ranking", "--show", 3)
+    page = browser.new_page()
+    page.add_init_script("""
+        delete AbortSignal.timeout;
+        const refuse = () => { throw new DOMException("", "SecurityError"); };
+        Object.defineProperty(window, "localStorage", { get: refuse });
+        navigator.locks.request = async () => refuse();
+    """)
+    page.route("**/media/*", lambda route: route.fulfill(status=502))
+    for path in ("question", "answer"):
+        page.route(
+            f"**/{path}",
+            lambda route: route.fulfill(body="<p>Log in</p>", content_type="text/html"),
+            times=1,
+        )
+    page.goto(server.links["respondent_url"])
+    at_question(page, 1)
+    page.reload()
+    at_question(page, 1)
+    page.keyboard.press("1")
+    expect(page.get_by_role("alert")).to_contain_text("did not load")
+    page.unroute("**/media/*")
+    expect(page.get_by_role("alert")).to_be_hidden()
+    for key in "231":
+        page.keyboard.press(key)
+    expect(page.get_by_text("Your answer is saved")).to_be_visible()
+    page.close()
+    assert pl.read_choices(tmp_path / "log.jsonl").to_frame()["rank"].tolist() == [3, 1, 2]
+    assert len(server.as_owner("results").body["respondents"]) == 1

@@ -33,12 +33,13 @@ _SCALES = [
     "never|rarely|sometimes|often|always",
     "slow|short|light|medium|normal|dark|heavy|long|fast",
 ]
+_NOTHING = re.compile(r"(free|none|no|not|nil|zero)\b")
 _ENDS = ["low", "high"]
 
 
 def natural_order(levels: Sequence[Hashable]) -> list[Hashable]:
     """Levels that came in an order of their own keep it. Sorted ones go by their numbers, or by a
-    familiar scale, with a word such as "Free" or "None" first."""
+    familiar scale, with "Free" before the numbers and "Unlimited" after them."""
     if list(levels) != in_order(levels):
         return list(levels)
     words = {level: name_of(level).casefold().replace("-", " ") for level in levels}
@@ -47,7 +48,8 @@ def natural_order(levels: Sequence[Hashable]) -> list[Hashable]:
             return sorted(levels, key=lambda level: scale.index(words[level]))
     amounts = {level: amount_in(level, ".") for level in levels}
     if len({unit for number, unit in amounts.values() if np.isfinite(number)}) == 1:
-        return sorted(levels, key=lambda level: np.nan_to_num(amounts[level][0], nan=-np.inf))
+        ends = {level: -np.inf if _NOTHING.match(words[level]) else np.inf for level in levels}
+        return sorted(levels, key=lambda level: np.nan_to_num(amounts[level][0], nan=ends[level]))
 
     def by_runs_of_digits(level: Hashable) -> list[Any]:
         runs = re.split(r"(\d{1,18})", words[level])

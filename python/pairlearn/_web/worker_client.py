@@ -23,11 +23,14 @@ class WorkerClient:
     def __init__(self, writer: LogWriter, setup: tuple[Any, ...]) -> None:
         self._writer, self._setup, self._lock = writer, setup, asyncio.Lock()
         self._process: asyncio.subprocess.Process | None = None
-        self._n_sent = 0
+        self._n_sent, self._is_closed = 0, False
 
     async def do(self, job: Callable[..., T], *arguments: Any) -> tuple[T, int]:
         """Also how many of the study's events it knew of."""
         await self._lock.acquire()
+        if self._is_closed:
+            self._lock.release()
+            raise Refusal(503, "the server is stopping")
         # Once begun it is finished even if nobody waits, or its reply would go to the next job.
         task = asyncio.ensure_future(self._exchange(job, arguments))
         task.add_done_callback(self._release)
@@ -51,10 +54,11 @@ class WorkerClient:
             size = LENGTH.unpack(await process.stdout.readexactly(LENGTH.size))
             result, failure = pickle.loads(await process.stdout.readexactly(*size))
         except (OSError, asyncio.IncompleteReadError) as error:
-            await self.stop()
+            await self._end_process()
             failure = f"its process ended ({error!r})"
         if failure is not None:
-            logging.getLogger("pairlearn").error("a fit failed: %s", failure)
+            if not self._is_closed:
+                logging.getLogger("pairlearn").error("a fit failed: %s", failure)
             raise Refusal(503, "the model could not be fitted, but the answers are safe")
         return result, n_events
 
@@ -67,6 +71,11 @@ class WorkerClient:
         return self._process
 
     async def stop(self) -> None:
+        """Jobs that still wait are refused, so that none starts another process."""
+        self._is_closed = True
+        await self._end_process()
+
+    async def _end_process(self) -> None:
         if (process := self._process) is not None:
             self._process = None
             with contextlib.suppress(ProcessLookupError):

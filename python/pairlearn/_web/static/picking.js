@@ -42,7 +42,7 @@ export class Picking {
   buttons(place) {
     return LABELS[this.kind].map((label, role, all) => {
       const button = document.createElement("button");
-      button.append(document.createElement("span"));
+      button.append(Object.assign(document.createElement("span"), { textContent: label }));
       if (!role && place < 9) button.append(Object.assign(document.createElement("kbd"), { textContent: place + 1 }));
       Object.assign(button.dataset, { label }, all.length > 1 ? { role } : {});
       return button;

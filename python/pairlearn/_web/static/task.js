@@ -110,7 +110,7 @@ class Drawing {
     const feet = across((place) => this.cell("td", place, this.buttons(place), "choosing"));
     const [head, foot] = [heads, feet].map((cells) => element("tr", [...corner(), ...cells]));
     const hasFoot = feet.some((each) => each.children.length);
-    return element("table", [element("thead", [head]), ...bodies, ...(hasFoot ? [element("tfoot", [foot])] : [])], { className: "columns" });
+    return element("table", [...(this.sides.length > 1 ? [element("thead", [head])] : []), ...bodies, ...(hasFoot ? [element("tfoot", [foot])] : [])], { className: "columns" });
   }
 }
 
