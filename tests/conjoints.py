@@ -71,7 +71,7 @@ def fielded(people, n_tasks=12, strategy=None, show=4, seed=0, **form):
 
 
 def two_groups(seed, count, **form):
-    """The second likes the large size more, by 1. Also the people, and the table of their groups."""
+    """The second likes the large size more, by 1. Also the people, and a table of their groups."""
     rng = np.random.default_rng(seed)
     people = [Person(rng, large=each % 2) for each in range(count)]
     table = pd.DataFrame({"region": ["north", "south"] * (count // 2)})

@@ -54,7 +54,8 @@ def test_from_a_design_to_a_product_line(run):
     products[:2].to_csv("rivals.csv")
     found = json.loads(
         run(
-            "best-line m products.csv --size 2 --rivals rivals.csv --objective revenue --price margin --json"
+            "best-line m products.csv --size 2 --rivals rivals.csv --objective revenue "
+            "--price margin --json"
         ).out
     )
     line = pl.load("m").best_line(

@@ -247,7 +247,8 @@ def test_a_report(visit, tmp_path):
 def has_whole_words(page):
     """Whether every word of the task lies on one line, and within the window."""
     return page.evaluate("""() => {
-        const walker = document.createTreeWalker(document.getElementById("sides"), NodeFilter.SHOW_TEXT);
+        const sides = document.getElementById("sides");
+        const walker = document.createTreeWalker(sides, NodeFilter.SHOW_TEXT);
         for (let node; (node = walker.nextNode()); ) {
             for (const word of node.data.matchAll(/\\w+/g)) {
                 const range = new Range();

@@ -86,9 +86,8 @@ def findings_of(model: PreferenceModel) -> list[html.Html]:
         found.append(html.section(title, note, html.table(rest, title, plotted="effect")))
     if encoding.attribute_of.max() < _MAX_IMPORTANT:
         note = html.paragraph("Each one's range of utility, as a share of all the ranges.")
-        shown = html.table(
-            model.importance().drop(columns="std"), "Importance", plotted="importance"
-        )
+        shares = 100 * model.importance().drop(columns="std").set_index("attribute")
+        shown = html.table(shares.reset_index(), "Importance", plotted="importance", unit="%")
         found.append(html.section("Importance", note, shown))
     return found
 
@@ -148,7 +147,9 @@ def _subgroups(model: PreferenceModel, variable: Hashable) -> html.Html:
         return html.section(title, html.paragraph(f"They are left out: {error}."))
     if fitted.inputs.encoding.kind == "table":
         places = {term: place for place, term in enumerate(_levels(fitted))}
-        table = table.sort_values("term", key=lambda x: x.map(places), kind="stable")
+    else:
+        places = (-table.groupby("term")["effect"].mean()).to_dict()
+    table = table.sort_values("term", key=lambda x: x.map(places), kind="stable")
     group_of = fitted.variables[variable]
     sizes = Counter(group_of.get(name) for name in fitted.answers.respondents)
     groups = list(dict.fromkeys(table["group"]))

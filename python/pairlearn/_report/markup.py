@@ -2,7 +2,8 @@
 
 import html
 import math
-from collections.abc import Iterable
+import statistics
+from collections.abc import Iterable, Iterator
 from importlib import resources
 from itertools import groupby
 from operator import itemgetter
@@ -13,6 +14,9 @@ from .._base.text import cell_text, printable
 STYLE = resources.files(__package__) / "report.css"
 # A browser slows down with more, and nobody reads them.
 _MAX_ROWS = 2000
+_INTERVALS = {"low": ("95% interval", "high"), "rank_low": ("Possible ranks", "rank_high")}
+# Intervals wider than this need no decimals.
+_WIDE = 5
 _PLOT_WIDTH, _PLOT_HEIGHT, _MARGIN = 240, 16, 5
 _SIDE, _GUTTER, _CURVE_HEIGHT = 260, 48, 180
 # Between the marks of an axis in logits.
@@ -58,26 +62,31 @@ def page(title: str, parts: Iterable[Html]) -> str:
     return f"<!doctype html>\n{whole}\n"
 
 
-def table(frame: Any, caption: str, *, plotted: str, grouped_by: str | None = None) -> Html:
+def table(
+    frame: Any, caption: str, *, plotted: str, grouped_by: str | None = None, unit: str = ""
+) -> Html:
     """A DataFrame, with a plot of one column, and of `low` and `high` if it has them. A run of rows
     with one value of `grouped_by` gets that as a heading."""
     shown = frame.head(_MAX_ROWS)
     groups = [None] * len(shown) if grouped_by is None else shown[grouped_by].tolist()
     shown = shown.drop(columns=grouped_by or [])
+    ends = [shown.get(name, shown[plotted]).tolist() for name in ("low", plotted, "high")]
     kinds = ["number" if dtype.kind in "if" else "text" for dtype in shown.dtypes]
-    names = [str(name).replace("_", " ") for name in shown.columns]
+    columns = _as_read(
+        shown, dict(zip(shown.columns, kinds, strict=True)), _decimals(ends[0], ends[2]), unit
+    )
+    names, kinds, cells = zip(*columns, strict=True)
     heads = [
         _tag("th", name, scope="col", class_=kind)
-        for name, kind in zip([*names, "plot"], [*kinds, "plot"], strict=True)
+        for name, kind in zip([*names, "Plot"], [*kinds, "plot"], strict=True)
     ]
-    ends = [shown.get(name, shown[plotted]).tolist() for name in ("low", plotted, "high")]
     rows = [
         _tag(
             "tr",
-            *(_tag("td", _text(cell), class_=kind) for cell, kind in zip(row, kinds, strict=True)),
+            *(_tag("td", cell, class_=kind) for cell, kind in zip(row, kinds, strict=True)),
             _tag("td", plot, class_="plot"),
         )
-        for row, plot in zip(shown.itertuples(index=False), _plots(*ends), strict=True)
+        for *row, plot in zip(*cells, _plots(*ends), strict=True)
     ]
     bodies = []
     for group, run in groupby(zip(groups, rows, strict=True), key=itemgetter(0)):
@@ -89,15 +98,45 @@ def table(frame: Any, caption: str, *, plotted: str, grouped_by: str | None = No
     return _tag("div", whole, class_="scrolls", tabindex=0, role="group", aria_label=caption)
 
 
+def _decimals(lows: list[float], highs: list[float]) -> list[int]:
+    """For each row: what the typical interval calls for, or more where its own is far narrower."""
+    widths = [high - low for low, high in zip(lows, highs, strict=True)]
+    known = [each for each in widths if 0 < each < math.inf]
+    usual = 0 if statistics.median(known or [0]) > _WIDE else 2
+    return [
+        max(usual, min(-math.floor(math.log10(each / 2)), 12)) if 0 < each < math.inf else usual
+        for each in widths
+    ]
+
+
+def _as_read(
+    frame: Any, kinds: dict[Any, str], decimals: list[int], unit: str
+) -> Iterator[tuple[str, str, list[str]]]:
+    """Each column's heading, kind and cells. The two ends of an interval make one."""
+
+    def texts(name: Any) -> list[str]:
+        if frame[name].dtype.kind != "f":
+            return [f"{x:,}" if type(x) is int else _text(x) for x in frame[name].tolist()]
+        cells = zip(frame[name].tolist(), decimals, strict=True)
+        return ["" if math.isnan(x) else f"{x:z.{places}f}{unit}" for x, places in cells]
+
+    for name, kind in kinds.items():
+        if name in _INTERVALS:
+            heading, other = _INTERVALS[name]
+            ends = zip(texts(name), texts(other), strict=True)
+            yield heading, "interval", [a if a == b else f"{a} to {b}" for a, b in ends]
+        elif all(name != other for _, other in _INTERVALS.values()):
+            yield str(name).replace("_", " ").capitalize(), kind, texts(name)
+
+
 def _text(cell: Any) -> str:
     return ("yes" if cell else "") if isinstance(cell, bool) else cell_text(cell)
 
 
 def _plots(lows: list[float], means: list[float], highs: list[float]) -> list[Html]:
-    """A dot and a bar for each row, all on one scale, with a line at 0 if that is near."""
+    """A dot and a bar for each row, on the scale of the data, with a line at any 0."""
     finite = [each for each in (*lows, *highs) if math.isfinite(each)] or [0.0]
     start, end, middle = min(finite), max(finite), _PLOT_HEIGHT / 2
-    start = min(start, 0) if start < end - start else start
 
     def across(value: float) -> float:
         share = min(max((value - start) / (end - start), 0), 1) if end > start else 0.5
