@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 __all__ = [
     "effects",
     "explanation",
+    "history",
     "interactions",
     "landmark_pairs",
     "learning_curve",
@@ -90,6 +91,31 @@ def ranking(
     table = model.to_frame(things, level=level)
     best = table.head(whole_number(top, "top", least=1))
     return _intervals(best, best["thing"], "utility", len(table), level, ax)
+
+
+def history(
+    model: PreferenceModel,
+    things: Any,
+    *,
+    scale: str = "logit",
+    level: float = 0.95,
+    ax: Axes | None = None,
+) -> Axes:
+    """Each thing's utility through time, in the band of its interval."""
+    _require(model, PreferenceModel)
+    table, ax, lines = model.history(things, scale=scale, level=level), _axes(ax, 8), {}
+    for thing, rows in table.groupby("thing", sort=False):
+        (line,) = ax.plot(rows["time"], rows["utility"])
+        ax.fill_between(
+            rows["time"], rows["low"], rows["high"], color=line.get_color(), alpha=0.15, linewidth=0
+        )
+        lines[line] = _label(thing)
+    ax.set_ylabel(
+        f"{'Elo points' if scale == 'elo' else 'utility in logits'}, with {level:.0%} interval"
+    )
+    ax.grid(alpha=0.3)
+    ax.legend(lines, lines.values(), loc="upper left", bbox_to_anchor=(1, 1), fontsize="small")
+    return ax
 
 
 def effects(

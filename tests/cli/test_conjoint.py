@@ -151,3 +151,33 @@ def test_tasks_in_the_terminal(run):
         pl.Pick(none=True),
         pl.Pick(best=0, worst=2),
     ]
+
+
+def test_a_design_keeps_its_levels_as_written_and_as_their_kind(run, tmp_path):
+    levels = 'attribute,level\npack,6\npack,12\nprice,$999\nprice,"$1,299"\nrank,a\nrank,b'
+    (tmp_path / "levels.csv").write_text(levels)
+    said = run("design levels.csv --levels --numeric price --people 9 --questions 4")
+    tasks = pd.read_csv(io.StringIO(said.out))
+    assert set(tasks.price) == {"$999", "$1,299"}
+    tasks.assign(chosen=tasks.pack == 12).to_csv("answers.csv", index=False)
+    terms = [
+        row["term"] for row in json.loads(run("fit answers.csv -o m --json --no-cv").out)["effects"]
+    ]
+    assert terms[:5] == ["pack=12", "pack=6", "price", "rank=a", "rank=b"]
+    products = [
+        {"pack": "12", "price": "$1,299", "rank": "a"},
+        {"pack": "6", "price": "$999", "rank": "a"},
+    ]
+    assert (
+        pl.load("m").best_line(products, 1, rivals=products[1:], objective="revenue").value > 1000
+    )
+    pd.DataFrame(products).assign(price=[1299, 999], margin=6).to_csv("products.csv", index=False)
+    command = (
+        "best-line m products.csv --size 1 --rivals products.csv --objective revenue --price margin"
+    )
+    assert json.loads(run(f"{command} --json").out)["products"][0] | {"rank": ""} == {
+        "product": 1,
+        "pack": "12",
+        "price": 1299,
+        "rank": "",
+    }

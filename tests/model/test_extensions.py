@@ -1,6 +1,5 @@
 """What the architecture says can be added, added here with no edit to the package."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +10,6 @@ import designs
 import extensions
 import pairlearn as pl
 from pairlearn._active import engines
-from pairlearn._data.answers import Answers
-from pairlearn._preference import chances, fitting
-from pairlearn._preference.valuer import people_of
 from servers import Server
 
 WORTH = np.linspace(-1.5, 1.5, 10)
@@ -127,15 +123,9 @@ def test_a_covariate_is_learned_and_held_equal(size, options, tmp_path):
     felt = WORTH[shown] + 0.8 * lengths + rng.gumbel(size=shown.shape)
     tasks, chosen = np.repeat(np.arange(count), size), felt == felt.max(axis=1, keepdims=True)
     things = [{each} for each in shown.ravel().tolist()]
-    data = pl.Choices(things, tasks, chosen=chosen.ravel(), respondents=tasks // 100)
-    model = pl.PreferenceModel(**{"respondents": "pooled"} | options)
-    settings = model._fit_options(model.respondents)
-    answers = Answers.of(data, settings.covariates)
-    table = answers.observations
-    covariates = {"length": lengths[table.task_of, table.places]} | table.covariates
-    answers = replace(answers, observations=replace(table, covariates=covariates))
-    describer = fitting._describe(answers, None, settings)
-    model._fit = fitting.Fitting(answers, describer, settings, rng).fitted()
+    context = {"respondents": tasks // 100, "covariates": {"length": lengths.ravel()}}
+    data = pl.Choices(things, tasks, chosen=chosen.ravel(), **context)
+    model = pl.PreferenceModel(**{"respondents": "pooled"} | options).fit(data)
     model.save(tmp_path / "model")
     model = pl.load(tmp_path / "model")
 
@@ -145,7 +135,5 @@ def test_a_covariate_is_learned_and_held_equal(size, options, tmp_path):
     assert np.polyfit(WORTH, model.utility([{k} for k in range(10)]), 1)[0] == pytest.approx(
         1, abs=0.2
     )
-    longer = np.zeros((1, 2, len(covariates)))
-    longer[0, 0, 0], pair = 1, model._pairs([{4}], [{4}])
-    found = chances.outcome_chances(model._fit, pair, people_of(model._fit, None, 1), longer)
-    assert found[0, 0] == pytest.approx(0.69, abs=0.04)
+    found = model.win_probability([{4}], [{4}], covariates={"length": 1})
+    assert found == pytest.approx(0.69, abs=0.04)

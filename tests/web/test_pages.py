@@ -425,3 +425,18 @@ def test_a_ranking_in_an_awkward_browser_behind_an_awkward_proxy(serve, browser,
     page.close()
     assert pl.read_choices(tmp_path / "log.jsonl").to_frame()["rank"].tolist() == [3, 1, 2]
     assert len(server.as_owner("results").body["respondents"]) == 1
+
+
+def test_long_words_in_five_alternatives_all_show_on_a_phone(serve, visit):
+    words = [
+        "Comprehensive",
+        "Internationally",
+        "Environmentally",
+        "Biodegradable",
+        "Haftpflichtversicherung",
+    ]
+    levels = "attribute,level\nsize,S\nsize,L\n" + "\n".join(f"claim,{word}" for word in words)
+    page = visit(serve(levels, "--levels", "--show", 5).links["respondent_url"], **PHONE)
+    at_question(page, 1)
+    assert has_whole_words(page) and page.locator("#sides button").count() == 5
+    check(page, "long-words")

@@ -2,8 +2,15 @@
 
 import math
 import re
+from collections.abc import Hashable, Sequence
 from numbers import Real
 from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from .labels import listed
+from .types import Floats
 
 _SIGNS = "[$¢£¤¥฿₠-₿＄￡￥]"  # noqa: RUF001
 _SYMBOLS = re.compile(
@@ -36,3 +43,23 @@ def amount_in(cell: Any, mark: str) -> tuple[float, str]:
         return number_in(cell, mark), ""
     unit = f"{parts[1].strip()} {parts[3].strip()}".casefold().removesuffix("s")
     return number_in(parts[2], mark), ("".join(re.findall(_SIGNS, parts[2])) + unit).strip()
+
+
+def amounts(name: Hashable, levels: Sequence[Hashable]) -> Floats:
+    """The levels of a numeric attribute. They have a decimal comma only if they need one."""
+    readings = [list(zip(*(amount_in(x, mark) for x in levels), strict=True)) for mark in ".,"]
+    if not (readings := [each for each in readings if np.isfinite(each[0]).all()]):
+        odd = [level for level in levels if not np.isfinite(amount_in(level, ".")[0])]
+        raise InputError(f"{name!r} is numeric, but {listed(odd[:1])} is not a number")
+    (numbers, units), others = readings[0], readings[-1][0]
+    grouped = [
+        level for level, a, b in zip(levels, numbers, others, strict=True) if abs(b) > abs(a)
+    ]
+    if 0 < len(grouped) < np.count_nonzero(numbers):
+        raise InputError(
+            f"{name!r} has {grouped[0]!r}, whose dot may part thousands or decimals: write it "
+            "without the dot, or with another decimal"
+        )
+    if len({unit for number, unit in zip(numbers, units, strict=True) if number}) > 1:
+        raise InputError(f"{name!r} is numeric, so its levels need one unit: {listed(levels)}")
+    return np.array(numbers)

@@ -7,8 +7,8 @@ from typing import Any, NoReturn
 from .._data.picks import ANSWERS
 from .._model.respondents import MODELS
 from .._model.shapes import SHAPES
+from .._preference.elo import SCALES
 from .._preference.lines import OBJECTIVES
-from .._preference.standings import SCALES
 from ..errors import InputError
 from ..experiments import NAMES
 from . import commands, demo, design, experiment, rank, serve
@@ -252,6 +252,19 @@ def build_parser() -> argparse.ArgumentParser:
     )
     fit.add_argument("--by", metavar="COLUMN", help="a separate fit for each value of this column")
     fit.add_argument("--scale", choices=SCALES, help="of a ranking (default: logit)")
+    board = fit.add_argument_group("of a ranking")
+    board.add_argument("--at", metavar="DATE", help="as of then (default: the last answer)")
+    board.add_argument("--min-votes", type=float, metavar="N", help="leave out things with fewer")
+    board.add_argument("--active-since", metavar="DATE", help="leave out things idle since before")
+    board.add_argument(
+        "--anchor", metavar="NAME[=VALUE]", help="a thing that has 1,000 points, or that value"
+    )
+    fit.add_argument(
+        "--drift",
+        action=argparse.BooleanOptionalAction,
+        default="auto",
+        help="whether strengths change with time (default: if the answers show it)",
+    )
     fit.add_argument("--report", metavar="PAGE", help="write a self-contained HTML page here")
     fit.add_argument(
         "--jobs", type=int, default=1, metavar="N", help="threads, or -1 for every core"

@@ -1,11 +1,13 @@
 """The commands that use a saved model or log."""
 
 from argparse import Namespace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .._active import ActiveLearner
+from .._base.dates import as_dates
 from .._data.choices import Choices
 from .._data.outcome import FROM_SIGN
 from .._data.sets import Sets
@@ -71,7 +73,7 @@ def compare(arguments: Namespace) -> None:
         arguments.bundle_separator = "+"
     options = Options(**options_for(Options, arguments))
     dialect = Dialect(**options_for(Dialect, arguments))
-    first, second, respondents = read_pairs(arguments.file, options, dialect)
+    first, second, respondents, context = read_pairs(arguments.file, options, dialect)
     first, second = _respelled(first, labels), _respelled(second, labels)
     sides: dict[str, Any] = (
         {"pair": np.arange(len(first)) + 1}
@@ -84,7 +86,18 @@ def compare(arguments: Namespace) -> None:
         for sign in model.compare(first, second).tolist()
     ]
     if isinstance(model, PreferenceModel):
-        table["first_wins"] = model.win_probability(first, second, respondents=respondents)
+        times = context.times
+        table["first_wins"] = model.win_probability(
+            first,
+            second,
+            respondents=respondents,
+            covariates=context.covariates or None,
+            neutral=context.neutral,
+            times=as_dates(times) if times is not None and context.has_dates else times,
+        )
+        if context:  # which the plain order knows nothing of
+            signs = np.sign(table["first_wins"].to_numpy().round(9) - 0.5).astype(int).tolist()
+            table["winner"] = [FROM_SIGN[sign].value if sign else "undecided" for sign in signs]
     show(table, arguments.format, "pairs")
 
 
@@ -132,7 +145,9 @@ def choose(arguments: Namespace) -> None:
     show(table, arguments.format, "alternatives")
 
 
-def _products(model: PreferenceModel, file: str, dialect: Dialect) -> Things | None:
+def _products(
+    model: PreferenceModel, file: str, dialect: Dialect, price: str | None
+) -> Things | None:
     """The file's rows by their attributes, unless the model knows them by name."""
     fitted = model._fitted
     described, attributes = fitted.items or fitted.things, fitted.inputs.encoding.attributes
@@ -142,7 +157,9 @@ def _products(model: PreferenceModel, file: str, dialect: Dialect) -> Things | N
         map(key, column_names(file, dialect, None))
     ):
         return None
-    products = read_products(file, dialect, attributes, may_be_blank=described.has_blanks)
+    products = read_products(
+        file, dialect, attributes, may_be_blank=described.has_blanks, price=price
+    )
     names = _respelled(products.index, described)
     if fitted.items is None or not set(names) <= set(fitted.items):
         return products
@@ -153,7 +170,9 @@ def _products(model: PreferenceModel, file: str, dialect: Dialect) -> Things | N
 
 def _listed_things(model: PreferenceModel, arguments: Namespace, file: str) -> Things:
     options, (labels, of_sets) = options_for(Dialect, arguments), _known_labels(model)
-    if (things := _products(model, file, Dialect(**options))) is None:
+    if (
+        things := _products(model, file, Dialect(**options), getattr(arguments, "price", None))
+    ) is None:
         names = read_items(file, id=arguments.id, attributes=[], **options).index
         things = Ids.read(names, "things")
         if of_sets:
@@ -224,13 +243,18 @@ def best_line(arguments: Namespace) -> None:
     if objective == "revenue":
         dialect = Dialect(**options_for(Dialect, arguments))
         price = read_prices(arguments.file, dialect, arguments.price)
+    labels = list(products)
+    if isinstance(products, Table):  # names may repeat
+        products = replace(products, index=Ids.read(np.arange(len(products)), "rows"))
     line = model.best_line(
         products, arguments.size, rivals=rivals, objective=objective, price=price
     )
     table = pd.DataFrame({"product": pd.Series(line.products, dtype=object)})
-    if isinstance(products, Table) and len(products.row_of) == len(products):
-        chosen = products[[products.row_of[each] for each in line.products]]
-        table = pd.concat([table, as_public(chosen).reset_index(drop=True)], axis=1)
+    if isinstance(products, Table):
+        table["product"] = pd.Series([labels[row] for row in line.products], dtype=object)
+        table = pd.concat(
+            [table, as_public(products[line.products]).reset_index(drop=True)], axis=1
+        )
     summary = {"objective": objective, "value": line.value, "proved": line.proved}
     show(table, arguments.format, "products", summary)
     if arguments.format != "json":

@@ -19,7 +19,7 @@ from .._base.validation import generator, warn, whole_number
 from .._data.things import Ids
 from .._design.maps import interpret
 from .._io import read_items
-from .._io.exports import attribute_cells, free_name, text_cell
+from .._io.exports import profile_table, text_cell
 from .._io.opening import Dialect
 from .._search.spaces import Profiles
 from .._study.pool import Pool
@@ -79,8 +79,7 @@ def _things(arguments: Namespace) -> Profiles | Ids:
 def _write(shown: list[Any], things: Profiles | Ids, size: int, n_each: int, none: bool) -> None:
     """In the long layout, so that with a column of answers `fit` reads it."""
     if isinstance(things, Profiles):
-        names = [free_name(name, "attribute") for name in things.levels]
-        rows = attribute_cells(things, shown)
+        names, rows = profile_table(things, shown)
     else:
         names, rows = ["item"], [[text_cell(each)] for each in shown]
     writer = csv.writer(sys.stdout, lineterminator="\n")

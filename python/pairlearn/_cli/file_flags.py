@@ -16,6 +16,11 @@ def _outcome_means(text: str) -> str | list[list[str]]:
     return [words.split("|") for words in names(text)] if "," in text else text
 
 
+def _neutral(text: str) -> str | dict[str, str]:
+    column, sign, value = text.partition("=")
+    return {column: value} if sign else column
+
+
 class _Where(argparse.Action):
     def __call__(self, parser: Any, namespace: Any, text: Any, option_string: Any = None) -> None:
         column, sign, value = text.partition("=")
@@ -44,11 +49,14 @@ _COLUMNS = {
     "rank": "each alternative's rank, from 1",
     "none": "flags for 'none of these'",
     "item": "the alternatives' names",
+    "time": "dates, or numbers that put the answers in order",
+    "cluster": "what answers may err together by, such as a prompt",
 }
 _LISTS = {
     "task": "what, with the respondent, identifies a task",
     "group": "what identifies one choice among profiles, to be read as pairs",
     "attributes": "the attributes to use",
+    "covariates": "what else may have swayed an answer, such as its length",
     "categorical": "attributes that only look like numbers",
 }
 _FLAGS: dict[str, dict[str, Any]] = {
@@ -60,6 +68,11 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "type": _outcome_means,
         "metavar": "HOW",
         "help": "id, side, or values for first, second and tie, such as H,A,D or 1,2,tie|both",
+    },
+    "neutral": {
+        "type": _neutral,
+        "metavar": "COLUMN[=VALUE]",
+        "help": "flags for neutral ground, or the value that means it",
     },
     "matrix": {"action": "store_true", "help": "each cell is how often its row beat its column"},
     "where": {
@@ -94,6 +107,7 @@ CHOICES = (
     DIALECT
     | _ONLY_CHOICES
     | {"respondent", "chosen", "where", "skip-invalid", "bundles", "outcome-means"}
+    | {"covariates", "time", "cluster"}
 )
 PAIRS = _FLAGS.keys() - _ONLY_CHOICES - {"id"}
 

@@ -1,5 +1,6 @@
 """`fit`: one model of a file, or one for each value of a column."""
 
+import math
 import re
 from argparse import Namespace
 from collections.abc import Hashable, Mapping
@@ -9,7 +10,8 @@ from typing import Any
 from .. import _report, features
 from .._base.files import as_path, replacing
 from .._base.labels import listed
-from .._base.text import name_of, printable
+from .._base.numbers import number_in
+from .._base.text import cell_text, name_of, printable
 from .._data.choices import Choices
 from .._data.comparisons import Comparisons
 from .._io import read_items
@@ -19,6 +21,7 @@ from .._io.opening import Dialect
 from .._io.rows import Each
 from .._io.sheet import key
 from .._preference import Diagnostics, PreferenceModel, summary
+from .._preference.validation import is_bare
 from ..errors import InputError
 from .output import options_for, refuse_to_replace, say, show, show_json
 from .texts import items_for
@@ -39,7 +42,8 @@ _PERHAPS_PEOPLE = (
     "individual",
     "observer",
 )
-_LEADERBOARD_COLUMNS = ["votes", "rank_low", "rank_high"]
+_LEADERBOARD_COLUMNS = ["votes", "rank_low", "rank_high", "last_seen"]
+_BOARD_OPTIONS = ("at", "min_votes", "active_since", "anchor")
 # Of a group's name, in the name of its model's file.
 _LONGEST_NAME = 40
 
@@ -55,15 +59,27 @@ class _Result:
             shape=arguments.shape,
             prior_scale=arguments.prior_scale,
             respondents=arguments.respondent_model,
+            drift=arguments.drift,
             n_jobs=arguments.jobs,
         ).fit(data, items=items, people=people)
         self._answers = self.model._fitted.answers
         self.name = "ranking" if summary.is_ranking(self.model) else "effects"
         if arguments.scale == "elo" and self.name != "ranking":
             raise InputError("--scale elo is for a ranking of ids, and these answers give effects")
+        self._board = {
+            name: x for name in _BOARD_OPTIONS if (x := getattr(arguments, name)) is not None
+        }
+        if self._board and self.name != "ranking":
+            flag = next(iter(self._board)).replace("_", "-")
+            raise InputError(f"--{flag} is for a ranking of ids, and these answers give effects")
+        if arguments.anchor is not None and arguments.anchor not in list(self.model._fitted.listed):
+            name, _, value = arguments.anchor.rpartition("=")
+            if name and not math.isnan(number_in(value, ".")):
+                self._board["anchor"] = {name: number_in(value, ".")}
+        self._board["scale"] = arguments.scale or "logit"
 
     def validate(self) -> None:
-        is_plain = isinstance(self._data, Comparisons) and self._answers.are_plain
+        is_plain = isinstance(self._data, Comparisons) and is_bare(self._answers)
         data: Any = self._data if is_plain else self._answers
         self.held_out = None if self._arguments.no_cv else self.model._held_out(data)
 
@@ -71,10 +87,12 @@ class _Result:
         arguments = self._arguments
         if self.name == "effects":
             return self.model.effects().drop(columns=["first", "second"])
-        table = self.model.leaderboard(scale=arguments.scale or "logit")
+        table = self.model.leaderboard(**self._board)
+        if "last_seen" in table:
+            table["last_seen"] = summary.time_texts(self.model, table["last_seen"])
         # What programs read gains columns only when asked.
         is_plain = arguments.format is not None and arguments.scale is None and arguments.by is None
-        return table.drop(columns=_LEADERBOARD_COLUMNS) if is_plain else table
+        return table.drop(columns=_LEADERBOARD_COLUMNS, errors="ignore") if is_plain else table
 
     @property
     def _count(self) -> int:
@@ -94,9 +112,18 @@ class _Result:
             hints = [name for name in unused if key(name) in _PERHAPS_PEOPLE][:1]
             notes += [f"if {name!r} says who answered, use --respondent {name}" for name in hints]
         if self.held_out is not None:
-            notes.append(f"cross-validated accuracy: {self.held_out.accuracy:.1%}")
-        if self._arguments.first_advantage:
-            notes.append(f"first side's advantage: {model.first_advantage_:.3f}")
+            how = (
+                "accuracy on later answers, from earlier ones"
+                if self.held_out.is_forecast
+                else "cross-validated accuracy"
+            )
+            notes.append(f"{how}: {self.held_out.accuracy:.1%}")
+        notes += summary.about_context(model, self._arguments.at)
+        notes += [
+            f"{row.term}: {cell_text(row.effect)} logits "
+            f"(95%: {cell_text(row.low)} to {cell_text(row.high)})"
+            for row in summary.covariate_effects(model).itertuples()
+        ]
         if ties := self._answers.observations.n_ties:
             notes.append(f"ties: {ties:,.10g} (if 0.5 is an even share of wins, use --no-ties)")
         return notes + summary.weak_lines(model)
@@ -108,6 +135,8 @@ class _Result:
             "model": model.chosen_,
             "respondent_model": model.respondent_model_,
             "first_advantage": model.first_advantage_,
+            "covariates": model.covariate_effects().to_dict("records"),
+            "as_of": summary.as_of(model, self._arguments.at),
             "cross_validated_accuracy": self.held_out and self.held_out.accuracy,
             "diagnostics": asdict(summary.weak_spots(model) or Diagnostics([], [], [], [])),
             "respondents": model.respondents_.reset_index().to_dict("records"),
@@ -115,7 +144,9 @@ class _Result:
         }
 
     def sections(self) -> list[_report.Html]:
-        return summary.sections(self.model, self.held_out, self._arguments.scale or "logit")
+        return summary.sections(
+            self.model, self.held_out, self._board, skips_test=self._arguments.no_cv
+        )
 
 
 def fit(arguments: Namespace) -> None:

@@ -13,8 +13,9 @@ from .._base.types import Floats, Ints, Labels, State
 from .._base.validation import warn
 from ..errors import InputError
 from .choices import Choices
+from .circumstances import Circumstances
 from .comparisons import Comparisons
-from .covariates import LEAN, of_places, shows_lean
+from .covariates import FIRST_SIDE, LEAN, of_places, shows_lean
 from .observations import MAX_ORDERED, MAX_SHOWN, Observations
 from .things import Ids, Things, distinct, things_from_state, things_state
 
@@ -55,8 +56,26 @@ class Answers:
 
     @property
     def are_plain(self) -> bool:
-        """Whether they are pairs, and nobody is known to have given them."""
-        return self.observations.are_pairs and not self.respondents
+        """Whether they are pairs, and nobody is known to have given them, nor when or where."""
+        tasks = self.observations
+        has_context = tasks.times is not None or tasks.clusters is not None
+        return tasks.are_pairs and not self.respondents and not has_context
+
+    @property
+    def own_covariates(self) -> list[str]:
+        """Those that the user gave."""
+        return [name for name in self.observations.covariates if name not in (FIRST_SIDE, LEAN)]
+
+    def circumstances(self, slots: Ints) -> Circumstances:
+        table, tasks = self.observations, self.observations.task_of[slots]
+        return Circumstances(
+            {name: table.covariates[name][slots] for name in self.own_covariates},
+            times=None if table.times is None else table.times[tasks],
+            has_dates=table.has_dates,
+            clusters=None
+            if table.clusters is None
+            else Ids.read(table.clusters[tasks], "clusters"),
+        )
 
     @cached_property
     def pairs(self) -> Observations:
@@ -85,6 +104,7 @@ class Answers:
             weights=table.weights[tasks],
         )
         data._levels, data._places = table.levels[order], table.places[order]
+        data._circumstances = self.circumstances(order)
         return data
 
     def as_comparisons(self) -> Comparisons:
@@ -158,15 +178,16 @@ def _of_comparisons(data: Comparisons, covariates: tuple[str, ...]) -> Answers:
             raise InputError("there are no comparisons: every weight is 0")
         data = data[data.weights > 0]
     things, rows = distinct(data._sides)
-    sides, weights = rows.reshape(2, -1), data.weights
-    if (same := np.flatnonzero(sides[0] == sides[1])).size and not _without_lean(covariates):
+    sides, weights, context = rows.reshape(2, -1), data.weights, data._circumstances
+    is_told_apart = bool(_without_lean(covariates) or context.covariates)
+    if (same := np.flatnonzero(sides[0] == sides[1])).size and not is_told_apart:
         more = f", as do {len(same) - 1:,} more" if len(same) > 1 else ""
         row = np.flatnonzero(all_weights)[same[0]]
         warn(f"row {row} has the same thing on both sides{more}, which says nothing")
         weights = weights * (sides[0] != sides[1])
     if (origin := data._origin) is not None:
         names, people = numbered_people(data._respondents, origin.tasks[origin.slots[0]])
-        tasks = origin.restored(sides, data.weights, people, len(things))
+        tasks = origin.restored(sides, data.weights, people, len(things), context)
         if not tasks.are_level.all():
             answers = Answers.of_observations(things, tasks, names, covariates)
             if tasks.is_within_limits:
@@ -176,9 +197,11 @@ def _of_comparisons(data: Comparisons, covariates: tuple[str, ...]) -> Answers:
             return Answers(things, answers.pairs)
     shares = data.first_wins
     ties = bool((shares == 0.5).any()) and data._halves_are_ties
-    if data._respondents is not None:
+    if data._respondents is not None or context:
         names, people = numbered_people(data._respondents, np.arange(len(data)))
-        pairs = Observations.of_pairs(sides, shares, data.weights, people, len(things), ties=ties)
+        pairs = Observations.of_pairs(
+            sides, shares, data.weights, people, len(things), ties=ties, circumstances=context
+        )
         return Answers.of_observations(things, pairs, names, covariates)
     if LEAN in covariates and not shows_lean(shares - 0.5, weights):
         covariates = _without_lean(covariates)
@@ -200,7 +223,7 @@ def _of_choices(data: Choices) -> tuple[Things, Observations, Labels]:
     numbers, by = data._tasks[kept], data._respondents
     names, people = numbered_people(None if by is None else by[kept], numbers)
     by_slot = rows, data._levels[kept], data._places[kept], data._weights[kept]
-    tasks = Observations.of_slots(numbers, *by_slot, people, len(things))
+    tasks = Observations.of_slots(numbers, *by_slot, people, len(things), data._circumstances[kept])
     if not tasks.is_within_limits:
         raise InputError(
             f"a task may show at most {MAX_SHOWN:,} things, and all tasks together may put at "

@@ -11,6 +11,7 @@ from .._base.labels import is_missing, plain
 from .._base.types import Bools, Floats, Ints
 from .._base.validation import finite_array, same_length
 from ..errors import InputError
+from .circumstances import Circumstances, HasCircumstances, read_flags
 from .levels import levels_of, places_of
 from .reading import Reading
 from .things import Ids, Table, Things, as_public, as_things, read_ids
@@ -20,10 +21,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-_WORDS = {"yes": 1, "true": 1, "no": 0, "false": 0, "": 0}
-
-
-class Choices:
+class Choices(HasCircumstances):
     """Answers such as the best of four, the best and the worst, or a ranking.
 
     Every argument has an entry for each alternative that was shown, in any order.
@@ -36,6 +34,9 @@ class Choices:
         none: 1 for a "none of these" row, whose thing is ignored.
         respondents: Who answered.
         weights: How many answers the row's task stands for.
+        covariates: A table of what else may have swayed the answer, such as a starting position.
+            It may hold categories.
+        times, clusters: As in `Comparisons`. Those of a task's rows must agree.
 
     With no answers at all, the tasks can still be given to `choice_probability`.
 
@@ -55,6 +56,9 @@ class Choices:
         none: Any = None,
         respondents: Any = None,
         weights: Any = None,
+        covariates: Any = None,
+        times: Any = None,
+        clusters: Any = None,
     ) -> None:
         if ranks is not None and not (chosen is None and worst is None):
             raise InputError("give ranks, or chosen and worst, but not both")
@@ -62,9 +66,9 @@ class Choices:
         if not (count := len(self._labels)):
             raise InputError("there are no choices: tasks is empty")
         self._respondents = None if respondents is None else read_ids(respondents, "respondents")
-        self._chosen, self._worst = _flags(chosen, "chosen"), _flags(worst, "worst")
+        self._chosen, self._worst = read_flags(chosen, "chosen"), read_flags(worst, "worst")
         self._ranks = None if ranks is None else _ranks(ranks)
-        flagged = _flags(none, "none")
+        flagged = read_flags(none, "none")
         self._none = np.zeros(count, dtype=bool) if flagged is None else flagged
         self._weights: Floats = np.broadcast_to(1.0, count)
         if weights is not None:
@@ -78,6 +82,9 @@ class Choices:
         if not (chosen is None and worst is None and ranks is None):
             answers = self._chosen, self._worst, self._ranks
             self._levels = levels_of(self._tasks, *answers, self._complain)
+        self._circumstances = Circumstances.read(
+            count, covariates=covariates, times=times, clusters=clusters, has_categories=True
+        )
         self._check_tasks()
         self._reading: Reading | None = None
         self._variables: Variables = {}
@@ -99,10 +106,15 @@ class Choices:
             raise InputError(f"task {task!r}{whose} (row {row}): {problem}")
 
     def _check_tasks(self) -> None:
-        tasks, weights = self._tasks, np.empty(self.n_tasks)
-        weights[tasks] = self._weights
-        differ = np.bincount(tasks, weights[tasks] != self._weights) > 0
-        self._complain(differ, "", "its rows must all have the same weight")
+        tasks, own, clusters = self._tasks, np.empty(self.n_tasks), self._circumstances.clusters
+        shared = {"weight": self._weights, "time": self._circumstances.times}
+        for name, values in (
+            shared | {"cluster": None if clusters is None else clusters.codes}
+        ).items():
+            if values is not None:
+                own[tasks] = values
+                differ = np.bincount(tasks, own[tasks] != values) > 0
+                self._complain(differ, "", f"its rows must all have the same {name}")
         self._complain(np.bincount(tasks, self._none) > 1, "", 'several rows are "none of these"')
         if isinstance(self._things, Ids):
             twice = shown_twice(tasks[~self._none], self._things, self.n_tasks)
@@ -130,7 +142,7 @@ class Choices:
         rows = np.atleast_1d(np.arange(len(self))[rows])
         given = {name: each[rows] for name, each in self._columns().items() if each is not None}
         data = Choices(self._things[self._rows[rows]], self._labels[rows], **given)
-        data._variables = self._variables
+        data._variables, data._circumstances = self._variables, self._circumstances[rows]
         return data
 
     def to_frame(self) -> pd.DataFrame:
@@ -176,21 +188,6 @@ def task_numbers(*keys: Ids | None) -> Ints:
         if key is not None:
             numbers = pd.factorize(numbers * len(key.labels) + key.codes)[0]
     return numbers.astype(np.int64, copy=False)
-
-
-def _flags(given: Any, name: str) -> Bools | None:
-    if given is None:
-        return None
-    if np.ndim(given) == 1 and np.asarray(given).dtype.kind in "OU":
-        given = [
-            0 if is_missing(each) else _WORDS.get(str(each).casefold(), each) for each in given
-        ]
-    values = finite_array(given, name)
-    for row in np.flatnonzero((values != 0) & (values != 1))[:1]:
-        raise InputError(
-            f"{name} must hold a 0 or 1 for each row, but row {row} is {values[row]:g}"
-        )
-    return values == 1
 
 
 def _ranks(given: Any) -> Floats:

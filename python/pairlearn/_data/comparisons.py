@@ -12,6 +12,7 @@ from .._base.labels import distinct_labels, listed
 from .._base.types import Floats
 from .._base.validation import as_list, finite_array, flag, same_length
 from ..errors import InputError
+from .circumstances import Circumstances, HasCircumstances
 from .levels import places_of
 from .origin import Origin
 from .outcome import SIGN
@@ -29,7 +30,7 @@ class _Task(NamedTuple):
     pairs: list[tuple[int, int]]
 
 
-class Comparisons:
+class Comparisons(HasCircumstances):
     """Pairs of things, each with how far the first one won.
 
     Args:
@@ -39,6 +40,11 @@ class Comparisons:
         respondents: Who gave each answer.
         ties: Whether 0.5 is a tie, and not an even share of wins. By default it is where every
             value is 0, 0.5 or 1.
+        covariates: A table of what else may have swayed each answer, such as the length of a
+            text. It holds the first side's value less the second's.
+        neutral: True where neither side had the first side's advantage.
+        times: When each answer was given, as dates or numbers.
+        clusters: Labels that are the same for answers that may err together, such as a prompt.
 
     Examples:
         >>> Comparisons(["tea", "tea"], ["coffee", "cocoa"], [1, 0.5])
@@ -54,6 +60,10 @@ class Comparisons:
         weights: Any = None,
         respondents: Any = None,
         ties: bool | None = None,
+        covariates: Any = None,
+        neutral: Any = None,
+        times: Any = None,
+        clusters: Any = None,
     ) -> None:
         # Joining the sides copies them.
         a, b = as_things(first, "first", borrow=True), as_things(second, "second", borrow=True)
@@ -77,6 +87,9 @@ class Comparisons:
         self._respondents = None if respondents is None else read_ids(respondents, "respondents")
         if self._respondents is not None:
             same_length(first=a, respondents=self._respondents)
+        self._circumstances = Circumstances.read(
+            len(a), covariates=covariates, neutral=neutral, times=times, clusters=clusters
+        )
         self._reading: Reading | None = None
         self._origin: Origin | None = None
         self._variables: Variables = {}
@@ -180,6 +193,11 @@ class Comparisons:
         return None if self._respondents is None else as_public(self._respondents)
 
     @property
+    def neutral(self) -> Any:
+        """An array of flags, or None."""
+        return self._circumstances.neutral
+
+    @property
     def reading(self) -> Reading | None:
         """If these came from `read_comparisons`: the rows used and skipped, and columns' roles."""
         return self._reading
@@ -204,7 +222,7 @@ class Comparisons:
             first, second, shares, weights=weights, respondents=by, ties=self._halves_are_ties
         )
         data._origin = None if self._origin is None else self._origin[rows]
-        data._variables = self._variables
+        data._variables, data._circumstances = self._variables, self._circumstances[rows]
         return data
 
     def to_frame(self) -> pd.DataFrame:

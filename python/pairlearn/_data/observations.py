@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import _core
 from .._base.types import Bools, Floats, Ints, State
+from .circumstances import Circumstances
 
 MAX_SHOWN, MAX_ORDERED = 10_000, 20_000_000
 """The things in one task, and the pairs of a better and a worse thing in all tasks together."""
@@ -44,6 +45,8 @@ class Observations:
     times: Floats | None = None
     clusters: Ints | None = None
     """By task, as are the times: the same for answers that may err together."""
+    has_dates: bool = False
+    """Whether the times are seconds since 1970, or else the user's own numbers."""
 
     @classmethod
     def of_slots(
@@ -55,14 +58,16 @@ class Observations:
         weights: Floats,
         people: Ints,
         n_things: int,
+        circumstances: Circumstances | None = None,
     ) -> Observations:
-        """Every argument but the last has an entry for each slot, in any order."""
+        """Every argument but `n_things` has an entry for each slot, in any order."""
         levels = _with_opt_outs(tasks, levels, things == n_things)
         order = np.lexsort([levels, tasks, people])
         starts = np.r_[np.flatnonzero(np.diff(tasks[order], prepend=-1)), len(order)]
         firsts = order[starts[:-1]]
         by_slot = things[order], levels[order], places[order]
-        return cls(starts, *by_slot, weights[firsts], people[firsts], n_things)
+        found = cls(starts, *by_slot, weights[firsts], people[firsts], n_things)
+        return found._within(circumstances, order, 1) if circumstances else found
 
     @classmethod
     def of_pairs(
@@ -74,6 +79,7 @@ class Observations:
         n_things: int,
         *,
         ties: bool,
+        circumstances: Circumstances | None = None,
     ) -> Observations:
         """`sides` has the first things and the second as rows. A share is some wins and losses,
         but with `ties`, 0.5 is a tie."""
@@ -86,7 +92,29 @@ class Observations:
         levels = np.column_stack([outcomes // 2 - 1, np.zeros_like(rows)]).ravel()
         by_slot = sides[places, rows[:, None]].ravel(), levels, places.ravel()
         starts = 2 * np.arange(len(rows) + 1)
-        return cls(starts, *by_slot, parts[rows, outcomes], people[rows], n_things)
+        found = cls(starts, *by_slot, parts[rows, outcomes], people[rows], n_things)
+        if not circumstances:
+            return found
+        return found._within(circumstances, np.repeat(rows, 2), found.places == 0)
+
+    def _within(self, given: Circumstances, rows: Ints, has_covariates: Any) -> Observations:
+        """Each slot is from one of the `rows`. On neutral ground, no side has a place."""
+        firsts, places = rows[self.starts[:-1]], self.places
+        clusters = None if given.clusters is None else given.clusters.codes[firsts]
+        if clusters is not None and len(np.unique(clusters)) in (1, len(np.unique(firsts))):
+            clusters = None  # they can say nothing
+        return replace(
+            self,
+            places=places if given.neutral is None else np.where(given.neutral[rows], -1, places),
+            covariates={
+                name: column[rows] * has_covariates
+                for name, column in given.covariates.items()
+                if name not in given.baselines
+            },
+            times=None if given.times is None else given.times[firsts],
+            clusters=clusters,
+            has_dates=given.has_dates,
+        )
 
     @classmethod
     def summing(
@@ -144,6 +172,7 @@ class Observations:
             {name: column[slots] for name, column in self.covariates.items()},
             None if self.times is None else self.times[tasks],
             None if self.clusters is None else self.clusters[tasks],
+            self.has_dates,
         )
 
     def weighted(self, factors: Floats) -> Observations:
@@ -256,10 +285,10 @@ class Observations:
         return bool(self.sizes.max() <= MAX_SHOWN and n_ordered <= MAX_ORDERED)
 
     def as_pairs(self) -> Observations:
-        """By nobody in particular, and summed unless their context tells them apart."""
+        """By nobody in particular, and summed unless covariates tell them apart."""
         pairs = self if self.are_pairs else self._broken_into_pairs()
-        if pairs.covariates or pairs.times is not None or pairs.clusters is not None:
-            return replace(pairs, people=np.zeros(len(pairs), np.int64))
+        if pairs.covariates:
+            return replace(pairs, people=np.zeros(len(pairs), np.int64), times=None, clusters=None)
         sides, shares = np.array(pairs.sides), 1 - pairs.are_level / 2
         weights = pairs.weights * (sides[0] != sides[1])
         return Observations.summing(sides, shares, weights, self.n_things, ties=True)
@@ -293,6 +322,7 @@ class Observations:
             "covariates": self.covariates,
             "times": self.times,
             "clusters": self.clusters,
+            "has_dates": self.has_dates,
         }
 
     @classmethod

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._base.types import Floats, Ints
+from .circumstances import Circumstances
 from .observations import Observations
 
 
@@ -30,7 +31,14 @@ class Origin:
     def __getitem__(self, pairs: Ints) -> Origin:
         return replace(self, slots=self.slots[:, pairs])
 
-    def restored(self, sides: Ints, weights: Floats, people: Ints, n_things: int) -> Observations:
+    def restored(
+        self,
+        sides: Ints,
+        weights: Floats,
+        people: Ints,
+        n_things: int,
+        circumstances: Circumstances,
+    ) -> Observations:
         """The arrays are by pair. What is left of a task that lost some pairs counts as pairs."""
         task_of, count = self.tasks[self.slots[0]], len(self.n_pairs)
         firsts = np.unique(self.slots[0] * len(self.tasks) + self.slots[1], return_index=True)[1]
@@ -50,4 +58,6 @@ class Origin:
         is_ahead = self.levels[slots] < self.levels[self.slots[1 - side, pair]]
         levels = np.where(is_whole[pair], self.levels[slots], 0 - is_ahead)
         by_slot = tasks[pair], sides[side, pair], levels, self.places[slots]
-        return Observations.of_slots(*by_slot, weights[pair], people[pair], n_things)
+        return Observations.of_slots(
+            *by_slot, weights[pair], people[pair], n_things, circumstances[pair]
+        )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from .. import _core
 from .._base.labels import from_json, in_order, to_json
+from .._base.numbers import amounts, number_in
 from .._base.types import Bools, Floats, Ints, Labels, State
 from .._base.validation import is_frame
 from .._data.sets import Sets, as_sets
@@ -101,7 +102,15 @@ class Encoding:
             needed = {"table": "a table of attributes", "ids": "a 1-D sequence of ids"}[self.kind]
             raise InputError(f"{name} must be {needed}, like the things learned from")
         if isinstance(things, Table):
-            return things.like(tuple(self.attributes), vectors, name)
+            table = things.like(tuple(self.attributes), vectors, name)
+            written = {
+                label: _as_numbers(column, f"{name}: column {label!r}")
+                for label, column in table.columns.items()
+                if self.attributes[label] is None
+                and isinstance(column, Ids)
+                and None not in column.labels
+            }
+            return replace(table, columns=table.columns | written)
         return things
 
     def encode(self, things: Things, name: str) -> Encoded:
@@ -141,6 +150,15 @@ class Encoding:
     def from_state(cls, state: State) -> Encoding:
         pairs: Any = map(from_json, state["attributes"])
         return cls(state["kind"], dict(pairs))
+
+
+def _as_numbers(column: Ids, name: str) -> Floats:
+    """Prices such as "$4.50" are taken. Another unit need not be the one that was fitted."""
+    levels = (column := column.compact()).labels
+    for level in levels:
+        if all(np.isnan(number_in(level, mark)) for mark in ".,"):
+            raise InputError(f"{name} must hold numbers, with no unit, but it has {level!r}")
+    return amounts(name, levels)[column.codes]
 
 
 def _indicators(rows: Ints, ids: Ids, labels: Labels, n_rows: int) -> Encoded:

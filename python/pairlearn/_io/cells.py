@@ -27,8 +27,6 @@ _CODE = re.compile(r"0\d+")
 _WITH_UNIT = re.compile(
     r"(?:[A-Z]{3} |(?:Rs|Rp|RM|Fr|kr|zł)\.? ?)?[-+]?\d[\d.,]*\s*[^\d\s.,+-]*\d?"
 )
-# A designed attribute has no more.
-_MOST_LEVELS = 20
 
 
 class Formatted(float):
@@ -225,7 +223,7 @@ def attributes(
     columns = [filled(sheet, index) for index in indices]
     is_named = any(index in categorical for index in indices)
     share = np.mean([_share_numeric(column) for column in columns])
-    if share > 0.5 and not is_named and not _has_worded_level(columns):
+    if share > 0.5 and not is_named:
         return [
             numbers(sheet, index, ". If the column holds categories, name it in categorical=")
             for index in indices
@@ -241,21 +239,6 @@ def attributes(
     return list(levels)
 
 
-def _has_worded_level(columns: list[Ids | Floats]) -> bool:
-    """Whether a few values, such as Free, $5 and $10, come as evenly as a design's levels do. A
-    slip is rare."""
-    counts = Counter[Any]()
-    for column in columns:
-        if not isinstance(column, Ids) or len(column.labels) > _MOST_LEVELS:
-            return False
-        counts.update(dict(zip(column.labels, np.bincount(column.codes).tolist(), strict=False)))
-    words = [cell for cell, count in counts.items() if count and not is_number(cell)]
-    least = max(2, counts.total() / len(counts) / 2)
-    return bool(words) and all(
-        counts[cell] >= least and str(cell).casefold() not in _NO_NUMBER for cell in words
-    )
-
-
 def _towards_numbers(labels: set[str]) -> str | None:
     """What keeps levels that look like numbers from being read as them. Two levels say as much
     as two numbers would."""
@@ -263,9 +246,6 @@ def _towards_numbers(labels: set[str]) -> str | None:
     are_numbers = all(map(is_number, stated))
     if are_numbers and stated and stated != labels:
         return f"fill in the cells that say {listed(sorted(labels - stated))}"
-    words = sorted(label for label in stated if not is_number(label))
-    if 0 < 2 * len(words) < len(stated):
-        return f"put a number for {listed(words)}"
     if len(stated) > 2 and are_numbers:
         return "remove the leading zeros"
     if len(stated) > 2 and all(map(_WITH_UNIT.fullmatch, stated)):

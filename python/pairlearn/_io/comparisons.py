@@ -3,18 +3,22 @@
 import copy
 import os
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from .._base.files import as_path
 from .._base.validation import flag
 from .._data.choices import Choices
+from .._data.circumstances import Circumstances
 from .._data.comparisons import Comparisons
 from .._data.reading import Reading
 from .._data.things import Ids, Table, Things
 from ..errors import InputError
 from . import cells, logs, preflib, sources, spellings
+from .context import ContextColumns, covariate_columns
 from .delimited import Expected
 from .guesses import drop_wrong_guesses
 from .leaks import warn_of_leaks
@@ -48,6 +52,10 @@ def read_comparisons(
     second_count: Hashable = None,
     weight: Hashable = None,
     respondent: Hashable = None,
+    covariates: Sequence[Hashable] | None = None,
+    neutral: Any = None,
+    time: Hashable = None,
+    cluster: Hashable = None,
     matrix: bool = False,
     where: Mapping[Any, Any] | None = None,
     skip_invalid: bool = False,
@@ -80,6 +88,11 @@ def read_comparisons(
         first_count, second_count: Columns of how often each side won.
         weight: The column of how many answers a row stands for.
         respondent: The column of who answered.
+        covariates: Columns of what else may have swayed an answer, each the first side's value
+            less the second's. "chars" also finds a pair such as left_chars and right_chars.
+        neutral: The column that flags games on neutral ground, or `{column: value}`.
+        time: The column of dates, or of numbers that put the answers in order.
+        cluster: The column, such as a prompt, within which answers may err together.
         matrix: The file is a square table of how often, or with what share, a row beat a column.
         where: `{column: value}`, or a list of values, for the rows to keep.
         skip_invalid: Leave out, with a warning, rows such as unplayed games and self-pairs.
@@ -129,7 +142,7 @@ def comparisons_in(
 ) -> dict[Hashable, Comparisons]:
     """By the name of each part: see `rows.parts`."""
     found, all_roles = {}, dict[str, str]()
-    for name, part, built, roles, respondents in _build(sheet, options, need_outcome=True):
+    for name, part, built, roles, respondents, context in _build(sheet, options, need_outcome=True):
         if isinstance(built.first, Table) and isinstance(built.second, Table):
             warn_of_leaks(sheet.name, built.first, built.second, built.first_wins)
         found[name] = data = Comparisons(
@@ -141,6 +154,7 @@ def comparisons_in(
             ties=built.ties if ties is None else ties,
         )
         data._origin, data._reading = built.origin, Reading(sheet.n_rows, all_roles, sheet.skipped)
+        data._circumstances = context
         data._variables = {} if respondents is None else variables_in(part, roles)
         note_roles(all_roles, roles)
     return found
@@ -148,11 +162,11 @@ def comparisons_in(
 
 def read_pairs(
     source: Any, options: Options, dialect: Dialect
-) -> tuple[Things, Things, Ids | None]:
-    """The two sides of a file that need not say who won, and who is to answer."""
+) -> tuple[Things, Things, Ids | None, Circumstances]:
+    """The two sides of a file that need not say who won, who is to answer, and the context."""
     sheet = _open(source, options, dialect, None, lambda _: False)
-    *_, built, _, respondents = next(_build(sheet, options, need_outcome=False))
-    return built.first, built.second, respondents
+    *_, built, _, respondents, context = next(_build(sheet, options, need_outcome=False))
+    return built.first, built.second, respondents, context
 
 
 def _check_fixed_layout(
@@ -190,20 +204,22 @@ def _open(
 
 def _build(
     sheet: Sheet, options: Options, *, need_outcome: bool
-) -> Iterator[tuple[Hashable, Sheet, Built, dict[str, str], Ids | None]]:
-    """For each part its name, its rows, its pairs, each column's role, and who answered."""
+) -> Iterator[tuple[Hashable, Sheet, Built, dict[str, str], Ids | None, Circumstances]]:
+    """For each part its name, rows and pairs, the columns' roles, who answered, and the context."""
     if options.matrix:
         options.uses_only(
             ("matrix", "bundle_separator"), sheet.name, "a matrix", strict=options.given
         )
-        yield None, sheet, *build_matrix(sheet, options), None
+        yield None, sheet, *build_matrix(sheet, options), None, Circumstances()
         return
-    decided = decide(sheet, options, need_outcome=need_outcome)
+    columns = ContextColumns(sheet, options, covariate_columns(sheet, options.covariates))
+    decided = decide(sheet, options, columns.reserved, need_outcome=need_outcome)
     texts = [index for option, index in decided.columns.items() if option in _TEXT]
-    sheet.load([*texts, *decided.tasks, *decided.categorical, *decided.filters])
+    sheet.load([*texts, *decided.tasks, *decided.categorical, *decided.filters, *columns.texts])
     drop_wrong_guesses(sheet, decided, skips_invalid=options.skip_invalid)
     for name, part in parts(sheet, options.where or {}):
         roles, respondents = copy.deepcopy(decided), None
+        columns.drop_gaps(part)
         if roles.layout == "long":
             built = build_long(part, roles, options)
         else:
@@ -211,4 +227,18 @@ def _build(
         if (index := roles.columns.get("respondent")) is not None:
             respondents = cells.names(part, index, allow_blank=True)
             respondents = respondents if built.rows is None else respondents[built.rows]
-        yield name, part, built, roles.by_column(part), respondents
+        by_name, rows = (
+            roles.by_column(part),
+            np.arange(len(part)) if built.rows is None else built.rows,
+        )
+        context = columns.read(part, by_name)[rows]
+        if options.covariates is not None:
+            if built.origin is not None:
+                raise InputError(
+                    f"{sheet.name}: for covariates in choices of several, use read_choices"
+                )
+            is_turned = bool(roles.sides) and spellings.side_of(part.header[roles.sides[0]]) == 1
+            context = replace(
+                context, **columns.leads(part, rows, built.others, is_turned=is_turned)
+            )
+        yield name, part, built, by_name, respondents, context

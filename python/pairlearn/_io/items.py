@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._base.labels import listed
 from .._base.types import Floats
 from .._base.validation import is_frame, warn
 from .._data.things import Ids, Table
@@ -231,13 +232,23 @@ def read_people(source: Any, dialect: Dialect, respondent: Hashable) -> pd.DataF
 
 
 def read_products(
-    source: Any, dialect: Dialect, attributes: dict[Hashable, Any], *, may_be_blank: bool
+    source: Any,
+    dialect: Dialect,
+    attributes: dict[Hashable, Any],
+    *,
+    may_be_blank: bool,
+    price: Hashable = None,
 ) -> Table:
-    """Rows with the attributes that a model has, each None for numbers or else its levels."""
+    """Rows with the attributes that a model has, each None for numbers or else its levels. A
+    `price` does not name them."""
     wanted = set(map(key, attributes))
     sheet = open_sheet(source, dialect, Expected(lambda row: wanted <= set(map(key, row))))
-    columns = {label: sheet.require(label, "attributes") for label in attributes}
-    spare = [at for at in range(len(sheet.header)) if at not in columns.values()]
+    columns = {label: _attribute_column(sheet, label) for label in attributes}
+    spare = [
+        at
+        for at in range(len(sheet.header))
+        if at not in (*columns.values(), price and sheet.find(price))
+    ]
     named = [at for at in spare if sheet.keys[at] in _USUAL_HEADERS] or spare
     sheet.load(
         [*named[:1], *(at for label, at in columns.items() if attributes[label] is not None)]
@@ -251,6 +262,15 @@ def read_products(
         found[label] = respelled(column, spelled) if isinstance(column, Ids) else column
     names = cells.names(sheet, named[0]) if named else Ids.read(np.arange(len(sheet)) + 1, "rows")
     return Table(found, names, named=True)
+
+
+def _attribute_column(sheet: Sheet, label: Hashable) -> int:
+    if (at := sheet.find(label)) is None:
+        raise InputError(
+            f"{sheet.name} has no column {label!r}, which the model needs; it has "
+            f"{listed(sheet.header, 12)}"
+        )
+    return at
 
 
 def read_prices(source: Any, dialect: Dialect, column: Hashable) -> Floats:

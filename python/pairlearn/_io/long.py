@@ -34,7 +34,7 @@ def build_long(sheet: Sheet, roles: Roles, options: Options) -> Built:
         if (codes[first] != codes[second]).any():
             del roles.columns["respondent"]
     if not roles.attributes:
-        taken = {*roles.columns.values(), *roles.tasks}
+        taken = {*roles.columns.values(), *roles.tasks, *roles.reserved}
         for index, label in enumerate(sheet.header):
             if index not in taken and _tells_apart(sheet.columns[index], first, second, groups):
                 roles.attributes[label] = (sheet.require(label, "attributes"),)
@@ -49,7 +49,9 @@ def build_long(sheet: Sheet, roles: Roles, options: Options) -> Built:
     table, weight = table_of(columns, len(sheet)), roles.columns.get("weight")
     weights = None if weight is None else counts(sheet, weight)[first]
     origin = Origin.of(np.array([first, second]), groups, 0 - (chosen == 1), places_of(groups))
-    return Built(table[first], table[second], chosen[first], weights, first, origin=origin)
+    return Built(
+        table[first], table[second], chosen[first], weights, first, origin=origin, others=second
+    )
 
 
 def _groups(sheet: Sheet, keys: list[int]) -> Ints:

@@ -49,6 +49,10 @@ class Options:
     second_count: Any = None
     weight: Any = None
     respondent: Any = None
+    covariates: Any = None
+    neutral: Any = None
+    time: Any = None
+    cluster: Any = None
     group: Any = None
     attributes: Any = None
     categorical: Any = None

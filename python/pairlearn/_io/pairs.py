@@ -34,6 +34,8 @@ class Built:
     """The row of the sheet that gave each comparison, if not one each."""
     ties: bool | None = None
     origin: Origin | None = None
+    others: Ints | None = None
+    """The rows of the second sides, where they have their own."""
 
 
 def table_of(columns: dict[Hashable, Ids | Floats], n_rows: int) -> Table:

@@ -15,7 +15,7 @@ from typing import Any, Literal
 
 from .._base.labels import listed
 from ..errors import InputError
-from . import cells, spellings
+from . import cells, context, spellings
 from .options import COLUMN_ROLES, Options
 from .outcomes import FLAGS
 from .rows import filters
@@ -53,6 +53,8 @@ class Roles:
     """Each one's columns. In a long file that names none, the rows will tell."""
     categorical: set[int] = field(default_factory=set)
     endings: tuple[str, str] | None = None
+    reserved: set[int] = field(default_factory=set)
+    """The columns of the context that the options name."""
 
     @property
     def sides(self) -> list[int]:
@@ -81,12 +83,15 @@ def note_roles(whole: dict[str, str], of_part: dict[str, str]) -> None:
     whole |= {name: role for name, role in of_part.items() if whole.get(name, "unused") == "unused"}
 
 
-def decide(sheet: Sheet, options: Options, *, need_outcome: bool) -> Roles:
-    return _Casting(sheet, options, need_outcome).roles()
+def decide(sheet: Sheet, options: Options, reserved: set[int], *, need_outcome: bool) -> Roles:
+    return _Casting(sheet, options, reserved, need_outcome).roles()
 
 
 class _Casting:
-    def __init__(self, sheet: Sheet, options: Options, need_outcome: bool) -> None:
+    def __init__(
+        self, sheet: Sheet, options: Options, reserved: set[int], need_outcome: bool
+    ) -> None:
+        self._reserved = reserved
         self._sheet, self._options, self._need_outcome = sheet, options, need_outcome
         self._named = {
             option: sheet.require(getattr(options, option), option)
@@ -94,7 +99,7 @@ class _Casting:
             if option in options.given
         }
         self._taken: dict[str, int] = {}
-        self._used, self._guessed = {"where"}, set[str]()
+        self._used, self._guessed = {"where", *context.OPTIONS}, set[str]()
         self._filters = filters(sheet, options.where)
 
     def roles(self) -> Roles:
@@ -114,7 +119,7 @@ class _Casting:
                 f"{listed(self._sheet.header, 12)}. Name them with winner= and loser=; or first=, "
                 "second= and outcome=; or chosen=. For a table of wins, set matrix=True"
             )
-        roles = Roles(layout, self._taken, self._guessed, self._filters)
+        roles = Roles(layout, self._taken, self._guessed, self._filters, reserved=self._reserved)
         if layout == "long":
             self._describe_rows(roles)
         else:
@@ -146,7 +151,8 @@ class _Casting:
                 )
 
     def _is_free(self, index: int | None) -> bool:
-        return index is not None and index not in (*self._named.values(), *self._taken.values())
+        claimed = *self._named.values(), *self._taken.values(), *self._reserved
+        return index is not None and index not in claimed
 
     def _find(self, option: str, *usual: str) -> int | None:
         if option in self._named:

@@ -57,17 +57,21 @@ def _keep_where(sheet: Sheet, where: Mapping[Any, Any]) -> None:
         if isinstance(wanted, Each) and (wanted := wanted.among) is None:
             continue
         index = sheet.require(name, "where")
-        is_many = isinstance(wanted, Collection) and not isinstance(wanted, str)
-        forms = set(map(_form, wanted if is_many else [wanted]))
         column = sheet.columns[index]
         assert isinstance(column, Ids), "the column was loaded as text"
-        kept = np.isin([_form(cell) for cell in column.labels], list(forms))[column.codes]
-        if not kept.any():
+        if not (kept := rows_with(column, wanted)).any():
             raise InputError(
                 f"{sheet.name}: where= keeps no row. {sheet.header[index]!r} is "
                 f"{listed(column.labels)}, and never {wanted!r}"
             )
         sheet.skip(~kept, f"with another {sheet.header[index]!r}")
+
+
+def rows_with(column: Any, wanted: Any) -> Bools:
+    """That value, or one of a list, however it is spelled."""
+    is_many = isinstance(wanted, Collection) and not isinstance(wanted, str)
+    forms = set(map(_form, wanted if is_many else [wanted]))
+    return matches(column, lambda cell: _form(cell) in forms)
 
 
 def _form(cell: Any) -> str:

@@ -145,6 +145,10 @@ class Sheet:
         other.n_rows, other._lines = self.n_rows, self._lines
         return other
 
+    def rows_behind(self, reshaped: Sheet) -> Ints:
+        """For each row of a sheet that was made from this one, the row that it came from."""
+        return np.searchsorted(self._rows, reshaped._rows)
+
     def count(self, rows: Any = slice(None)) -> int:
         """Rows of the file. After `reshaped`, several of the sheet's come from one."""
         return len(np.unique(self._rows[rows]))

@@ -1,7 +1,7 @@
 """The usual names of columns. A new spelling goes here, and nowhere else."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from .sheet import key
@@ -31,6 +31,11 @@ CHOICE_ROLES = {
     "none": ("none", "none_of_these", "no_choice", "opt_out"),
     "item": ("item",),
     "weight": (),  # found by its cells too, since an attribute may well be called that
+}
+CONTEXT = {
+    "neutral": ("neutral", "neutral_ground", "neutral_site", "neutral_venue", "is_neutral"),
+    "time": ("date", "timestamp", "tstamp", "datetime", "match_date", "game_date"),
+    "cluster": ("prompt", "prompt_id", "question_id"),
 }
 POSITIONS = ("position", "alt", "alt_id", "alternative", "concept", "profile", "option")
 AVAILABLE = ("av", "avail", "available")
@@ -85,13 +90,13 @@ def are_players(names: Twins, *, is_alone: bool) -> bool:
     return names.words <= PLAYERS or (is_alone and not names.words & {"model", "item", "option"})
 
 
-def twins(labels: dict[int, Hashable]) -> list[Twins]:
+def twins(labels: dict[int, Hashable], more: Sequence[tuple[str, str]] = ()) -> list[Twins]:
     names = {tuple(words_of(label)): index for index, label in labels.items()}
     return [
         Twins(index, names[other], frozenset(words[:place] + words[place + 1 :]))
         for words, index in names.items()
         for place, word in enumerate(words)
-        for first, second in _MARKS
+        for first, second in (*_MARKS, *more)
         if word == first and (other := (*words[:place], second, *words[place + 1 :])) in names
     ]
 

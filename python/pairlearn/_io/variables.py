@@ -8,16 +8,21 @@ import numpy as np
 from .._data.things import Ids
 from .._data.variables import MAX_GROUPS, Variables, groupings
 from . import cells
+from .exports import own_name
 from .sheet import Sheet
 
 # Most columns show within so many rows that they are no variable.
 _FIRST_ROWS = 1000
+# In our own downloads. Quick people may have one value in each.
+_OF_ANSWERS = ("answered_at", "time", "excluded")
 
 
 def variables_in(sheet: Sheet, roles: dict[str, str]) -> Variables:
     """The unused columns with one value for each respondent. It need not be in all their rows."""
     role_of = {at: roles.get(str(label)) for at, label in enumerate(sheet.header)}
-    spare = [at for at, role in role_of.items() if role == "unused"]
+    spare = [
+        at for at, role in role_of.items() if role == "unused" and sheet.keys[at] not in _OF_ANSWERS
+    ]
     by = next((at for at, role in role_of.items() if role == "respondent"), None)
     if by is None or not spare:
         return {}
@@ -26,7 +31,7 @@ def variables_in(sheet: Sheet, roles: dict[str, str]) -> Variables:
     if sheet.is_file:
         people = people.relabelled(cells.as_name)
     found = {
-        sheet.header[at]: _groups(sheet, at, people, slice(None))
+        own_name(sheet.header[at]): _groups(sheet, at, people, slice(None))
         for at in spare
         if _groups(sheet, at, people, slice(_FIRST_ROWS)) is not None
     }

@@ -6,8 +6,12 @@ import numpy as np
 
 from .._base.types import Floats, Ints
 from .._data.choices import Choices
+from .._data.circumstances import Circumstances
 from .fitted import PAIR, Batch, Fitted
 from .valuer import CHUNK_CELLS, NEWCOMER, NONE, people_of, valuer_for
+
+# Predictions are made at no more times than this. Nearer ones have the same strengths.
+_MAX_TIMES = 400
 
 
 def _alike(people: Ints, sizes: Ints, width: int) -> Iterator[Ints]:
@@ -21,14 +25,50 @@ def _alike(people: Ints, sizes: Ints, width: int) -> Iterator[Ints]:
 
 
 def outcome_chances(
-    fitted: Fitted, pairs: Batch, people: Ints, covariates: Floats | None = None
+    fitted: Fitted, pairs: Batch, people: Ints, given: Circumstances | None = None
 ) -> Floats:
-    """Columns for a win of the first side, a tie, and a win of the second. `covariates` are by
-    pair, side and covariate, or else those of the two places."""
+    """Columns for a win of the first side, a tie, and a win of the second."""
+    given, chances = given or Circumstances(), np.empty((len(people), 3))
+    for then, at in _by_time(fitted, given.times, len(people)):
+        sides: Ints = np.r_[at, at + len(people)]
+        some = pairs if then is fitted else then.encoded(pairs.things[sides], "pairs")
+        places = np.tile(PAIR, (len(at), 1))
+        if given.neutral is not None:
+            places[given.neutral[at]] = -1
+        leads = np.asarray(given[at].leads(fitted.posterior.prior.covariates))
+        own = np.stack([leads, 0 * leads], axis=1) if leads.ndim else 0
+        settings = [each + own for each in fitted.covariates_at(places)]
+        chances[at] = pair_chances(then, some, people[at], places, settings)
+    return chances
+
+
+def _by_time(fitted: Fitted, times: Floats | None, count: int) -> Iterator[tuple[Fitted, Ints]]:
+    """The fit at each time, with the rows of that time. Near ones count as one if they are many."""
+    if times is None or not fitted.has_drift or not count:
+        yield fitted, np.arange(count)
+        return
+    distinct, groups = np.unique(times, return_inverse=True)
+    if len(distinct) > _MAX_TIMES:
+        step = max(np.ptp(fitted.span), np.ptp(distinct)) / _MAX_TIMES
+        groups = np.unique((times - distinct[0]) // step, return_inverse=True)[1]
+    for rows in np.split(np.argsort(groups, kind="stable"), np.bincount(groups).cumsum()[:-1]):
+        yield fitted.at(float(times[rows].mean())), rows
+
+
+def pair_chances(
+    fitted: Fitted,
+    pairs: Batch,
+    people: Ints,
+    places: Ints,
+    settings: list[Floats],
+    *,
+    is_known: bool = False,
+) -> Floats:
+    """As `outcome_chances`. The settings are equally likely covariates, by pair, side and
+    covariate. If a normal posterior `is_known`, its mean is taken for the truth."""
     valuer, rows = valuer_for(fitted, pairs), pairs.rows.reshape(2, -1).T
     posterior, thresholds = fitted.posterior, fitted.respondents.thresholds
-    places, totals = np.tile(PAIR, (len(rows), 1)), np.zeros((3, len(rows)))
-    settings = fitted.covariates_at(places) if covariates is None else [covariates]
+    totals = np.zeros((3, len(rows)))
     n_dense = sum(term.width for term in posterior.prior.terms if not term.is_sparse)
     width = max(thresholds.shape[1], valuer.draws_for_pairs, n_dense)
     for at in _alike(people, np.full(len(rows), 2), width):
@@ -36,7 +76,10 @@ def outcome_chances(
         contexts = [valuer.context_of_pairs(each[at]) for each in settings]
         tasks = rows[at], places[at], contexts, people[at]
         for chances, gain, utilities in valuer.scenarios(shared, *tasks):
-            lead, variance = utilities[:, 0] - utilities[:, 1], gain**2 * variances[:, None]
+            lead, variance = (
+                utilities[:, 0] - utilities[:, 1],
+                gain**2 * variances[:, None] * (not is_known),
+            )
             quantiles = np.arange(max(thresholds.shape[1], lead.shape[1])) % thresholds.shape[1]
             own = thresholds[people[at]][:, quantiles]
             for total, side in zip(totals, (lead, -lead), strict=False):
@@ -45,13 +88,29 @@ def outcome_chances(
                 )
             totals[2, at] += chances
     wins, losses = valuer.favouring(
-        totals[:2] / totals[2], lambda: fitted.margins(pairs, covariates)
+        totals[:2] / totals[2], lambda: fitted.margins(pairs, np.mean(settings, axis=0))
     )
     return np.column_stack([wins, np.maximum(1 - wins - losses, 0) * thresholds.any(), losses])
 
 
 def pick_chances(fitted: Fitted, choices: Choices) -> Floats:
-    batch, likelihood = fitted.batch(choices._things, "choices"), fitted.posterior.likelihood
+    times, chances = choices._circumstances.times, np.empty(len(choices))
+    if times is not None and fitted.has_drift:
+        times = fitted.read_times(choices.times, "times")
+    batch = fitted.batch(choices._things, "choices")
+    for then, rows in _by_time(fitted, times, len(choices)):
+        some = choices
+        if then is not fitted:
+            some = choices[rows]
+            some._places = choices._places[rows]
+            batch = then.encoded(fitted.read(some._things, "choices"), "choices")
+        chances[rows] = _pick_chances(then, some, batch)
+    return chances
+
+
+def _pick_chances(fitted: Fitted, choices: Choices, batch: Batch) -> Floats:
+    likelihood = fitted.posterior.likelihood
+    own = np.asarray(choices._circumstances.leads(fitted.posterior.prior.covariates))
     valuer, rows = (
         valuer_for(fitted, batch),
         np.where(choices._none, NONE, batch.rows[choices._rows]),
@@ -62,7 +121,10 @@ def pick_chances(fitted: Fitted, choices: Choices) -> Floats:
     for at in _alike(people, sizes, valuer.n_draws):
         slots = order[starts[at, None] + np.arange(sizes[at[0]])]
         shared, places = valuer.shared(rows[slots]), choices._places[slots]
-        contexts = list(map(valuer.context, fitted.covariates_at(places)))
+        contexts = [
+            valuer.context(x + (own[slots] if own.ndim else 0))
+            for x in fitted.covariates_at(places)
+        ]
         tasks = rows[slots], places, contexts, people[at]
         for chances, _, utilities in valuer.scenarios(shared, *tasks):
             totals[slots] += chances[:, None] * likelihood.pick_chances(utilities).mean(axis=2)

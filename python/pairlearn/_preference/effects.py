@@ -81,6 +81,15 @@ def effects_table(fitted: Fitted, level: float) -> pd.DataFrame:
     return table[: len(table) - (LEAN in posterior.prior.covariates)]
 
 
+def covariates_table(fitted: Fitted, level: float) -> pd.DataFrame:
+    import pandas as pd
+
+    posterior, span = fitted.posterior, fitted.posterior.effect_span
+    means, deviations = posterior.weights[span], np.sqrt(posterior.covariance[span].diagonal())
+    columns = {"term": pd.Series(posterior.prior.covariates, dtype=object), "effect": means}
+    return pd.DataFrame(columns | interval_columns(means, deviations, level))
+
+
 def _effects_of_array(fitted: Fitted) -> tuple[Floats, Floats] | None:
     """An array that was taken for an embedding may be attributes all the same."""
     items, posterior = fitted.items, fitted.posterior

@@ -73,6 +73,9 @@ def findings_of(model: PreferenceModel) -> list[html.Html]:
         return []
     table = model.effects().drop(columns=["first", "second", "std"])
     table = table[(table["kind"] != "interaction") | (table["low"] > 0) | (table["high"] < 0)]
+    table = table[
+        ~table["kind"].isin(["advantage", "covariate"])
+    ]  # which have a section of their own
     is_level = table["kind"] == "level"
     found = [_part_worths(model._fitted, table[is_level])] if is_level.any() else []
     found += _curves(model._fitted, table[table["kind"] == "attribute"])
@@ -146,7 +149,7 @@ def _subgroups(model: PreferenceModel, variable: Hashable) -> html.Html:
     except InputError as error:
         return html.section(title, html.paragraph(f"They are left out: {error}."))
     if fitted.inputs.encoding.kind == "table":
-        places = {term: place for place, term in enumerate(_levels(fitted))}
+        places: dict[Any, Any] = {term: place for place, term in enumerate(_levels(fitted))}
     else:
         places = (-table.groupby("term")["effect"].mean()).to_dict()
     table = table.sort_values("term", key=lambda x: x.map(places), kind="stable")

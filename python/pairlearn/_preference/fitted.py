@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Hashable
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
@@ -9,10 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from .._base.dates import time_text
 from .._base.labels import listed
 from .._base.types import Bools, Floats, Ints, Matrix, State
 from .._base.validation import warn
 from .._data.answers import Answers
+from .._data.circumstances import read_times
 from .._data.covariates import LEAN, settings_of_places
 from .._data.reading import Reading
 from .._data.things import Table, Things, distinct
@@ -21,11 +24,13 @@ from .._design.describer import Describer, attributes_of
 from .._design.encoding import Encoded, is_constant
 from .._design.inputs import Inputs
 from .._model import agreement
+from .._model.dating import prior_at
 from .._model.fences import lone_cells, usual_range
 from .._model.matrices import square_sums, thinned
 from .._model.posterior import Posterior
 from .._model.respondents import Respondents
-from .._model.terms import Embedded, Prior, Size, WeakDirections
+from .._model.terms import Drift, Embedded, Prior, Size, WeakDirections
+from ..errors import InputError
 from .diagnostics import Diagnostics, components, diagnose
 from .disconnection import Disconnection
 
@@ -72,6 +77,48 @@ class Fitted:
     def things(self) -> Things:
         """The distinct things that were compared."""
         return self.answers.things
+
+    @property
+    def has_drift(self) -> bool:
+        return any(isinstance(term, Drift) for term in self.posterior.prior.terms)
+
+    @cached_property
+    def span(self) -> tuple[float, float]:
+        """The first and the last time of the answers."""
+        if (times := self.answers.observations.times) is None:
+            raise InputError("the answers have no times: give times=, or time= to a reader")
+        return float(times.min()), float(times.max())
+
+    def read_times(self, given: Any, name: str) -> Floats:
+        """Of the kind that the answers have."""
+        self.span  # noqa: B018 (it raises where they have none)
+        has_dates = self.answers.observations.has_dates
+        times, are_dates = read_times(given, name, guesses_dates=has_dates)
+        if are_dates != has_dates:
+            kind = "dates, such as 2024-03-31" if has_dates else "numbers"
+            raise InputError(f"{name} must be like the times of the answers, which are {kind}")
+        return times
+
+    def time_text(self, time: float) -> str:
+        return time_text(time, self.answers.observations.has_dates)
+
+    def at(self, time: float) -> Fitted:
+        """By default a fit is as of the last answer."""
+        if not self.has_drift:
+            return self
+        (first, last), posterior, then = self.span, self.posterior, copy.copy(self)
+        prior = prior_at(posterior.prior, (time - first) / (last - first))
+        then.posterior = replace(posterior, prior=prior, _covariance=posterior.covariance)
+        for name in ("average_features", "_utilities"):
+            vars(then).pop(name, None)
+        return then
+
+    def __copy__(self) -> Fitted:
+        """With what is costly to work out, and is the same at all times."""
+        _ = self.training_inputs, self._idle
+        twin = object.__new__(Fitted)
+        vars(twin).update(vars(self))
+        return twin
 
     @property
     def listed(self) -> Things:
@@ -148,6 +195,10 @@ class Fitted:
             # A thing that met no other could stand anywhere on the ladder.
             unknown += ~ladder.places(encoded.matrix) * self._utilities.var()
         unknown += self._missed_by_coordinates(encoded.matrix)
+        for term, variance in zip(
+            self.posterior.prior.terms, self.posterior.variances, strict=True
+        ):
+            unknown += variance * term.unseen(encoded.matrix) if isinstance(term, Drift) else 0
         return Batch(
             things, self._counting_unknown(encoded), rows, unknown, (*encoded.unknown, *idle)
         )
@@ -166,13 +217,13 @@ class Fitted:
     def means(self, batch: Batch) -> Floats:
         return self.posterior.utilities(batch.inputs)[batch.rows]
 
-    def deviations(self, batch: Batch) -> Floats:
-        """Of each thing's lead over the average."""
+    def deviations(self, batch: Batch, base: Floats | None = None) -> Floats:
+        """Of each thing's lead over the average, or over the features `base`."""
         posterior, variances = self.posterior, []
         for rows in posterior.chunks(batch.inputs.shape[0]):
             features = posterior.features(batch.inputs[rows])
             variances.append(
-                posterior.variance(features, self.average_features)
+                posterior.variance(features, self.average_features if base is None else base)
                 + posterior.unexpressed(features)
             )
         return np.sqrt(np.concatenate(variances) + batch.unknown)[batch.rows]
@@ -225,7 +276,7 @@ class Fitted:
 
     @cached_property
     def n_overruled(self) -> int:
-        return agreement.n_overruled(self.answers.pairs, self._utilities)
+        return 0 if self.has_drift else agreement.n_overruled(self.answers.pairs, self._utilities)
 
     @property
     def goes_against_many(self) -> bool:
@@ -312,4 +363,4 @@ class Fitted:
         if answers.respondents:
             how = "pooled" if self.respondents.are_pooled else f"with their {self.respondents.name}"
             text += f" by {len(answers.respondents):,} respondents, {how}"
-        return text
+        return text + (f", as of {self.time_text(self.span[1])}" if self.has_drift else "")

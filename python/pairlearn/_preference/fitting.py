@@ -1,5 +1,6 @@
 """The path of a fit: answers, then numbers, then a posterior, then results with labels."""
 
+import copy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, cast
@@ -21,12 +22,14 @@ from .._design.factory import TermFactory
 from .._design.families import ModelFamily
 from .._design.maps import Map
 from .._model import limits, shapes, sides
+from .._model.clusters import with_clusters
+from .._model.dating import prior_at, select_drift
 from .._model.laplace import PRECISE, Solution, solve, with_hinge
 from .._model.likelihood import Likelihood
 from .._model.matrices import thinned
 from .._model.posterior import Posterior
 from .._model.problem import Hyperprior
-from .._model.respondents import Attributes, Judgement, Respondents, judge
+from .._model.respondents import Attributes, Judgement, Respondents, judge, unsummed
 from .._model.select import Selection, select, with_size, with_wide_own
 from .._model.spectrum import rank_for
 from ..errors import InputError
@@ -49,6 +52,8 @@ class Options:
     hyperprior: Hyperprior
     respondents: str
     n_jobs: int
+    drift: bool | None = None
+    """None leaves it to the evidence, where answers have times."""
     is_shaped: bool = False
     """Whether the values are sampled with a shape, though none need be named."""
     are_chosen: bool = False
@@ -82,6 +87,20 @@ def fit(
 
 
 def _check(answers: Answers, options: Options) -> None:
+    tasks, is_fixed = answers.observations, options.hyperprior.known_scale is not None
+    if options.drift and tasks.times is None:
+        raise InputError("drift needs the times of the answers: give times=, or time= to a reader")
+    if (
+        tasks.times is not None
+        and options.drift is not False
+        and (options.hinge or options.shape or is_fixed)
+    ):
+        problem = "drift goes with none of prior_scale, shape and the hinge loss"
+        if options.drift:
+            raise InputError(problem)
+        warn(f"{problem}, so the result is an average over all time: drift=False says so")
+    if tasks.clusters is not None and options.shape:
+        warn("a shape's intervals do not allow for clusters")
     if options.respondents in ("reliability", "tastes") and not answers.respondents:
         raise InputError(
             f"the model of respondents is {options.respondents!r}, but the data do not say who "
@@ -158,8 +177,8 @@ class Fitting:
         answers, options = self._answers, self._options
         if options.is_shaped and not answers.respondents:
             return self._with_shape(answers.pairs, None)
-        selection = self.selection()
-        solution, judged = self._judged(selection.solution)
+        selection, dated = self._with_drift(self.selection())
+        solution, judged = dated._judged(selection.solution)
         has_one_utility = judged.respondents.tastes is None
         if options.is_shaped and has_one_utility:
             return self._with_shape(self._discounted(judged), judged.respondents)
@@ -168,8 +187,18 @@ class Fitting:
             posterior = Posterior.of(
                 with_hinge(self._for_pairs(solution, self._discounted(judged)))
             )
-        elif has_one_utility and (draws := self._shaped_rival(solution, judged)) is not None:
+        elif (
+            has_one_utility
+            and dated is self
+            and (draws := self._shaped_rival(solution, judged)) is not None
+        ):
             return replace(self._of_draws(draws, judged.respondents), evidence=selection.evidence)
+        if answers.observations.clusters is not None:
+            last = judged.solution
+            if last.problem.observations.clusters is None:
+                last = unsummed(last, dated._answers.observations)
+            posterior = with_clusters(posterior, last, has_people=bool(answers.respondents))
+        posterior = replace(posterior, prior=prior_at(posterior.prior, 1.0))
         self._warn_of_limits(selection, judged.solution)
         suffix = " + embedding" * (self._describer.spectrum is not None)
         suffix += " + ladder" * bool(ladders_of(posterior.prior, self._describer.inputs))
@@ -177,6 +206,25 @@ class Fitting:
         parts = posterior, selection.name + suffix, evidence, judged.respondents
         self.solution = judged.solution
         return Fitted(answers, self._describer, *parts)
+
+    def _with_drift(self, static: Selection) -> tuple[Selection, "Fitting"]:
+        """If it wins, also a copy of itself whose things are things at times."""
+        tasks, options = self._unweighted.observations, self._options
+        columns = _drifting(self._describer, self._matrix.shape[1])
+        may_drift = self._is_tuned and not options.hinge and not options.is_shaped
+        if options.drift and not columns:
+            raise InputError("drift is for ids and for members of teams, and not for attributes")
+        if tasks.times is None or options.drift is False or not columns or not may_drift:
+            return static, self
+        selection, found = select_drift(static, self._matrix, columns, tasks, bool(options.drift))
+        if found is None:
+            return selection, self
+        dated = copy.copy(self)
+        vars(dated).pop("_unweighted")
+        observations = replace(found.observations, weights=self._answers.observations.weights)
+        things, dated._matrix = self._answers.things[found.things], self._matrix[found.things]
+        dated._answers = replace(self._answers, things=things, observations=observations)
+        return selection, dated
 
     def with_tastes_by(self, variables: Floats) -> Fitted:
         """Where a person's mean taste is a regression on their row."""
@@ -244,6 +292,7 @@ class Fitting:
             or self._options.are_chosen
             or self._matrix.nnz <= len(self._answers.things)  # lone elements have no shape
             or self._answers.observations.has_none
+            or self._answers.observations.clusters is not None
             or self._matrix.shape[1] > limits.SHAPED_ELEMENTS
         ):
             return None
@@ -269,6 +318,13 @@ class Fitting:
         if respondents is None or respondents.are_pooled:
             return fitted
         return replace(fitted, respondents=respondents)
+
+
+def _drifting(describer: Describer, n_inputs: int) -> range:
+    """The columns of ids, of elements, or of items' own weights."""
+    if describer.inputs.encoding.kind != "table":
+        return range(describer.inputs.width)
+    return range(describer.inputs.width, n_inputs - describer.n_coordinates)
 
 
 def of_draws(

@@ -9,9 +9,10 @@ import numpy as np
 
 from .. import _core
 from .._base.labels import listed
+from .._base.numbers import amounts
 from .._base.types import Bools, Floats, Ints
 from .._base.validation import finite_array, is_frame, one_of, warn, whole_number
-from .._data.things import Table, Things, joined
+from .._data.things import Things, as_things, joined
 from .._search.programs import Extension, maximise
 from .._search.rules import Rules
 from .._search.spaces.base import counting
@@ -83,8 +84,8 @@ def _with_rivals(fitted: Fitted, products: Things, rivals: Any) -> Things:
 def _prices(products: Any, price: Any, count: int) -> Floats:
     if np.ndim(price) == 0:
         name = "price" if price is None else price
-        columns = dict(products.items()) if is_frame(products) else {}
-        columns = products.columns if isinstance(products, Table) else columns
+        table: Any = products if is_frame(products) else as_things(products, "products")
+        columns = dict(table.items()) if is_frame(table) else getattr(table, "columns", {})
         alike = [each for each in columns if str(each).casefold() == str(name).casefold()]
         if name not in columns and len(alike) != 1:
             raise InputError(
@@ -92,6 +93,7 @@ def _prices(products: Any, price: Any, count: int) -> Floats:
                 f"price=; it has {listed(columns, 12) or 'none'}"
             )
         price = list(columns[name if name in columns else alike[0]])
+        price = amounts(name, price) if all(isinstance(x, str) for x in price) else price
     if len(prices := finite_array(price, "price")) != count:
         raise InputError(f"price has {len(prices):,} entries, but there are {count:,} products")
     return prices

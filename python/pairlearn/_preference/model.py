@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 import numpy as np
@@ -13,6 +14,7 @@ from .._base.types import Floats, PathLike, RandomState, Signs, State
 from .._base.validation import flag, generator, number, one_of, same_length, thread_count, warn
 from .._data.answers import Answers
 from .._data.choices import Choices
+from .._data.circumstances import Circumstances, for_each
 from .._data.comparisons import Comparisons
 from .._data.covariates import FIRST_SIDE, LEAN
 from .._data.things import Ids, Things, joined
@@ -31,10 +33,11 @@ from ..errors import InputError
 from ..features import FeatureMap, _check_auto
 from . import chances, fitting, lines, market, part_worths, standings, summary
 from .diagnostics import Diagnostics, names_of
-from .effects import effects_table
+from .effects import covariates_table, effects_table
+from .elo import SCALES
 from .fitted import Batch, Fitted
+from .leaderboard import eligible, history_table, leaderboard_table
 from .lines import BestLine
-from .standings import SCALES
 from .validation import HeldOut, cross_validate
 from .valuer import NEWCOMER, people_of, valuer_for
 
@@ -59,6 +62,8 @@ class PreferenceModel(Learner[Fitted]):
         prior_scale: The prior standard deviation of a weight, in logits. None learns it.
         respondents: Where the data say who answered: "pooled", "reliability", "tastes", or "auto"
             to choose among them. `respondent_model_` says which.
+        drift: Whether the strengths of ids, or of the members of teams, change with the times of
+            the answers. "auto" leaves it to the evidence, and False averages over all time.
         n_jobs: Threads for the samplers, or -1 for every core.
         random_state: Seeds the samples that the kernel, shapes and tastes take.
 
@@ -80,6 +85,7 @@ class PreferenceModel(Learner[Fitted]):
         shape: str | None = None,
         prior_scale: float | None = None,
         respondents: str = "auto",
+        drift: bool | str = "auto",
         n_jobs: int = 1,
         random_state: RandomState = None,
     ) -> None:
@@ -89,6 +95,7 @@ class PreferenceModel(Learner[Fitted]):
         self.shape = shape
         self.prior_scale = prior_scale
         self.respondents = respondents
+        self.drift = drift
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -122,13 +129,17 @@ class PreferenceModel(Learner[Fitted]):
             is_shaped=self.shape is not None,
             respondents=one_of(respondents, "respondents", MODELS),
             n_jobs=thread_count(self.n_jobs),
+            drift=None
+            if isinstance(self.drift, str) and one_of(self.drift, "drift", ["auto"])
+            else flag(self.drift, "drift"),
         )
 
     @property
     def chosen_(self) -> str:
         """The model in use: "additive", "interactions", "kernel", "shaped", or the shape or feature
-        map given. " + size" follows for a curve in the size of a set, and " + ladder" if things met
-        mostly their like, as on a ladder, in leagues or in matched teams."""
+        map given. " + size" follows for a curve in the size of a set, " + drift" if strengths
+        change, and " + ladder" if things met mostly their like, as on a ladder, in leagues or in
+        matched teams."""
         return self._fitted.name
 
     @property
@@ -167,22 +178,27 @@ class PreferenceModel(Learner[Fitted]):
 
     @overload
     def utility(
-        self, things: Any, *, return_std: Literal[False] = False, respondent: Hashable = None
+        self,
+        things: Any,
+        *,
+        return_std: Literal[False] = False,
+        respondent: Hashable = None,
+        at: Any = None,
     ) -> Floats: ...
     @overload
     def utility(
-        self, things: Any, *, return_std: Literal[True], respondent: Hashable = None
+        self, things: Any, *, return_std: Literal[True], respondent: Hashable = None, at: Any = None
     ) -> tuple[Floats, Floats]: ...
     def utility(
-        self, things: Any, *, return_std: bool = False, respondent: Hashable = None
+        self, things: Any, *, return_std: bool = False, respondent: Hashable = None, at: Any = None
     ) -> Floats | tuple[Floats, Floats]:
         """Utilities in logits: a lead of 1 wins 73% of the time.
 
         They are a known `respondent`'s own, or else the population's mean. Only differences have
         a meaning, so the standard deviation is that of a thing's lead over the average of the
-        things compared.
+        things compared. Under drift they are as of the time `at`, or of the last answer.
         """
-        fitted = self._fitted
+        fitted = self._as_of(at)
         if not isinstance(respondent, Hashable):
             raise InputError(f"respondent must be one label, not {type(respondent).__name__}")
         batch, one = fitted.batch(things, "things"), Ids(np.zeros(1, np.int64), (respondent,))
@@ -198,22 +214,50 @@ class PreferenceModel(Learner[Fitted]):
         """+1 where the first thing has the higher utility, -1 where the second has, else 0."""
         return np.sign(self._fitted.margins(self._pairs(first, second))).astype(np.int8)
 
-    def win_probability(self, first: Any, second: Any, *, respondents: Any = None) -> Floats:
+    def win_probability(
+        self,
+        first: Any,
+        second: Any,
+        *,
+        respondents: Any = None,
+        covariates: Any = None,
+        neutral: Any = None,
+        times: Any = None,
+    ) -> Floats:
         """The chance that the first thing wins, allowing for what is uncertain. A tie is half.
 
         `respondents` says who answers each pair, or all. Anyone else is of the population.
+        `covariates`, `neutral` and `times` are as in `Comparisons`. By default covariates are held
+        equal, the first side has its advantage, and the time is that of the last answer.
         """
-        first_wins, tie, _ = self.outcome_probability(first, second, respondents=respondents).T
+        context = {"covariates": covariates, "neutral": neutral, "times": times}
+        first_wins, tie, _ = self.outcome_probability(
+            first, second, respondents=respondents, **context
+        ).T
         return first_wins + tie / 2
 
-    def outcome_probability(self, first: Any, second: Any, *, respondents: Any = None) -> Floats:
+    def outcome_probability(
+        self,
+        first: Any,
+        second: Any,
+        *,
+        respondents: Any = None,
+        covariates: Any = None,
+        neutral: Any = None,
+        times: Any = None,
+    ) -> Floats:
         """A row for each pair: the chances that the first wins, of a tie, and that the second wins.
 
         A model that saw no tie between two things shown alone predicts none.
         """
         pairs = self._pairs(first, second)
-        people = people_of(self._fitted, respondents, len(pairs.rows) // 2)
-        return chances.outcome_chances(self._fitted, pairs, people)
+        fitted, count = self._fitted, len(pairs.rows) // 2
+        given = Circumstances.read(count, covariates=covariates, neutral=neutral)
+        if times is not None and fitted.answers.observations.times is not None:
+            times = fitted.read_times(for_each(times, count), "times")
+            same_length(first=range(count), times=times)
+            given = replace(given, times=times)
+        return chances.outcome_chances(fitted, pairs, people_of(fitted, respondents, count), given)
 
     def choice_probability(self, choices: Choices) -> Floats:
         """For each row, the chance that its respondent picks it as the best of its task."""
@@ -240,8 +284,8 @@ class PreferenceModel(Learner[Fitted]):
         shown = list(batch.things)
         return [shown[row] for row in order]
 
-    def _ordered(self, things: Any) -> tuple[Batch, Any]:
-        batch = self._fitted.batch(things, "things")
+    def _ordered(self, things: Any, then: Fitted | None = None) -> tuple[Batch, Any]:
+        batch = (fitted := then or self._fitted).batch(things, "things")
         for grouping in self._fitted.disconnection.groupings(
             batch.things, batch.inputs, batch.rows
         ):
@@ -249,7 +293,7 @@ class PreferenceModel(Learner[Fitted]):
             if (groups >= 0).sum() > 1:
                 _warn_never_met(batch.things[rows[-2:]])
                 break
-        return batch, np.argsort(-self._fitted.means(batch).round(9), kind="stable")
+        return batch, np.argsort(-fitted.means(batch).round(9), kind="stable")
 
     def to_frame(self, things: Any = None, *, level: float = 0.95) -> pd.DataFrame:
         """The ranking, with columns `rank`, `thing`, `utility`, `std`, `low` and `high`.
@@ -259,14 +303,61 @@ class PreferenceModel(Learner[Fitted]):
         batch, order = self._ordered(self._fitted.listed if things is None else things)
         return standings.ranking_table(self._fitted, batch, order, _level(level))
 
-    def leaderboard(self, *, scale: str = "elo", level: float = 0.95) -> pd.DataFrame:
+    def leaderboard(
+        self,
+        *,
+        scale: str = "elo",
+        level: float = 0.95,
+        at: Any = None,
+        min_votes: float | None = None,
+        active_since: Any = None,
+        anchor: Any = None,
+    ) -> pd.DataFrame:
         """`to_frame`, with each thing's `votes` and an interval from `rank_low` to `rank_high`.
 
-        On the "elo" scale the average thing has 1,000 points, and a lead of 400 gives odds of 10
-        to 1. The other scale is "logit".
+        Covariates are held equal. Where answers have times, it also has `last_seen`, and under
+        drift its `attrs["as_of"]` is the time that it is for.
+
+        Args:
+            scale: "logit", or "elo": the average thing has 1,000 points, and a lead of 400 gives
+                an expected score of 10 to 1 from a random rater, with a tie as half.
+            at: The time, by default that of the last answer.
+            min_votes, active_since: Leave out things with fewer votes, or with none since then.
+            anchor: A thing that has 1,000 points or 0 logits, or `{thing: value}`. Intervals are
+                then of leads over it.
         """
-        (batch, order), scale = self._ordered(self._fitted.listed), one_of(scale, "scale", SCALES)
-        return standings.leaderboard_table(self._fitted, batch, order, scale, _level(level))
+        scale, time = one_of(scale, "scale", SCALES), self._time(at, "at")
+        fitted, since = self._as_of(at), self._time(active_since, "active_since")
+        columns = eligible(fitted, time, min_votes, since)
+        batch, order = self._ordered(columns.pop("things"), fitted)
+        table = leaderboard_table(fitted, batch, order, scale, _level(level), columns, anchor)
+        if fitted.has_drift:
+            table.attrs["as_of"] = fitted.time_text(fitted.span[1] if time is None else time)
+        return table
+
+    def history(self, things: Any, *, scale: str = "logit", level: float = 0.95) -> pd.DataFrame:
+        """The things' utilities from the first answer to the last, at up to 120 times.
+
+        Columns are `thing`, `time`, `utility`, `std`, `low` and `high`. Each time is seen in the
+        light of later answers too. `scale` is as in `leaderboard`.
+        """
+        return history_table(self._fitted, things, one_of(scale, "scale", SCALES), _level(level))
+
+    def _time(self, given: Any, name: str) -> float | None:
+        if given is not None and not isinstance(given, str) and hasattr(given, "__len__"):
+            raise InputError(f"{name} must be one time, not {type(given).__name__}")
+        return None if given is None else float(self._fitted.read_times([given], name)[0])
+
+    def _as_of(self, at: Any) -> Fitted:
+        return self._fitted if (time := self._time(at, "at")) is None else self._fitted.at(time)
+
+    def covariate_effects(self, *, level: float = 0.95) -> pd.DataFrame:
+        """What a unit of each covariate adds, in logits.
+
+        Columns are `term`, `effect`, `std`, `low` and `high`. The term "first side" is that side's
+        advantage, and "lean" is one that was found without `first_advantage`.
+        """
+        return covariates_table(self._fitted, _level(level))
 
     def effects(self, *, level: float = 0.95) -> pd.DataFrame:
         """What each element, attribute, level and pair of them does to utility, on average.

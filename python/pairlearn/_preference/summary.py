@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from .. import _report as html
+from .._data.covariates import FIRST_SIDE, LEAN
 from .._data.things import Ids, Table
 from .diagnostics import Diagnostics
 from .findings import findings_of, subgroups_of
@@ -52,22 +55,61 @@ def weak_lines(model: PreferenceModel) -> list[str]:
     return repr(spots).split("\n")
 
 
+def as_of(model: PreferenceModel, at: Any) -> str | None:
+    """The time that results are for, where strengths change."""
+    fitted, time = model._fitted, model._time(at, "at")
+    return fitted.time_text(fitted.span[1] if time is None else time) if fitted.has_drift else None
+
+
+def time_texts(model: PreferenceModel, times: Any) -> list[str | None]:
+    """A column of dates to the day, or of numbers."""
+    return [
+        None if x != x else str(x)[:10] if times.dtype.kind == "M" else f"{x:.10g}" for x in times
+    ]
+
+
+def about_context(model: PreferenceModel, at: Any) -> list[str]:
+    fitted, tasks, lines = model._fitted, model._fitted.answers.observations, []
+    if fitted.has_drift:
+        lines.append(f"strengths change with time, and are as of {as_of(model, at)}")
+    elif tasks.times is not None:
+        first, last = map(fitted.time_text, fitted.span)
+        lines.append(f"strengths are taken to be the same from {first} to {last}")
+    if tasks.clusters is not None:
+        lines.append(f"intervals allow for {len(np.unique(tasks.clusters)):,} clusters of answers")
+    return lines
+
+
+def covariate_effects(model: PreferenceModel) -> Any:
+    """A lean is among the diagnostics."""
+    table = model.covariate_effects().drop(columns="std")
+    return table[table["term"] != LEAN].replace({"term": {FIRST_SIDE: "first side's advantage"}})
+
+
 def sections(
-    model: PreferenceModel, held_out: HeldOut | None, scale: str = "logit"
+    model: PreferenceModel,
+    held_out: HeldOut | None,
+    board: dict[str, Any] | None = None,
+    *,
+    skips_test: bool = False,
 ) -> list[html.Html]:
-    fitted = model._fitted
+    """`board` has the options of a leaderboard."""
+    fitted, board = model._fitted, board or {"scale": "logit"}
     with warnings.catch_warnings(record=True, action="always") as caught:
-        found = [*([_ranking(model, scale)] if is_ranking(model) else []), *findings_of(model)]
-        found += subgroups_of(model)
+        found = [_ranking(model, board)] if is_ranking(model) else []
+        found += [*_covariates(model), *findings_of(model), *subgroups_of(model)]
     cautions = list(dict.fromkeys(str(each.message) for each in caught or []))
     lines = [*cautions, *(weak_lines(model) or [repr(Diagnostics([], [], [], []))])]
     reading = (
         "The answers were not read from a file." if fitted.reading is None else repr(fitted.reading)
     )
     return [
-        html.paragraph(f"{fitted.summary().capitalize()}."),
+        html.paragraph(f"{fitted.summary()[0].upper()}{fitted.summary()[1:]}."),
         *found,
-        html.section("Held-out accuracy", html.paragraph(_accuracy(model, held_out))),
+        html.section(
+            "Held-out accuracy",
+            html.paragraph("It was not measured." if skips_test else _accuracy(model, held_out)),
+        ),
         *([] if held_out is None else [_calibration(held_out)]),
         html.section("Diagnostics", html.bullets(lines)),
         _respondents(model),
@@ -75,11 +117,29 @@ def sections(
     ]
 
 
-def _ranking(model: PreferenceModel, scale: str) -> html.Html:
-    unit = "Elo points" if scale == "elo" else "logits: a lead of 1 wins 73% of the time"
-    note = html.paragraph(f"Utilities are in {unit}. Intervals are at 95%.")
-    table = model.leaderboard(scale=scale).drop(columns="std")
-    return html.section("Ranking", note, html.table(table, "Best first", plotted="utility"))
+def _ranking(model: PreferenceModel, board: dict[str, Any]) -> html.Html:
+    is_elo, table = board["scale"] == "elo", model.leaderboard(**board).drop(columns="std")
+    unit = (
+        "Elo points: a lead of 400 scores 10 to 1"
+        if is_elo
+        else "logits: a lead of 1 wins 73% of the time"
+    )
+    lines = [f"utilities are in {unit}", *about_context(model, board.get("at"))]
+    lines += ["covariates are held equal"] * len(covariate_effects(model)[:1])
+    lines += ["intervals are of leads over the anchor"] * ("anchor" in board)
+    if "last_seen" in table:
+        table["last_seen"] = time_texts(model, table["last_seen"])
+    plotted = "Elo" if is_elo else "utility"
+    table = table.rename(columns={"utility": plotted, "thing": "name"})
+    note = html.paragraph(" ".join(f"{line[0].upper()}{line[1:]}." for line in lines))
+    return html.section("Ranking", note, html.table(table, "Best first", plotted=plotted))
+
+
+def _covariates(model: PreferenceModel) -> list[html.Html]:
+    if (table := covariate_effects(model)).empty:
+        return []
+    note = html.paragraph("What each adds to a side, in logits for each unit by which it leads.")
+    return [html.section("Covariates", note, html.table(table, "Covariates", plotted="effect"))]
 
 
 def _accuracy(model: PreferenceModel, held_out: HeldOut | None) -> str:
@@ -88,8 +148,13 @@ def _accuracy(model: PreferenceModel, held_out: HeldOut | None) -> str:
     known = (
         "" if model._fitted.respondents.are_pooled else ", knowing each respondent's other answers"
     )
+    which = (
+        "of the latest answers, each with a fit of the past"
+        if held_out.is_forecast
+        else "answers that were left out of a fit"
+    )
     return (
-        f"Of {held_out.n_answers:,.0f} answers that were left out of a fit, it predicted "
+        f"Of {held_out.n_answers:,.0f} {which}, it predicted "
         f"{held_out.accuracy:.1%}{known}. Guessing gets {held_out.guessing:.1%}."
     )
 

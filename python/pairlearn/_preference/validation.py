@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from .._base.types import Floats
 from .._data.answers import Answers
 from .._data.choices import Choices
 from .._data.comparisons import Comparisons
+from .._data.observations import Observations
 from .._data.things import joined
 from ..errors import PairlearnWarning
 from .chances import outcome_chances, pick_chances
@@ -23,6 +25,8 @@ Refit = Callable[[Comparisons | Choices], Fitted]
 _FOLDS, _ENOUGH_TO_FOLD, _N_BANDS = 5, 30, 10
 # Models of respondents are slow to refit. So many tasks give the accuracy within two points.
 _ENOUGH_TASKS = 800
+# A stretch of time that is predicted from its past holds at least one in so many of the answers.
+_MOST_WINDOWS = 50
 # Shares are often saved with three decimals, so a count of wins is whole only to about this.
 _NEARLY_WHOLE = 1e-3
 # Beyond it floats do not count in ones.
@@ -37,6 +41,8 @@ class HeldOut(NamedTuple):
     calibration: Floats
     """A column for each band of chances that has answers: the mean chance stated of the things in
     it, the share of them that were picked, and their number."""
+    is_forecast: bool = False
+    """Whether later answers were predicted from earlier ones."""
 
 
 class _Fold(NamedTuple):
@@ -46,9 +52,16 @@ class _Fold(NamedTuple):
     """Rows for each thing's chance of being picked, whether it was, and its task's weight."""
 
 
+def is_bare(answers: Answers) -> bool:
+    """Whether they are plain pairs with no covariates of the user's, and no neutral ground."""
+    tasks = answers.observations
+    has_neutral = bool(tasks.covariates) and tasks.places.min(initial=0) < 0
+    return answers.are_plain and not answers.own_covariates and not has_neutral
+
+
 def cross_validate(data: Comparisons | Answers, refit: Refit) -> HeldOut | None:
     """The weighted share of decisive answers predicted. None if there are too few."""
-    if isinstance(data, Answers) and data.are_plain:
+    if isinstance(data, Answers) and is_bare(data):
         if not len(data.pairs):
             return None
         data = data.as_comparisons()
@@ -66,7 +79,8 @@ def cross_validate(data: Comparisons | Answers, refit: Refit) -> HeldOut | None:
     right, count, guessed = totals.tolist()
     bands = bands[:, bands[2] > 0]
     bands[:2] /= bands[2]
-    return HeldOut(right / count, count, guessed / count, bands) if count else None
+    is_forecast = isinstance(data, Answers) and bool(_windows(data.observations))
+    return HeldOut(right / count, count, guessed / count, bands, is_forecast) if count else None
 
 
 def _of_pairs(data: Comparisons, refit: Refit) -> Iterator[_Fold]:
@@ -99,10 +113,11 @@ def _of_tasks(answers: Answers, refit: Refit) -> Iterator[_Fold]:
     is_decisive, n_scored = tasks.levels[tasks.starts[:-1]] < 0, 0.0
     if n_answers[is_decisive].sum() < _ENOUGH_TO_FOLD:
         return
-    for held in held_out.T:
+    folds = _windows(tasks) or [(held, tasks.weights - held) for held in held_out.T]
+    for held, kept in folds:
         if n_scored >= _ENOUGH_TASKS or not (rows := np.flatnonzero(held * is_decisive)).size:
             continue
-        rest = replace(answers, observations=replace(tasks, weights=tasks.weights - held))
+        rest = replace(answers, observations=replace(tasks, weights=kept))
         fitted, test = (
             refit(rest.as_choices()),
             replace(answers, observations=tasks[rows]).as_choices(),
@@ -118,7 +133,24 @@ def _of_tasks(answers: Answers, refit: Refit) -> Iterator[_Fold]:
         weights, n_scored = held[rows], n_scored + len(rows)
         right, guessed = weights @ (hits / n_likeliest), weights @ (n_best / tasks.sizes[rows])
         slots = np.array([chances, is_best / n_best[test._tasks], weights[test._tasks]])
-        yield _Fold([right, weights.sum(), guessed], slots)
+        yield _Fold([float(right), weights.sum(), float(guessed)], slots)
+
+
+def _windows(tasks: Observations) -> list[tuple[Floats, Floats]]:
+    """Where answers have times: the weights of each of the last few stretches, and of its past."""
+    if tasks.times is None:
+        return []
+    size = min(max(_ENOUGH_TASKS / 2, len(tasks) / _MOST_WINDOWS), len(tasks) / (2 * _FOLDS))
+    times, places = np.sort(tasks.times), len(tasks) - np.ceil(size * np.arange(1, _FOLDS + 1))
+    cuts = np.unique(times[places.astype(np.int64)])
+    ends = [np.inf, *cuts[cuts > times[0]][::-1]]
+    return [
+        (
+            tasks.weights * ((start <= tasks.times) & (tasks.times < end)),
+            tasks.weights * (tasks.times < start),
+        )
+        for end, start in pairwise(ends)
+    ]
 
 
 def _are_counts(weights: Floats) -> bool:

@@ -75,7 +75,7 @@ def table(
     columns = _as_read(
         shown, dict(zip(shown.columns, kinds, strict=True)), _decimals(ends[0], ends[2]), unit
     )
-    names, kinds, cells = zip(*columns, strict=True)
+    names, kinds, cells = map(list, zip(*columns, strict=True))
     heads = [
         _tag("th", name, scope="col", class_=kind)
         for name, kind in zip([*names, "Plot"], [*kinds, "plot"], strict=True)

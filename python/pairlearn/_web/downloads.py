@@ -9,7 +9,7 @@ from typing import Any
 
 from .._data.outcome import share_of
 from .._data.things import Ids, Table
-from .._io.exports import attribute_cells, free_name, number_cell, text_cell
+from .._io.exports import free_name, number_cell, profile_table, text_cell
 from .._search.spaces import Profiles
 from .._study import tables
 from .._study.events import Answered
@@ -90,8 +90,7 @@ class Download:
     def _described(self, things: list[Any]) -> tuple[list[str], list[list[str]]]:
         ground, separator = self.ground, self._separator
         if isinstance(ground, Region) and isinstance(ground.space, Profiles):
-            names = [free_name(name, "attribute") for name in ground.space.levels]
-            return names, attribute_cells(ground.space, things)
+            return profile_table(ground.space, things)
         columns = modelled_columns(ground.things) if isinstance(ground, Pool) else []
         cells = {
             each: [text_cell(each, separator), *(self._cell(each, name) for name in columns)]

@@ -9,7 +9,7 @@ from .._active import exports
 from .._active.follower import Follower
 from .._base.text import name_of
 from .._data.things import Ids
-from .._preference import PreferenceModel, standings
+from .._preference import PreferenceModel, leaderboard
 from .._preference.diagnostics import about_lean
 from .._preference.findings import findings_of
 from .._search.spaces import Profiles
@@ -82,7 +82,7 @@ def _ranking(model: PreferenceModel | None, ground: Pool | Region) -> Any:
         )
     else:
         things = Ids.read(labels, "things") if labels else model._fitted.things
-        table = standings.leaderboard_table(model._fitted, *model._ordered(things), "logit", 0.95)
+        table = leaderboard.leaderboard_table(model._fitted, *model._ordered(things), "logit", 0.95)
         table = table if labels else table.head(_MAX_BUNDLES)
     table["thing"] = [name_of(each, " + ") for each in table["thing"]]
     return table.rename(columns={"thing": "label"})

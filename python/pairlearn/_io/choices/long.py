@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._base.numbers import amounts
 from ..._base.types import Bools, Floats, Ints
 from ..._base.validation import warn
 from ..._data.choices import SHOWN_TWICE, Choices, shown_twice, task_numbers
@@ -12,6 +13,8 @@ from ..._data.levels import Complain, levels_of, places_of
 from ..._data.things import Ids, Things
 from ...errors import InputError
 from .. import cells, outcomes, spellings
+from ..context import covariates_by_row
+from ..exports import CATEGORICAL, NUMERIC, declared, own_name
 from ..pairs import counts, table_of, things_of
 from ..rows import Faults, filters
 from ..sheet import Sheet, blanks, cell_at, key
@@ -42,18 +45,29 @@ class LongReader:
         self._position = self._find_position()
         self._attributes: list[int] = []
         self._ignored: list[int] = []
+        self._covariates = cells.column_list(sheet, options.covariates, "covariates")
 
     @property
     def roles(self) -> dict[int, str]:
         roles = dict.fromkeys(self._filters, "filter") | dict.fromkeys(self._keys, "task")
         roles |= {at: _ROLES.get(role, role) for role, at in self._at.items()}
+        roles |= {at: "kinds" for at in self._declarations if at is not None}
         roles |= {} if self._position is None else {self._position: "position"}
-        return roles | dict.fromkeys(self._attributes, "attribute")
+        return (
+            roles
+            | dict.fromkeys(self._attributes, "attribute")
+            | dict.fromkeys(self._covariates, "covariate")
+        )
+
+    @property
+    def _declarations(self) -> list[int | None]:
+        return [self._sheet.find(x) for x in (CATEGORICAL, NUMERIC) if declared(self._sheet, x)]
 
     def _find_position(self) -> int | None:
         """Numbers or letters say where an alternative stood. Names would be an attribute."""
         sheet = self._sheet
         wanted = cells.column_list(sheet, self._options.attributes, "attributes")
+        wanted += self._options.context(sheet)
         for at in map(sheet.find, spellings.POSITIONS):
             if at is not None and at not in (*self._at.values(), *self._keys, *wanted):
                 column = sheet.columns[at]
@@ -93,6 +107,11 @@ class LongReader:
             complain(
                 np.bincount(tasks, is_gap) > 0, "in a task with no weight", "a weight is missing"
             )
+        for at in self._covariates:
+            is_gap, name = cells.gaps(sheet.columns[at]) & ~none, repr(sheet.header[at])
+            complain(
+                np.bincount(tasks, is_gap) > 0, f"in a task with no {name}", f"{name} is blank"
+            )
         if not isinstance(faults.settle(), slice):
             return self.choices()
         labels = keys[0] if len(keys) == 1 else Ids.read(task_numbers(*keys), "task")
@@ -105,6 +124,9 @@ class LongReader:
             none=none,
             respondents=by,
             weights=counts(sheet, self._at["weight"]) if "weight" in self._at else None,
+            covariates=covariates_by_row(sheet, self._covariates, none)
+            if self._covariates
+            else None,
         )
         if self._position is not None:
             data._places = self._places(sheet.columns[self._position])
@@ -194,6 +216,7 @@ class LongReader:
             raise InputError(f"{sheet.name}: {name!r} has another role, so it is no attribute")
         if options.attributes is None and options.item is None and options.bundle_separator is None:
             taken = {*self._at.values(), *self._keys, *self._ignored, self._position}
+            taken |= options.context(sheet)
             # Against "none of these" alone, things differ from task to task.
             groups = tasks if np.bincount(tasks, ~none).max() > 1 else np.zeros_like(tasks)
             found = [
@@ -266,12 +289,14 @@ class LongReader:
             names = cells.names(part, self._at["item"], allow_blank=True)
             return things_of(part, names, self._options.bundle_separator)
         named = {*cells.column_list(sheet, self._options.categorical, "categorical"), item}
-        columns: dict[Hashable, Ids | Floats] = {
-            sheet.header[
-                sheet.require(sheet.header[at], "attributes")
-            ]: cells.attribute_with_blanks(sheet, at, rows, at in named)
-            for at in self._attributes
-        }
+        numeric = declared(sheet, NUMERIC) - named
+        named |= declared(sheet, CATEGORICAL) | numeric
+        columns: dict[Hashable, Ids | Floats] = {}
+        for at in self._attributes:
+            name = own_name(sheet.header[sheet.require(sheet.header[at], "attributes")])
+            columns[name] = column = cells.attribute_with_blanks(sheet, at, rows, at in named)
+            if at in numeric and isinstance(column, Ids):
+                columns[name] = amounts(name, column.labels)[column.codes]
         return table_of(columns, int(rows.sum()))
 
 

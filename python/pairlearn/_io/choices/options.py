@@ -7,6 +7,7 @@ from typing import Any
 from ..._base.validation import one_of
 from ...errors import InputError
 from .. import cells, spellings
+from ..context import covariate_names
 from ..options import Options
 from ..sheet import Sheet
 
@@ -25,6 +26,9 @@ class ChoiceOptions:
     none: Any = None
     item: Any = None
     weight: Any = None
+    covariates: Any = None
+    time: Any = None
+    cluster: Any = None
     attributes: Any = None
     categorical: Any = None
     outcome_means: str | None = None
@@ -47,6 +51,11 @@ class ChoiceOptions:
         is_many = isinstance(self.task, list | tuple)
         return cells.column_list(sheet, self.task if is_many else [self.task], "task")
 
+    def context(self, sheet: Sheet) -> set[int]:
+        """The columns that the options name as the context of the answers."""
+        names = [*covariate_names(self.covariates), self.time, self.cluster]
+        return {at for name in names if name is not None and (at := sheet.find(name)) is not None}
+
     def columns(self, sheet: Sheet, *, strict: bool = True) -> dict[str, int]:
         """By role, but for the task. Unless `strict`, a name that is no column is passed over."""
         roles = [role for role in spellings.CHOICE_ROLES if role != "task"]
@@ -59,6 +68,7 @@ class ChoiceOptions:
         if len({*named.values()}) < len(named):
             raise InputError(f"{sheet.name}: one column is named for two roles, but can have one")
         taken = {*named.values(), *self.tasks(sheet)}
+        taken |= self.context(sheet)
         if self.attributes is not None:
             listed = [self.attributes] if isinstance(self.attributes, str) else self.attributes
             taken |= {at for name in listed if (at := sheet.find(name)) is not None} - {

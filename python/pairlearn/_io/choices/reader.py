@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
+
+import numpy as np
 
 from ..._base.files import as_path
 from ..._base.labels import listed
@@ -13,6 +15,7 @@ from ..._data.reading import Reading
 from ..._data.things import Ids
 from ...errors import InputError
 from .. import cells, logs, outcomes, preflib, sources, spellings
+from ..context import ContextColumns
 from ..delimited import Expected
 from ..opening import Dialect, open_sheet
 from ..roles import named_roles, note_roles
@@ -36,6 +39,9 @@ def read_choices(
     none: Hashable = None,
     item: Hashable = None,
     weight: Hashable = None,
+    covariates: Sequence[Hashable] | None = None,
+    time: Hashable = None,
+    cluster: Hashable = None,
     attributes: Sequence[Hashable] | None = None,
     categorical: Sequence[Hashable] | None = None,
     outcome_means: str | None = None,
@@ -64,6 +70,7 @@ def read_choices(
             file that answer is 0, for a task with nothing chosen.
         item: The column that names each alternative.
         weight: The column of how many answers a task stands for.
+        covariates: Columns of what else may have swayed the answer. They are no attributes.
         attributes: The attributes to use. By default, all that differ within a task.
         outcome_means: Whether a wide file's answers give an item's "id" or its "side".
 
@@ -124,7 +131,8 @@ def choices_in(
         if key(stem) in flagged
         for i in each.values()
     ]
-    sheet.load([*texts, *keys, *filters(sheet, options.where)])
+    columns = ContextColumns(sheet, options, {})
+    sheet.load([*texts, *keys, *filters(sheet, options.where), *columns.texts])
     is_long = _is_long(sheet, at, keys) if found else bool(keys)
     if not is_long and not found:
         raise InputError(
@@ -133,12 +141,20 @@ def choices_in(
         )
     choices, all_roles = {}, dict[str, str]()
     for name, part in parts(sheet, options.where or {}):
+        columns.drop_gaps(part)
         wide = None if is_long else Widening(part, options)
         long, for_long = with_none_rows(part, options) if wide is None else wide.long()
         reader = LongReader(long, for_long, needs_answers=needs_answers)
         choices[name] = data = reader.choices()
         roles = reader.roles if wide is None else wide.roles(long, reader.roles)
-        note_roles(all_roles, by_name := named_roles(sheet, roles))
+        context = columns.read(part, by_name := named_roles(sheet, roles))
+        if context:  # a task has that of its first row
+            firsts = np.unique(data._tasks, return_index=True)[1][data._tasks]
+            own = context[part.rows_behind(long)[firsts]]
+            data._circumstances = replace(
+                data._circumstances, times=own.times, has_dates=own.has_dates, clusters=own.clusters
+            )
+        note_roles(all_roles, by_name)
         data._variables = variables_in(part, by_name)
         data._reading = Reading(sheet.n_rows, all_roles, sheet.skipped)
     return choices

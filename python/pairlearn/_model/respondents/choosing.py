@@ -66,11 +66,8 @@ def judge(
 ) -> Judgement:
     """`model` is one of `MODELS`, or "alike" for any but tastes. The pooled fit may be of the
     tasks' sums. Only "tastes" takes `variables`, as `MixedLogit` does."""
-    problem = pooled.problem.over(tasks)
-    pooled = replace(pooled, problem=problem, point=problem.at(pooled.point.values))
-    if problem.is_thin:  # its cavities were those of the sums
-        pooled = solve(problem, start=pooled)
-    influence = Influence(pooled)
+    pooled = unsummed(pooled, tasks)
+    problem, influence = pooled.problem, Influence(pooled)
     plain = Judgement.pooled(pooled).clustered(influence)
     if model == "pooled":
         return plain
@@ -99,6 +96,15 @@ def judge(
     ):
         return Judgement(*mixed_logit.fitted(), plain.solution)
     return plain
+
+
+def unsummed(pooled: Solution, tasks: Observations) -> Solution:
+    """The same fit, of the tasks themselves."""
+    problem = pooled.problem.over(tasks)
+    pooled = replace(pooled, problem=problem, point=problem.at(pooled.point.values))
+    return (
+        solve(problem, start=pooled) if problem.is_thin else pooled
+    )  # its cavities were the sums'
 
 
 def _sides(tasks: Observations, attributes: Attributes) -> Ints:

@@ -1,6 +1,7 @@
 """What each person's answers do to a fit: whether people differ, and intervals that allow it."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -37,10 +38,10 @@ class Influence:
         problem, design, values = solution.problem, solution.problem.design, solution.point.values
         self._tasks = tasks = problem.observations
         wider = with_tails(solution)
-        self._precisions, self._covariance = wider.precisions, wider.covariance
+        self._precisions, self.covariance = wider.precisions, wider.covariance
         cells = max(tasks.n_people, design.n_values) * len(solution.weights)
-        self._is_full = self._covariance.is_full and cells <= limits.SANDWICH_CELLS
-        factor: Matrix = self._covariance.loadings
+        self._is_full = self.covariance.is_full and cells <= limits.SANDWICH_CELLS
+        factor: Matrix = self.covariance.loadings
         if not self._is_full:
             degrees = design.degrees(solution.point.curvature)
             diagonal = (design.matrix * design.matrix).T @ degrees + self._precisions
@@ -105,21 +106,24 @@ class Influence:
         """How many times too small the usual variances are, if people clearly differ. Else 1."""
         return self._scatter[0] if self._scatter[1] > _SIGNIFICANT else 1.0
 
-    def clustered_covariance(self) -> Covariance:
-        """A sandwich estimate, clustered by person."""
-        factor, effect = self._covariance.loadings, self.design_effect
-        if effect == 1:
-            return self._covariance
+    def inflation(self) -> Any:
+        """A sandwich estimate over the usual covariance: a factor, or a matrix in its units."""
+        factor, effect = self.covariance.loadings, self.design_effect
         caution = 1 + _STUDENT / (self._n_people + _HALF_TRUST / 2)
-        if not self._is_full:
-            return self._covariance.scaled(effect * caution)
+        if effect == 1 or not self._is_full:
+            return 1.0 if effect == 1 else effect * caution
         prior = (factor.T * self._precisions) @ factor
         scores = self.scores - self._shares[:, None] * self.scores.sum(axis=0)
         scatter = scores.T @ scores / max(1 - 1 / self._n_people, 1 / 2)
         trust = self._n_people / (self._n_people + _HALF_TRUST)
         meat = trust * scatter + (1 - trust) * effect * (np.eye(len(factor)) - prior)
-        sizes, axes = np.linalg.eigh(prior + caution * meat)
-        return Covariance.of_factor(factor @ (axes * np.sqrt(np.maximum(sizes, 0))))
+        return prior + caution * meat
+
+    def clustered_covariance(self) -> Covariance:
+        if np.ndim(inflation := self.inflation()) == 0:
+            return self.covariance.scaled(inflation)
+        sizes, axes = np.linalg.eigh(inflation)
+        return Covariance.of_factor(self.covariance.loadings @ (axes * np.sqrt(sizes.clip(0))))
 
     def shifts(self, people: Ints, things: Ints) -> Floats:
         """How the utility of each thing would move, were that person's answers left out."""

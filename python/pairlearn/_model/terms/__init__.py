@@ -5,6 +5,7 @@ from .columns import Columns, Own
 from .context import Context
 from .curves import Bends, Beyond, Logarithms
 from .drawn import Drawn
+from .drift import Drift
 from .embedded import Embedded
 from .kernel import Kernel
 from .products import Products
@@ -18,6 +19,7 @@ __all__ = [
     "Columns",
     "Context",
     "Drawn",
+    "Drift",
     "Embedded",
     "Kernel",
     "Logarithms",

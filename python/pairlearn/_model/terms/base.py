@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from itertools import accumulate, pairwise
-from typing import ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
@@ -125,7 +125,10 @@ class Prior:
         return missed
 
     def state(self) -> State:
-        terms = [{"kind": term.kind, **vars(term)} for term in self.terms]
+        terms = [
+            {"kind": term.kind, **{x.name: getattr(term, x.name) for x in fields(cast(Any, term))}}
+            for term in self.terms
+        ]
         return {"terms": terms, "context": [each._asdict() for each in self.context]}
 
     @classmethod

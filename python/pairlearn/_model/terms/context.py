@@ -8,8 +8,8 @@ from ..._data.observations import Observations
 
 # It may be picked always or never: 5 logits either way from the average thing.
 _NONE_VARIANCE = 25.0
-# Of a covariate's effect where it differs most. A standard deviation of 2 logits leaves room for
-# any home ground seen in sport, and any lean to a side seen in surveys.
+# Of a covariate's effect at its typical difference. A standard deviation of 2 logits leaves room
+# for any home ground seen in sport, and any lean to a side seen in surveys.
 _COVARIATE_VARIANCE = 4.0
 
 
@@ -22,7 +22,8 @@ class Context(NamedTuple):
 
 def context_of(observations: Observations, known_scale: float | None) -> tuple[Context, ...]:
     none = Context("none of these", max(_NONE_VARIANCE, (known_scale or 0) ** 2), False)
-    reaches = np.abs(observations.covariate_leads).max(axis=0, initial=0).tolist()
+    leads = observations.covariate_leads
+    reaches = (np.abs(leads).sum(axis=0) / np.maximum((leads != 0).sum(axis=0), 1)).tolist()
     covariates = (
         Context(name, _COVARIATE_VARIANCE / (reach or 1) ** 2)
         for name, reach in zip(observations.covariates, reaches, strict=True)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from ..._base.labels import Profile, distinct_labels, listed, plain, to_json
-from ..._base.numbers import amount_in
-from ..._base.types import Floats, Labels, State
+from ..._base.numbers import amounts
+from ..._base.types import Labels, State
 from ..._data.sets import Sets, as_sets
 from ..._data.things import Ids, Table, as_things
 from ..._design.encoding import Encoding
@@ -59,7 +59,8 @@ class Profiles(Space):
             raise InputError(f"numeric has {listed(unknown)}, which is not among the attributes")
         self._numeric = tuple(name for name in self._levels if name in names)
         for name in self._numeric:
-            amounts(name, self._levels[name])
+            if len(set(amounts(name, self._levels[name]))) < len(self._levels[name]):
+                raise InputError(f"{name!r} is numeric, but two of its levels are the same number")
         self._check(len(self._forbidden))
 
     def _combination(self, given: Any) -> Profile:
@@ -151,18 +152,3 @@ class Profiles(Space):
 
     def __repr__(self) -> str:
         return f"<Profiles of {len(self._levels):,} attributes and {len(self._elements):,} levels>"
-
-
-def amounts(name: Hashable, levels: Sequence[Hashable]) -> Floats:
-    """The levels of a numeric attribute. A comma is their decimal mark only if they need that to
-    be numbers, or to be in order, as "999" and "1.299" do."""
-    readings = [list(zip(*(amount_in(x, mark) for x in levels), strict=True)) for mark in ".,"]
-    if not (readings := [each for each in readings if np.isfinite(each[0]).all()]):
-        odd = [level for level in levels if not np.isfinite(amount_in(level, ".")[0])]
-        raise InputError(f"{name!r} is numeric, but its level {listed(odd[:1])} is not a number")
-    numbers, units = min(readings, key=lambda each: len(set(np.sign(np.diff(each[0])))))
-    if len({unit for number, unit in zip(numbers, units, strict=True) if number}) > 1:
-        raise InputError(f"{name!r} is numeric, so its levels need one unit: {listed(levels)}")
-    if len(set(numbers)) < len(numbers):
-        raise InputError(f"{name!r} is numeric, but two of {listed(levels)} are the same number")
-    return np.array(numbers)

@@ -4,7 +4,7 @@ import { isMedium, medium } from "./media.js";
 
 const IDS = ["first", "second"];
 const NARROW = matchMedia("(max-width: 40rem)");
-// In pixels. A table gets smaller type until no word is cut, and past the last size it scrolls.
+// In pixels. A table gets smaller type until no word is cut.
 const SIZES = [16, 15, 14, 13, 12, 11];
 // Longer texts are not compared word by word, and unlike ones would be marked all over.
 const MOST_WORDS = 3000;
@@ -86,8 +86,8 @@ class Drawing {
   }
 
   // On a phone an attribute's name goes above its row.
-  inColumns(names, areNamesAbove) {
-    const across = (make) => this.sides.map((side, place) => make(place, side));
+  inColumns(places, names, areNamesAbove) {
+    const across = (make) => places.map(make);
     const corner = () => (names.length && !areNamesAbove ? [element("td", [], { className: "beside" })] : []);
     const heads = across((place) => {
       const content = [...this.title(place), ...this.blocks(place, ({ name, kind }) => kind !== "element" && !names.includes(name))];
@@ -114,10 +114,10 @@ class Drawing {
   }
 }
 
-function fits(within, table, sizes) {
+function fits(within, sizes) {
   return sizes.some((size) => {
-    table.style.fontSize = `${size}px`;
-    return table.offsetWidth <= within.clientWidth;
+    within.style.fontSize = `${size}px`;
+    return [...within.children].every((table) => table.offsetWidth <= within.clientWidth);
   });
 }
 
@@ -131,16 +131,21 @@ export function draw(within, sides, buttons = () => [], onMedium = () => {}) {
   const isLinedUp = names.length > 0 || parts.some(({ kind }) => kind === "element");
   const wantsRows = sides.length > 2 ? !isOfPictures || NARROW.matches : isWordy && NARROW.matches;
   within.style.setProperty("--share", `${(names.length && !NARROW.matches ? 84 : 100) / sides.length}%`);
-  const shown = (table) => (within.replaceChildren(table), table);
+  within.classList.remove("breaks");
+  const shown = (...tables) => (within.replaceChildren(...tables), within);
   if (wantsRows && !isLinedUp) {
-    if (!fits(within, shown(drawing.inRows()), SIZES)) within.firstChild.classList.add("breaks");
+    within.classList.toggle("breaks", !fits(shown(drawing.inRows()), SIZES));
     return;
   }
-  if (!NARROW.matches && fits(within, shown(drawing.inColumns(names, false)), SIZES.slice(0, 3))) return;
-  const table = shown(drawing.inColumns(names, true));
-  // An address or the like may be cut, where a word may not.
-  const isEndless = /\S{30}/.test(table.innerText);
-  if (!fits(within, table, SIZES) && isEndless) table.classList.add("breaks");
+  const places = [...sides.keys()];
+  if (!NARROW.matches && fits(shown(drawing.inColumns(places, names, false)), SIZES.slice(0, 3))) return;
+  // Where even small type is too wide, the alternatives go in bands, one below the other.
+  for (let nBands = 1; nBands <= sides.length; nBands++) {
+    const width = Math.ceil(sides.length / nBands);
+    const bands = places.filter((place) => place % width === 0).map((start) => places.slice(start, start + width));
+    if (fits(shown(...bands.map((band) => drawing.inColumns(band, names, true))), SIZES)) return;
+  }
+  within.classList.add("breaks"); // as an address may have to
 }
 
 export const onLayoutChange = (redraw) => NARROW.addEventListener("change", redraw);

@@ -1,0 +1,156 @@
+"""Strengths that change through time, each by a random walk around its own mean.
+
+A walk is held as its smoothest modes over the times at which it was seen (its Karhunen-Loeve
+basis). Those are independent in the prior, and nearly so given the answers, as the solvers need.
+Time runs from 0 at the first answer to 1 at the last, and the walk gains the term's variance.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._base.types import Floats, Ints, Matrix
+from .base import Term
+
+# The information that an answer between near equals gives about a lead.
+_INFORMATION = 0.2
+# A mode is kept if the answers would say at least this share of what its prior does. The rest
+# could lessen the variance of a strength by about 2%.
+_LEAST_LEARNED = 0.2
+# Times are merged into so many nodes for each mode, and one more whenever the walk's variance has
+# grown by the second number.
+_NODES_A_MODE, _VARIANCE_A_NODE = 3, 0.15
+# Walks are expected to explain this share of what other terms do.
+_SHARE = 0.05
+# Nodes that are nearer would make the modes ill-conditioned.
+_LEAST_GAP = 1e-8
+
+
+class Nodes(NamedTuple):
+    """Runs of times within which a walk hardly moves, owner by owner and in order."""
+
+    owners: Ints
+    times: Floats
+    weights: Floats
+    of_entries: Ints
+
+    @classmethod
+    def of(cls, owners: Ints, times: Floats, weights: Floats, variance: float) -> Nodes:
+        """For entries in any order, and walks of about that variance."""
+        order = np.lexsort([times, owners])
+        owners, times, weights = owners[order], times[order], weights[order]
+        is_new_owner, gaps = np.diff(owners, prepend=-1) != 0, np.diff(times, prepend=0)
+        gaps[is_new_owner] = 0
+        moments = np.cumsum(is_new_owner | (gaps > 0)) - 1
+        # A mode fits in each stretch over which this sums to pi.
+        phases = np.sqrt(variance * gaps * np.bincount(moments, weights)[moments])
+        phases *= np.sqrt(_INFORMATION / _LEAST_LEARNED)
+        progress = np.cumsum(_NODES_A_MODE * phases / np.pi + variance * gaps / _VARIANCE_A_NODE)
+        progress -= progress[is_new_owner][np.cumsum(is_new_owner) - 1]
+        is_new = is_new_owner | (np.diff(np.floor(progress), prepend=0) > 0)
+        nodes, of_entries = np.cumsum(is_new) - 1, np.empty(len(order), np.int64)
+        of_entries[order], totals = nodes, np.bincount(nodes, weights).astype(np.float64)
+        return cls(owners[is_new], np.bincount(nodes, weights * times) / totals, totals, of_entries)
+
+
+@dataclass(frozen=True, eq=False)
+class Drift(Term):
+    """Each input from `start` on has a walk."""
+
+    kind = "drift"
+    is_sparse = True
+
+    start: int
+    node_starts: Ints
+    mode_starts: Ints
+    """For each walk, and the end of the last."""
+    node_times: Floats
+    values: Floats
+    """Node by node, each of its walk's modes."""
+    left_out: Floats
+    """By node, the variance of the modes that were not kept."""
+    now: float | Floats = 1.0
+    """The time of all rows, or of each."""
+
+    @classmethod
+    def of(cls, start: int, n_walks: int, nodes: Nodes, variance: float) -> Drift:
+        starts = np.searchsorted(nodes.owners, np.arange(n_walks + 1))
+        walks = [
+            _modes(nodes.times[a:b], nodes.weights[a:b], variance) for a, b in pairwise(starts)
+        ]
+        mode_starts = np.cumsum([0, *(modes.shape[1] for modes, _ in walks)])
+        values = np.concatenate([modes.ravel() for modes, _ in walks])
+        left_out = np.concatenate([rest for _, rest in walks])
+        return cls(start, starts, mode_starts, nodes.times, values, left_out)
+
+    @property
+    def width(self) -> int:
+        return int(self.mode_starts[-1])
+
+    def unit(self, size: float) -> float:
+        return super().unit(size) / _SHARE
+
+    @cached_property
+    def _walk_of(self) -> Ints:
+        """By node."""
+        return np.repeat(np.arange(len(self.node_starts) - 1), np.diff(self.node_starts))
+
+    @cached_property
+    def _by_node(self) -> Matrix:
+        from scipy import sparse
+
+        counts = np.diff(self.mode_starts)[self._walk_of]
+        starts = np.r_[0, np.cumsum(counts)]
+        columns = np.arange(starts[-1]) - np.repeat(
+            starts[:-1] - self.mode_starts[self._walk_of], counts
+        )
+        return sparse.csr_array((self.values, columns, starts), (len(counts), self.width))
+
+    def _between(self, inputs: Matrix) -> tuple[Ints, Ints, Floats, Floats]:
+        """For each flag of the inputs that has nodes: its row, the nodes before and after its time,
+        how far it is from the one to the other, and the variance of the walk given both."""
+        flags = inputs[:, self.start : self.start + len(self.node_starts) - 1].tocoo()
+        is_seen = (np.diff(self.node_starts)[flags.col] > 0) & (flags.data != 0)
+        rows, walks = flags.row[is_seen], flags.col[is_seen].astype(np.int64)
+        times = np.broadcast_to(self.now, inputs.shape[0])[rows]
+        after = np.searchsorted(2 * self._walk_of + self.node_times, 2 * walks + times.clip(0, 1))
+        nodes = np.clip(
+            [after - 1, after], self.node_starts[walks], self.node_starts[walks + 1] - 1
+        )
+        early, late = self.node_times[nodes]
+        shares = ((times - early) / np.maximum(late - early, _LEAST_GAP)).clip(0, 1)
+        idle = np.maximum(0, np.maximum(early - times, times - late))
+        return rows, nodes, shares, idle + (late - early) * shares * (1 - shares)
+
+    def __call__(self, inputs: Matrix) -> Matrix:
+        from scipy import sparse
+
+        rows, nodes, shares, _ = self._between(inputs)
+        entries = np.r_[1 - shares, shares], (np.tile(rows, 2), nodes.ravel())
+        return sparse.csr_array(entries, (inputs.shape[0], len(self.node_times))) @ self._by_node
+
+    def unseen(self, inputs: Matrix) -> Floats:
+        """Each row's variance that no mode holds, for a term's variance of 1. It grows while a
+        thing is idle."""
+        rows, (before, after), shares, bridges = self._between(inputs)
+        rest = (1 - shares) * self.left_out[before] + shares * self.left_out[after]
+        return np.bincount(rows, rest + bridges, inputs.shape[0]).astype(np.float64)
+
+
+def _modes(times: Floats, weights: Floats, variance: float) -> tuple[Floats, Floats]:
+    """A column for each mode of one walk, and the variance that they leave at each node."""
+    from scipy.linalg import eigh_tridiagonal
+
+    if len(times) < 2:
+        return np.empty((len(times), 0)), np.zeros(len(times))
+    links, units = 1 / np.maximum(np.diff(times), _LEAST_GAP), weights**-0.5
+    diagonal = (np.append(links, 0) + np.append(0, links)) / weights
+    costs, vectors = eigh_tridiagonal(diagonal, -links * units[1:] * units[:-1], check_finite=False)
+    modes = units[:, None] * vectors[:, 1:] / np.sqrt(costs[1:])  # the first is the mean
+    count = np.searchsorted(costs[1:], variance * _INFORMATION / _LEAST_LEARNED)
+    return modes[:, :count].copy(), (modes[:, count:] ** 2).sum(axis=1)
