@@ -1,5 +1,7 @@
 """The public data sets as (train, test) comparisons, on the splits that the peers were run on."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 
@@ -86,3 +88,41 @@ def llmfao_log_loss():
         model, test = pl.PreferenceModel().fit(data[folds != fold]), data[folds == fold]
         chances[folds == fold] = model.outcome_probability(test.first, test.second)
     return -np.log(chances[np.arange(len(data)), results]).mean()
+
+
+def expected_score_loss(scores, chances):
+    return -np.mean(scores * np.log(chances) + (1 - scores) * np.log1p(-chances))
+
+
+def llmfao():
+    return pd.read_csv(data_path("llmfao/votes_with_style.csv"))
+
+
+def judge_log_loss(covariates):
+    """Of GPT-4's verdicts on llmfao's pairs, in the file's five folds."""
+    pairs = llmfao().drop_duplicates("pair").drop(columns=["rater", "winner", "prompt"])
+    data = pl.read_comparisons(pairs, outcome="gpt4_winner", covariates=covariates)
+    folds, chances = pairs.fold.to_numpy(), np.empty(len(data))
+    for fold in range(5):
+        model = pl.PreferenceModel(first_advantage=True).fit(data[folds != fold])
+        test = data[folds == fold]
+        chances[folds == fold] = model.win_probability(
+            test.first, test.second, covariates=test.covariates
+        )
+    return expected_score_loss(data.first_wins, chances)
+
+
+def football():
+    return pd.read_csv(data_path("football/games.csv"), keep_default_na=False)
+
+
+def football_log_loss():
+    """Of each half year from 2022 to 2025, predicted from all earlier games."""
+    data, scores, chances = pl.read_comparisons(football()), [], []
+    for start, end in pairwise(pd.date_range("2022", "2026", freq="6MS").to_numpy()):
+        model = pl.PreferenceModel(first_advantage=True).fit(data[data.times < start])
+        test = data[(start <= data.times) & (data.times < end)]
+        context = {"neutral": test.neutral, "times": test.times}
+        chances += list(model.win_probability(test.first, test.second, **context))
+        scores += list(test.first_wins)
+    return expected_score_loss(np.array(scores), np.array(chances))

@@ -319,3 +319,64 @@ def few_bundles(rng):
     """New bundles of 40 elements, where only 50 bundles were compared."""
     world = World.drawn(rng, *bundles(tasks(rng, 40, 150, 5), 40), 0.5)
     return compare(rng, world, tasks(rng, 50, 500), judged=np.arange(50, 150))
+
+
+def through_time(rng, n_ids, n_games, starts, spread):
+    """Each id takes a step at each time in its row of `starts`. The world is the last day's."""
+    pairs, times = tasks(rng, n_ids, n_games), rng.random(n_games)
+    flags = np.eye(n_ids)[pairs[:, 0]] - np.eye(n_ids)[pairs[:, 1]]
+    more = spread * (flags[:, :, None] * (times[:, None, None] < starts)).reshape(n_games, -1)
+    bonus = more @ rng.normal(size=more.shape[1])
+    return compare(rng, players(rng, n_ids, 1.0), pairs, bonus, more=more, context={"times": times})
+
+
+@design(25)
+def drift(rng):
+    """Today's strengths, which have wandered."""
+    return through_time(rng, 14, 1500, (np.arange(16) + rng.random((14, 16))) / 16, 0.4)
+
+
+@design(25)
+def sudden_change(rng):
+    """Today's strengths, which all leapt on one day."""
+    return through_time(rng, 14, 1000, np.full((14, 1), 0.7), 1.0)
+
+
+@design(25)
+def no_drift(rng):
+    """Dated games, where nothing changes."""
+    times = {"times": rng.random(800)}
+    return compare(rng, players(rng, 20, 1.0), tasks(rng, 20, 800), context=times)
+
+
+@design(30)
+def covariates(rng):
+    """Voters like length, and some models are wordy."""
+    pairs = tasks(rng, 15, 800)
+    lengths = (rng.normal(size=15)[pairs] + 0.7 * rng.normal(size=pairs.shape)) @ [1, -1]
+    given = {"more": VAGUE * lengths[:, None], "context": {"covariates": {"length": lengths}}}
+    return compare(rng, players(rng, 15, 1.0), pairs, 0.7 * lengths, **given)
+
+
+@design(40)
+def clusters(rng):
+    """Twelve prompts, each of which suits some models."""
+    prompts, pairs = rng.integers(12, size=2000), tasks(rng, 10, 2000)
+    first, second = (sparse.eye_array(120, format="csr")[10 * prompts + side] for side in pairs.T)
+    more = 0.6 * (first - second)
+
+    def chance(lead):
+        return expit(lead[..., None] + 0.6 * np.sqrt(2) * NODES) @ MASSES
+
+    given = {"more": more, "context": {"clusters": prompts}, "chance": chance}
+    return compare(rng, players(rng, 10, 1.0), pairs, more @ rng.normal(size=120), **given)
+
+
+@design(60)
+def collapse(rng):
+    """One team that has collapsed, among steady ones."""
+    pairs, times = tasks(rng, 12, 1500), rng.random(1500)
+    before = ((pairs == 0) @ [1, -1]) * (times < 0.75)
+    given = {"more": VAGUE * before[:, None], "context": {"times": times}}
+    judged = {"judged": [0], "fresh": [np.arange(12)] * 2}
+    return compare(rng, players(rng, 12, 1.0), pairs, 2.5 * before, **given, **judged)

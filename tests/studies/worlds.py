@@ -77,9 +77,10 @@ def fitting(data, items=None):
     return lambda seed: pl.PreferenceModel(random_state=seed).fit(data, items=items)
 
 
-def of_wins(world, pairs, wins, *, respondents=None, more=None, **rest):
+def of_wins(world, pairs, wins, *, respondents=None, context=(), more=None, **rest):
     """`more` has further features of the first side of each pair."""
-    data = pl.Comparisons(world[pairs[:, 0]], world[pairs[:, 1]], wins, respondents=respondents)
+    sides = world[pairs[:, 0]], world[pairs[:, 1]]
+    data = pl.Comparisons(*sides, wins, respondents=respondents, **dict(context))
     if more is not None:
         more = sparse.kron(sparse.csr_array(more), [[1], [0]])
     picks = world.picks(pairs, more)._replace(is_picked=np.c_[wins, ~wins].ravel())

@@ -94,11 +94,19 @@ def _with_drift(
         dated = replace(tasks, things=slots, n_things=len(rows.owners), times=None)
         prior = Prior(static.problem.prior.terms) + Prior.of(replace(term, now=rows.times))
         solution = _solved(static, prior, inputs[rows.owners], dated, found and variance, bar)
-        found, tuned = Dated(solution, rows.owners, dated), float(solution.variances[-1])
+        found = Dated(_paced(solution), rows.owners, dated)
+        tuned = float(solution.variances[-1] * np.median(solution.stretches[-term.width :]))
         if tuned < _WIDER * variance or solution.evidence < bar:
             break
         variance = tuned
     return found
+
+
+def _paced(solution: Solution) -> Solution:
+    *others, term = (prior := solution.problem.prior).terms
+    assert isinstance(term, Drift)
+    prior = replace(prior, terms=(*others, term.paced(solution.stretches[-term.width :])))
+    return replace(solution, problem=replace(solution.problem, prior=prior))
 
 
 def _mean_career(owners: Ints, times: Floats, weights: Floats, count: int) -> float:

@@ -58,8 +58,9 @@ def with_tails(solution: Solution) -> Solution:
     problem, diagonal = solution.problem, solution.covariance.diagonal()
     stretches = solution.stretches.copy()
     for term, span in problem.tailed:
+        runs = problem.prior.terms[term].runs
         parts = solution.weights[span], diagonal[span], stretches[span]
-        stretches[span] = tilted(*parts, solution.variances[term]).widths
+        stretches[span] = tilted(*parts, solution.variances[term], runs).widths
     wider = replace(solution, stretches=stretches)
     if ((solution.precisions - wider.precisions) * diagonal).max(initial=0) < _SMALL_WIDENING:
         return solution.factored

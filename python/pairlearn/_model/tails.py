@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.types import Floats
+from .._base.types import Floats, Ints
 
 # The mixture's variances, as multiples of the term's. The widest is 32 standard deviations.
 _MULTIPLES = 4.0 ** np.arange(-1, 6)
@@ -47,8 +47,11 @@ class Tilted(NamedTuple):
     """The stretches that would match each weight's variance, and not its mean."""
 
 
-def tilted(weights: Floats, variances: Floats, stretches: Floats, unit: float) -> Tilted:
-    """From the weights' posterior under normal priors, whose variances are `unit * stretches`."""
+def tilted(
+    weights: Floats, variances: Floats, stretches: Floats, unit: float, runs: Ints | None = None
+) -> Tilted:
+    """From the weights' posterior under normal priors, whose variances are `unit * stretches`.
+    Given the lengths of `runs`, the weights of each share one of the mixture's variances."""
     weights, variances = weights / np.sqrt(unit), variances / unit
     # What the answers say of each weight, with its own prior taken out (its cavity).
     precisions, pulls = np.maximum(1 / variances - 1 / stretches, _UNINFORMED), weights / variances
@@ -56,11 +59,16 @@ def tilted(weights: Floats, variances: Floats, stretches: Floats, unit: float) -
     spreads = kept * _MULTIPLES[:, None]
     # Differences of spreads, in a form that does not cancel where answers are very many.
     shortfalls = (_MULTIPLES[-1] - _MULTIPLES)[:, None] * kept * kept[-1]
-    likelihoods = np.sqrt(kept) * np.exp(shortfalls * (pulls**2 / -2))
+    if runs is None:
+        likelihoods, peaks = np.sqrt(kept) * np.exp(shortfalls * (pulls**2 / -2)), np.zeros(1)
+    else:
+        joint = np.add.reduceat(np.log(kept) - shortfalls * pulls**2, runs.cumsum() - runs, 1) / 2
+        likelihoods = np.exp(joint - (peaks := joint.max(axis=0)))
     by_shape = _SHARES @ likelihoods
-    logs = np.log(by_shape).sum(axis=1) + np.log(_CHANCES)
+    logs = np.log(by_shape).sum(axis=1) + peaks.sum() + np.log(_CHANCES)
     total = np.logaddexp.reduce(logs)
     chances = likelihoods * ((_SHARES.T * np.exp(logs - total)) @ (1 / by_shape))
+    chances = chances if runs is None else chances.repeat(runs, axis=1)
 
     def mean(values: Floats) -> Floats:
         return np.einsum("ij,ij->j", chances, values)

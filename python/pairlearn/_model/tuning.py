@@ -80,7 +80,8 @@ class Tuner:
         learned, squares = problem.by_term(1 - precisions * diagonal), problem.by_term(weights**2)
         self._gain_of_tails, has_moved = 0.0, False
         for term, span in problem.tailed:
-            found = tilted(weights[span], diagonal[span], stretches[span], self.variances[term])
+            parts = weights[span], diagonal[span], stretches[span], self.variances[term]
+            found = tilted(*parts, problem.prior.terms[term].runs)
             stretches[span], squares[term], learned[term] = found[:3]
             self._gain_of_tails += found.gain
             has_moved |= found.move > _SMALL_MOVE

@@ -43,14 +43,12 @@ def outcome_chances(
 
 
 def _by_time(fitted: Fitted, times: Floats | None, count: int) -> Iterator[tuple[Fitted, Ints]]:
-    """The fit at each time, with the rows of that time. Near ones count as one if they are many."""
+    """The fit at each time, with the rows of that time. Near ones count as one."""
     if times is None or not fitted.has_drift or not count:
         yield fitted, np.arange(count)
         return
-    distinct, groups = np.unique(times, return_inverse=True)
-    if len(distinct) > _MAX_TIMES:
-        step = max(np.ptp(fitted.span), np.ptp(distinct)) / _MAX_TIMES
-        groups = np.unique((times - distinct[0]) // step, return_inverse=True)[1]
+    step = max(np.ptp(fitted.span), np.ptp(times)) / _MAX_TIMES
+    groups = np.unique((times - times.min()) // step, return_inverse=True)[1]
     for rows in np.split(np.argsort(groups, kind="stable"), np.bincount(groups).cumsum()[:-1]):
         yield fitted.at(float(times[rows].mean())), rows
 

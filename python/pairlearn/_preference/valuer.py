@@ -1,7 +1,7 @@
 """Draws of what things are worth to each respondent, or to someone new."""
 
 from collections.abc import Callable, Hashable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -52,6 +52,11 @@ def valuer_for(fitted: Fitted, batch: Batch) -> "Valuer":
     return (_SampledValuer if is_sampled else Valuer)(fitted, batch)
 
 
+@lru_cache(1)
+def _noise(n_draws: int) -> Floats:
+    return balanced_noise(_NOISE_ROWS, n_draws, 2)
+
+
 class Valuer:
     """For people who share one utility, and follow it by their gain.
 
@@ -74,9 +79,9 @@ class Valuer:
         """One stands for a normal margin."""
         return 1
 
-    @cached_property
+    @property
     def _noise(self) -> Floats:
-        return balanced_noise(_NOISE_ROWS, self.n_draws, 2)
+        return _noise(self.n_draws)
 
     def _features(self, rows: Ints) -> tuple[Matrix, Floats, Ints, Ints]:
         """Of the distinct rows: the features, the variance that no weight accounts for, the rows

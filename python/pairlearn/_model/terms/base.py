@@ -9,7 +9,7 @@ from typing import Any, ClassVar, cast
 
 import numpy as np
 
-from ..._base.types import Floats, Matrix, State
+from ..._base.types import Floats, Ints, Matrix, State
 from ..._data.observations import Observations
 from .. import limits
 from ..matrices import dense, is_thin, square_sums
@@ -49,6 +49,11 @@ class Term(ABC):
     def degree(self) -> float:
         """The most inputs that one feature multiplies together."""
         return 1
+
+    @property
+    def runs(self) -> Ints | None:
+        """If weights lie in the tails together: the length of each run of them."""
+        return None
 
     def unit(self, size: float) -> float:
         """The expected variance of utilities over that of its weights, given the mean square by

@@ -7,7 +7,7 @@ Time runs from 0 at the first answer to 1 at the last, and the walk gains the te
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -63,7 +63,7 @@ class Drift(Term):
     """Each input from `start` on has a walk."""
 
     kind = "drift"
-    is_sparse = True
+    is_sparse = has_tails = True
 
     start: int
     node_starts: Ints
@@ -74,6 +74,8 @@ class Drift(Term):
     """Node by node, each of its walk's modes."""
     left_out: Floats
     """By node, the variance of the modes that were not kept."""
+    paces: Floats
+    """By walk, its variance as a multiple of the term's: one team may change while others stay."""
     now: float | Floats = 1.0
     """The time of all rows, or of each."""
 
@@ -86,11 +88,22 @@ class Drift(Term):
         mode_starts = np.cumsum([0, *(modes.shape[1] for modes, _ in walks)])
         values = np.concatenate([modes.ravel() for modes, _ in walks])
         left_out = np.concatenate([rest for _, rest in walks])
-        return cls(start, starts, mode_starts, nodes.times, values, left_out)
+        return cls(start, starts, mode_starts, nodes.times, values, left_out, np.ones(n_walks))
 
     @property
     def width(self) -> int:
         return int(self.mode_starts[-1])
+
+    @property
+    def runs(self) -> Ints:
+        return (counts := np.diff(self.mode_starts))[counts > 0]
+
+    def paced(self, stretches: Floats) -> Drift:
+        """From those of its modes. A walk that has none is like the others."""
+        by_run = np.add.reduceat(stretches, self.runs.cumsum() - self.runs) / self.runs
+        paces = np.full(len(self.paces), by_run.mean())
+        paces[np.diff(self.mode_starts) > 0] = by_run
+        return replace(self, paces=paces)
 
     def unit(self, size: float) -> float:
         return super().unit(size) / _SHARE
@@ -139,7 +152,8 @@ class Drift(Term):
         thing is idle."""
         rows, (before, after), shares, bridges = self._between(inputs)
         rest = (1 - shares) * self.left_out[before] + shares * self.left_out[after]
-        return np.bincount(rows, rest + bridges, inputs.shape[0]).astype(np.float64)
+        paces = self.paces[self._walk_of[before]]
+        return np.bincount(rows, paces * (rest + bridges), inputs.shape[0]).astype(np.float64)
 
 
 def _modes(times: Floats, weights: Floats, variance: float) -> tuple[Floats, Floats]:
