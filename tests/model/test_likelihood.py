@@ -112,5 +112,6 @@ def test_summed_pairs_have_the_loss_of_the_pairs_one_by_one():
 
 def test_times_and_clusters_stay_with_their_tasks():
     task = replace(task_of([-1, 0, 1]), times=np.array([7.5]), clusters=np.array([4]))
-    pairs = Observations.from_state(task[[0, 0]].as_pairs().state(), 3)
-    assert (pairs.times.tolist(), pairs.clusters.tolist()) == ([7.5] * 6, [4] * 6)
+    twice = Observations.from_state(task[[0, 0]].state(), 3)
+    assert (twice.times.tolist(), twice.clusters.tolist()) == ([7.5] * 2, [4] * 2)
+    assert (len(twice.as_pairs()), twice.as_pairs().times) == (3, None)

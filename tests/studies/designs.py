@@ -336,7 +336,7 @@ def drift(rng):
     return through_time(rng, 14, 1500, (np.arange(16) + rng.random((14, 16))) / 16, 0.4)
 
 
-@design(25)
+@design(25, most_width=2.4)
 def sudden_change(rng):
     """Today's strengths, which all leapt on one day."""
     return through_time(rng, 14, 1000, np.full((14, 1), 0.7), 1.0)
@@ -372,7 +372,7 @@ def clusters(rng):
     return compare(rng, players(rng, 10, 1.0), pairs, more @ rng.normal(size=120), **given)
 
 
-@design(60)
+@design(150, most_width=2.4)
 def collapse(rng):
     """One team that has collapsed, among steady ones."""
     pairs, times = tasks(rng, 12, 1500), rng.random(1500)

@@ -17,8 +17,9 @@ from .select import Selection
 from .terms import Drift, Prior
 from .terms.drift import Nodes
 
-# In nats, so that strengths that stay put are fitted as such.
-_PENALTY = 2.0
+# In nats. Steady strengths then seem to drift in one study of twenty, which widens their intervals
+# a little. It is small because a change that is missed makes an interval plainly wrong.
+_PENALTY = 0.5
 # At first, walks are resolved as if a thing's strength had this variance around its own mean.
 _ASSUMED = 0.3
 # They are resolved again, at most so often, if they prove more than so many times as wide.

@@ -1,0 +1,112 @@
+"""Dates, covariates, neutral ground and clusters, as files hold them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pairlearn as pl
+
+DAYS = pd.to_datetime(["2019-03-02", "2020-11-25", "2021-01-01"])
+
+
+def games(dates, header="date"):
+    rows = (f'a,b{row},"{date}"' for row, date in enumerate(dates))
+    return "\n".join([f"winner,loser,{header}", *rows])
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [
+        *(
+            DAYS.strftime(form)
+            for form in (
+                "%Y-%m-%d",
+                "%Y/%m/%d",
+                "%Y%m%d",
+                "%d/%m/%Y",
+                "%m/%d/%Y",
+                "%d/%m/%y",
+                "%d.%m.%Y",
+                "%d-%m-%Y",
+                "%d %b %Y",
+                "%B %d, %Y",
+                "%d-%b-%y",
+                "%a %d/%m/%Y",
+                "%Y-%m-%dT00:00:00Z",
+                "%Y-%m-%d 02:00:00+02:00",
+                "%m/%d/%Y 12:00 AM",
+            )
+        ),
+        ["2019-03-02", "25/11/2020", "1 January 2021"],
+        [1551484800, 1606262400, 1609459200],
+        [1551484800000, 1606262400000, 1609459200000],
+        [43526, 44160, 44197],
+    ],
+    ids=lambda dates: str(dates[1]),
+)
+def test_spellings_of_dates(written, dates):
+    assert list(pl.read_comparisons(written(games(dates))).times) == list(DAYS)
+
+
+@pytest.mark.parametrize("years", [[2019, 2020], ["2019/20", "2020/21"], ["2019-2020", "2020-21"]])
+def test_years_and_seasons(written, years):
+    data = pl.read_comparisons(written(games(years, "season")), time="season")
+    assert list(data.times) == list(pd.to_datetime(["2019", "2020"]))
+
+
+def test_rounds_stay_numbers(written):
+    assert list(pl.read_comparisons(written(games([1, 7], "week")), time="week").times) == [1, 7]
+
+
+def test_dates_of_a_workbook(tmp_path):
+    frame = pd.DataFrame({"winner": "a", "loser": list("bcd"), "Date": DAYS})
+    frame.to_excel(tmp_path / "games.xlsx", index=False)
+    for source in (frame, tmp_path / "games.xlsx"):
+        assert list(pl.read_comparisons(source).times) == list(DAYS)
+
+
+@pytest.mark.parametrize(
+    ("dates", "cause"),
+    [
+        (["01/02/2020", "03/04/2020"], "the day or the month first"),
+        (["13/02/2020", "02/13/2020"], "another order"),
+        (["2020-01-02", "soon"], "'soon', which is not a date"),
+        (["2020-01-02", "2020-02-31"], "is not a date"),
+        (["2020-01-02", "March 3"], "is not a date"),
+        (["20-01-13", "21-02-14"], "start or end with its year"),
+        (["2020-01-02", ""], "line 3"),
+    ],
+)
+def test_doubtful_dates_are_unused_or_refused(written, dates, cause):
+    path = written(games(dates))
+    with pytest.warns(pl.PairlearnWarning, match=f"{cause}.*left unused"):
+        data = pl.read_comparisons(path)
+    assert (len(data), data.times, data.reading.roles["date"]) == (2, None, "unused")
+    with pytest.raises(pl.errors.InputError, match=cause):
+        pl.read_comparisons(path, time="date")
+
+
+def test_covariates_are_the_first_side_less_the_second(written):
+    path = written("model_a,model_b,winner,words_a,words_b,gap\nx,y,y,10,4,1\ny,z,y,3,5,-2")
+    found = pl.read_comparisons(path, covariates=["words", "gap"]).covariates
+    assert found.to_dict("list") == {"words": [6, -2], "gap": [1, -2]}
+    with pytest.raises(pl.errors.InputError, match="length"):
+        pl.read_comparisons(path, covariates=["length"])
+
+
+def test_neutral_ground_by_a_flag_or_a_value(written):
+    path = written("home,away,winner,Neutral,venue\nx,y,x,TRUE,H\ny,z,y,FALSE,N\nz,x,x,,H")
+    assert list(pl.read_comparisons(path).neutral) == [True, False, False]
+    assert list(pl.read_comparisons(path, neutral={"venue": "N"}).neutral) == [False, True, False]
+    with pytest.raises(pl.errors.InputError, match="Give the value"):
+        pl.read_comparisons(path, neutral="venue")
+
+
+def test_context_follows_its_rows(written):
+    rows = "x,y,2020-01-01,p,1\nx,x,2020-01-02,q,2\ny,z,,r,3\nz,x,2020-01-04,s,4"
+    path = written("winner,loser,day,prompt,gap\n" + rows)
+    with pytest.warns(pl.PairlearnWarning):
+        data = pl.read_comparisons(path, time="day", covariates="gap", skip_invalid=True)
+    last = data[np.array([1])]
+    assert (list(data.clusters), list(data.covariates.gap)) == (["p", "s"], [1, 4])
+    assert (list(last.clusters), list(last.times)) == (["s"], [pd.Timestamp("2020-01-04")])
