@@ -17,7 +17,7 @@ def test_football(race, figure):
         lambda: pl.PreferenceModel(first_advantage=True).fit(data),
         lambda: pl.PreferenceModel(first_advantage=True, drift=False).fit(data),
     )
-    figure("football: a fit with drift, over one without", ours / static, "x", most=25)
+    figure("football: a fit with drift, over one without", ours / static, "x", most=6)
 
 
 def test_style_control(figure):

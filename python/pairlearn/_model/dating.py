@@ -20,6 +20,8 @@ from .terms.drift import Nodes
 # In nats. Steady strengths then seem to drift in one study of twenty, which widens their intervals
 # a little. It is small because a change that is missed makes an interval plainly wrong.
 _PENALTY = 0.5
+# The same, where people or prompts are known to differ and may be the cause.
+_DOUBTED_PENALTY = 2.0
 # At first, walks are resolved as if a thing's strength had this variance around its own mean.
 _ASSUMED = 0.3
 # They are resolved again, at most so often, if they prove more than so many times as wide.
@@ -66,7 +68,8 @@ def _outlasts_clusters(
         return True
     tasks = tasks.weighted(np.full(len(tasks), 1 / effect))
     static = solve(static.problem.over(tasks), tolerance=ROUGH, start=static)
-    found = _with_drift(static, inputs, columns, tasks, bar := static.evidence + _PENALTY)
+    bar = static.evidence + _DOUBTED_PENALTY
+    found = _with_drift(static, inputs, columns, tasks, bar)
     return found is not None and found.solution.evidence > bar
 
 
