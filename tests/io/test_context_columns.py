@@ -110,3 +110,8 @@ def test_context_follows_its_rows(written):
     last = data[np.array([1])]
     assert (list(data.clusters), list(data.covariates.gap)) == (["p", "s"], [1, 4])
     assert (list(last.clusters), list(last.times)) == (["s"], [pd.Timestamp("2020-01-04")])
+
+
+def test_years_of_two_digits_are_not_far_in_the_future(written):
+    data = pl.read_comparisons(written(games(["25/03/55", "01/02/72", "01/02/19"])))
+    assert list(pd.DatetimeIndex(data.times).year) == [1955, 1972, 2019]

@@ -138,3 +138,30 @@ def test_accuracy_is_that_of_a_forecast():
     in_hindsight = model.win_probability(["a"] * 2000, ["b"] * 2000, times=days)
     assert np.mean((in_hindsight > 0.5) == wins) > 0.9
     assert model._held_out(model._fitted.answers).accuracy < 0.3
+
+
+def test_a_mistyped_year_and_an_idle_covariate_are_named():
+    games = leagues.league(n_games=300)
+    games.loc[5, "date"] = pd.Timestamp("2205-01-01")
+    with pytest.warns(pl.PairlearnWarning, match="2205-01-01 is far from all the others"):
+        pl.PreferenceModel().fit(pl.read_comparisons(games))
+    data = pl.read_comparisons(games.drop(columns="date").assign(rest=0), covariates=["rest"])
+    with pytest.warns(pl.PairlearnWarning, match="'rest' never differs"):
+        pl.PreferenceModel().fit(data)
+
+
+def test_the_command_shows_teams_at_a_time_and_skips_an_empty_board(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    games = leagues.league()
+    games.assign(era=games.date.dt.year < 2012).to_csv("games.csv", index=False)
+    flags = ["fit", "games.csv", "--no-cv", "--json"]
+    assert main([*flags, "--bundles", "+", "--at", "2006", "-o", "m", "--report", "page.html"]) == 0
+    effects = {row["term"]: row["effect"] for row in json.loads(capsys.readouterr().out)["effects"]}
+    assert max(effects, key=effects.get) == "Alder"
+    assert "as of 2024" not in (tmp_path / "page.html").read_text("utf-8")
+    assert set(pl.load("m").history(["Alder"]).thing) == {frozenset({"Alder"})}
+    assert main([*flags, "--by", "era", "--active-since", "2020", "--anchor", "Elm=1500"]) == 0
+    printed = capsys.readouterr()
+    ((group, rows),) = [(x["group"], x["ranking"]) for x in json.loads(printed.out)["groups"]]
+    assert group == "False" and "for 'True': no thing is left" in printed.err
+    assert np.ptp([row["utility"] for row in rows]) > 200  # Elo points, and not logits

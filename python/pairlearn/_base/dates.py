@@ -2,6 +2,7 @@
 
 import datetime
 import re
+import time
 import warnings
 from collections.abc import Sequence
 from numbers import Real
@@ -19,6 +20,8 @@ _WHOLE = re.compile(
 _SEASON = re.compile(r"(\d{4})[/\u2013-](\d\d|\d{4})")
 _NUMBER = re.compile(r"-?\d+(\.\d*)?([eE]\+?\d+)?")
 _DAY = 86_400
+# Of games that are yet to be played, where a year has two digits.
+_FURTHEST_AHEAD = 5 * 365 * _DAY
 # Day numbers of spreadsheets, from 1927 to 2119, and that of 1970.
 _SERIALS, _SERIAL_OF_1970 = (10_000, 80_000), 25_569
 _YEARS = 1000, 2200
@@ -99,6 +102,18 @@ def _of_texts(texts: list[str]) -> Floats:
             dates[places] = _parsed([texts[at] for at in places], form, dayfirst=dayfirst)
     for place in np.flatnonzero(np.isnan(dates))[:1]:
         raise UnreadableTime(place, "is not a date")
+    return _in_their_century(dates, texts)
+
+
+def _in_their_century(dates: Floats, texts: list[str]) -> Floats:
+    """Parsers read the year 55 as 2055."""
+    import pandas as pd
+
+    late = np.flatnonzero(dates > time.time() + _FURTHEST_AHEAD)
+    stamps = pd.Series(as_dates(dates[late]))
+    is_short = np.array([str(x.year) not in texts[at] for at, x in zip(late, stamps, strict=True)])
+    if is_short.any():
+        dates[late[is_short]] = seconds_of((stamps[is_short] - pd.DateOffset(years=100)).to_numpy())
     return dates
 
 
@@ -124,11 +139,11 @@ def as_dates(seconds: Floats) -> Any:
     return np.datetime64(0, "us") + (seconds * 1e6).round().astype("timedelta64[us]")
 
 
-def time_text(time: float, is_date: bool) -> str:
+def time_text(moment: float, is_date: bool) -> str:
     if not is_date:
-        return f"{time:.10g}"
+        return f"{moment:.10g}"
     return (
-        str(as_dates(np.array(time)).astype("datetime64[s]"))
+        str(as_dates(np.array(moment)).astype("datetime64[s]"))
         .removesuffix("T00:00:00")
         .replace("T", " ")
     )

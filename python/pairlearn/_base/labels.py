@@ -83,11 +83,14 @@ def listed(labels: Iterable[Any], most: int = 5) -> str:
     """The first few labels, for a message."""
     labels = list(labels)
     more = f" and {len(labels) - most:,} more" if len(labels) > most else ""
-    shown = (
-        f"{each[:_LONGEST]}..." if isinstance(each, str) and len(each) > _LONGEST else each
-        for each in labels[:most]
-    )
-    return ", ".join(map(repr, shown)) + more
+    return ", ".join(map(quoted, labels[:most])) + more
+
+
+def quoted(label: Any) -> str:
+    if isinstance(label, frozenset):
+        return "{" + ", ".join(map(repr, in_order(label))) + "}"
+    is_long = isinstance(label, str) and len(label) > _LONGEST
+    return repr(f"{label[:_LONGEST]}..." if is_long else label)
 
 
 def to_json(label: Any) -> Any:

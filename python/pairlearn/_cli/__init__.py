@@ -54,7 +54,8 @@ _OPTIONS = (
     "winner|loser|first_wins|first|second|outcome_means|outcome|weight|bundle_separator|chosen|group|"
     "attributes|categorical|separator|decimal|encoding|header_line|sheet|id|first_score|"
     "second_score|first_count|second_count|respondent|matrix|where|skip_invalid|"
-    "task|worst|rank|none|item|by|text|price|people|covariates|neutral|time|cluster"
+    "task|worst|rank|none|item|by|text|price|people|covariates|neutral|time|cluster|"
+    "min_votes|active_since|at|ranks|blank|design|outcome_range"
 )
 
 

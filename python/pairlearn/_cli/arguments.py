@@ -257,7 +257,7 @@ def build_parser() -> argparse.ArgumentParser:
     board.add_argument("--min-votes", type=float, metavar="N", help="leave out things with fewer")
     board.add_argument("--active-since", metavar="DATE", help="leave out things idle since before")
     board.add_argument(
-        "--anchor", metavar="NAME[=VALUE]", help="a thing that has 1,000 points, or that value"
+        "--anchor", metavar="NAME[=VALUE]", help="a thing that has 1,000 Elo points, or that value"
     )
     fit.add_argument(
         "--drift",

@@ -8,7 +8,11 @@ import numpy as np
 
 from .._active import ActiveLearner
 from .._base.dates import as_dates
+from .._base.labels import listed
+from .._base.validation import warn
 from .._data.choices import Choices
+from .._data.circumstances import Circumstances
+from .._data.covariates import FIRST_SIDE, LEAN
 from .._data.outcome import FROM_SIGN
 from .._data.sets import Sets
 from .._data.texts import Texts
@@ -23,7 +27,7 @@ from .._io.options import Options
 from .._io.sheet import key
 from .._loading import load
 from .._model.posterior import interval_columns
-from .._preference import PreferenceModel
+from .._preference import PreferenceModel, summary
 from .._search.spaces import Bundles
 from .._study.log import reopen_log
 from .._study.region import Region
@@ -98,6 +102,7 @@ def compare(arguments: Namespace) -> None:
         if context:  # which the plain order knows nothing of
             signs = np.sign(table["first_wins"].to_numpy().round(9) - 0.5).astype(int).tolist()
             table["winner"] = [FROM_SIGN[sign].value if sign else "undecided" for sign in signs]
+        _say_what_is_held(model, context)
     show(table, arguments.format, "pairs")
 
 
@@ -142,7 +147,16 @@ def choose(arguments: Namespace) -> None:
     choices._things = _respelled(choices._things, labels)
     table = choices.to_frame()
     table.insert(table.shape[1], "chance", model.choice_probability(choices), allow_duplicates=True)
+    _say_what_is_held(model, choices._circumstances)
     show(table, arguments.format, "alternatives")
+
+
+def _say_what_is_held(model: PreferenceModel, context: Circumstances) -> None:
+    names = {*model._fitted.posterior.prior.covariates} - {FIRST_SIDE, LEAN}
+    if names and not context.covariates:
+        warn(f"{listed(sorted(names))} held equal: to use the file's values, give covariates=")
+    if context.times is None and (time := summary.as_of(model, None)) is not None:
+        say(f"Strengths are as of {time}.")
 
 
 def _products(
@@ -213,6 +227,8 @@ def score(arguments: Namespace) -> None:
         table = pd.DataFrame({"thing": pd.Series(list(things), dtype=object)})
     means, deviations = model.utility(things, return_std=True)
     table = table.assign(utility=means, **interval_columns(means, deviations, 0.95))
+    if (time := summary.as_of(model, None)) is not None:
+        say(f"Strengths are as of {time}.")
     show(table[sorted(table, key="text".__eq__)], arguments.format, "scores")
 
 
@@ -255,8 +271,8 @@ def best_line(arguments: Namespace) -> None:
         table = pd.concat(
             [table, as_public(products[line.products]).reset_index(drop=True)], axis=1
         )
-    summary = {"objective": objective, "value": line.value, "proved": line.proved}
-    show(table, arguments.format, "products", summary)
+    found = {"objective": objective, "value": line.value, "proved": line.proved}
+    show(table, arguments.format, "products", found)
     if arguments.format != "json":
         value = f"{line.value:,.4g} a person" if objective == "revenue" else f"{line.value:.1%}"
         proof = "No other line does better." if line.proved else "It is the best found, not proved."

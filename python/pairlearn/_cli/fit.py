@@ -5,6 +5,7 @@ import re
 from argparse import Namespace
 from collections.abc import Hashable, Mapping
 from dataclasses import asdict
+from functools import cached_property
 from typing import Any
 
 from .. import _report, features
@@ -12,6 +13,7 @@ from .._base.files import as_path, replacing
 from .._base.labels import listed
 from .._base.numbers import number_in
 from .._base.text import cell_text, name_of, printable
+from .._base.validation import warn
 from .._data.choices import Choices
 from .._data.comparisons import Comparisons
 from .._io import read_items
@@ -21,6 +23,7 @@ from .._io.opening import Dialect
 from .._io.rows import Each
 from .._io.sheet import key
 from .._preference import Diagnostics, PreferenceModel, summary
+from .._preference.leaderboard import EmptyBoard
 from .._preference.validation import is_bare
 from ..errors import InputError
 from .output import options_for, refuse_to_replace, say, show, show_json
@@ -69,24 +72,29 @@ class _Result:
         self._board = {
             name: x for name in _BOARD_OPTIONS if (x := getattr(arguments, name)) is not None
         }
-        if self._board and self.name != "ranking":
-            flag = next(iter(self._board)).replace("_", "-")
+        for name in self._board.keys() - {"at"} if self.name != "ranking" else ():
+            flag = name.replace("_", "-")
             raise InputError(f"--{flag} is for a ranking of ids, and these answers give effects")
         if arguments.anchor is not None and arguments.anchor not in list(self.model._fitted.listed):
             name, _, value = arguments.anchor.rpartition("=")
             if name and not math.isnan(number_in(value, ".")):
                 self._board["anchor"] = {name: number_in(value, ".")}
-        self._board["scale"] = arguments.scale or "logit"
+        self._board["scale"] = arguments.scale or ("logit" if arguments.anchor is None else "elo")
+
+    @property
+    def _then(self) -> PreferenceModel:
+        return summary.model_at(self.model, self._arguments.at)
 
     def validate(self) -> None:
         is_plain = isinstance(self._data, Comparisons) and is_bare(self._answers)
         data: Any = self._data if is_plain else self._answers
         self.held_out = None if self._arguments.no_cv else self.model._held_out(data)
 
+    @cached_property
     def table(self) -> Any:
         arguments = self._arguments
         if self.name == "effects":
-            return self.model.effects().drop(columns=["first", "second"])
+            return self._then.effects().drop(columns=["first", "second"])
         table = self.model.leaderboard(**self._board)
         if "last_seen" in table:
             table["last_seen"] = summary.time_texts(self.model, table["last_seen"])
@@ -140,7 +148,7 @@ class _Result:
             "cross_validated_accuracy": self.held_out and self.held_out.accuracy,
             "diagnostics": asdict(summary.weak_spots(model) or Diagnostics([], [], [], [])),
             "respondents": model.respondents_.reset_index().to_dict("records"),
-            self.name: self.table().to_dict("records"),
+            self.name: self.table.to_dict("records"),
         }
 
     def sections(self) -> list[_report.Html]:
@@ -169,11 +177,19 @@ def fit(arguments: Namespace) -> None:
     for number, (name, data) in enumerate(parts.items(), 1):
         try:
             results[name] = result = _Result(data, items, people, arguments)
+            if name is not None:
+                _ = result.table
         except InputError as error:
+            if isinstance(error, EmptyBoard) and name is not None:
+                del results[name]
+                warn(f"for {name!r}: {error}")
+                continue
             raise error if name is None else InputError(f"for {name!r}: {error}") from None
         if arguments.output is not None:
             _save(result.model, arguments, number, name)
         result.validate()
+    if not results:
+        raise InputError(f"no value of {arguments.by!r} has a thing left on its leaderboard")
     if arguments.report is not None:
         _write_report(results, arguments)
     assert data.reading is not None
@@ -225,7 +241,7 @@ def _show(results: dict[Hashable, _Result], notes: list[str], arguments: Namespa
 
     tables = []
     for name, result in results.items():
-        tables.append(table := result.table())
+        tables.append(table := result.table.copy())
         if name is not None:
             table.insert(0, arguments.by, name, allow_duplicates=True)
         notes += [note if name is None else f"{name_of(name)}: {note}" for note in result.notes()]

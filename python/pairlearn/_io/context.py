@@ -17,6 +17,7 @@ from .rows import Faults, rows_with
 from .sheet import Sheet, cell_at, key
 
 OPTIONS = ("covariates", "neutral", "time", "cluster")
+_SPARE = ("unused", "filter")
 
 
 def covariate_names(given: Any) -> list[Any]:
@@ -87,7 +88,7 @@ class ContextColumns:
         found: dict[str, Any] = {}
         names = list(roles)
         for role, read in [("neutral", self._neutral), ("time", _times), ("cluster", _clusters)]:
-            spare = (at for at in self._usual.get(role, ()) if roles[names[at]] == "unused")
+            spare = (at for at in self._usual.get(role, ()) if roles[names[at]] in _SPARE)
             if (at := self._named.get(role, next(spare, None))) is None:
                 continue
             try:

@@ -21,6 +21,8 @@ _TELLING_RUN = 10
 _SEPARATING_RUN, _SCREENED_PAIRS = 30, 200
 # The first mode parts two groups. Among more, the second gives another chance to part one cleanly.
 _SWEPT_MODES = 2
+# Among more than so many times, one is lone if its gap is this many times the span of the rest.
+_FEWEST_TIMES, _LONE_GAP = 5, 2.0
 
 
 def warn_of_fit(fitted: Fitted) -> None:
@@ -33,6 +35,7 @@ def warn_of_fit(fitted: Fitted) -> None:
     if FIRST_SIDE in fitted.answers.observations.covariates:
         _warn_of_advantage(fitted)
     warn_of_lone_cells(fitted)
+    _warn_of_context(fitted)
     _warn_of_bottleneck(fitted)
     _warn_of_separation(fitted)
 
@@ -46,6 +49,23 @@ def warn_of_lone_cells(fitted: Fitted) -> None:
                 f"{listed([label])} has {cells}, far from its other values "
                 f"({values[~lone].min():.6g} to {values[~lone].max():.6g}): check for a mistake, "
                 "or a code for a missing value"
+            )
+
+
+def _warn_of_context(fitted: Fitted) -> None:
+    tasks = fitted.answers.observations
+    for name, values in tasks.covariates.items():
+        if (values == values[tasks.starts[:-1]][tasks.task_of]).all() and name != FIRST_SIDE:
+            warn(f"the covariate {name!r} never differs within an answer, so its effect is unknown")
+    if tasks.times is None:
+        return
+    times = np.unique(tasks.times)
+    gaps = np.diff(times)
+    for end in (0, -1) if len(times) > _FEWEST_TIMES else []:
+        if gaps[end] > _LONE_GAP * (gaps.sum() - gaps[end]):
+            warn(
+                f"the time {fitted.time_text(times[end])} is far from all the others, which hides "
+                "how strengths changed among them: check for a mistake"
             )
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.labels import listed
+from .._base.labels import listed, quoted
 from .._base.types import Ints
 from .._data.answers import Answers
 from .._data.observations import Observations
@@ -71,7 +71,7 @@ class Diagnostics:
 
 
 def _circle(things: list[Any]) -> str:
-    names, n_more = list(map(repr, things[:_LONGEST_SHOWN])), len(things) - _LONGEST_SHOWN
+    names, n_more = list(map(quoted, things[:_LONGEST_SHOWN])), len(things) - _LONGEST_SHOWN
     return " > ".join([*names, *[f"{n_more:,} more"] * (n_more > 0), names[0]])
 
 

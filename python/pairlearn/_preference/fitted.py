@@ -356,11 +356,13 @@ class Fitted:
         _ = self.posterior.covariance
         return self.__dict__ | {"log_bayes_factor": partial(float, self.log_bayes_factor())}
 
-    def summary(self) -> str:
+    def summary(self, at: float | None = None) -> str:
         answers = self.answers
         text = f"{self.name} model of {len(self.things):,} things, from {answers.count:,.10g} "
         text += "comparisons" if answers.observations.are_pairs else "tasks"
         if answers.respondents:
             how = "pooled" if self.respondents.are_pooled else f"with their {self.respondents.name}"
             text += f" by {len(answers.respondents):,} respondents, {how}"
-        return text + (f", as of {self.time_text(self.span[1])}" if self.has_drift else "")
+        if self.has_drift:
+            text += f", as of {self.time_text(self.span[1] if at is None else at)}"
+        return text

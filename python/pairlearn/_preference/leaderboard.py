@@ -29,6 +29,10 @@ _N_TIMES = 120
 _RANKED_CELLS, _FEWEST_DRAWS = 10_000_000, 40
 
 
+class EmptyBoard(InputError):
+    pass
+
+
 def _anchored(
     table: pd.DataFrame,
     fitted: Fitted,
@@ -97,9 +101,10 @@ def eligible(
         last = np.where(np.isfinite(last), last, np.nan)
         columns["last_seen"] = as_dates(last) if tasks.has_dates else last
     if not is_kept.any():
-        raise InputError(
-            "no thing is left on the leaderboard: lower min_votes, or give other dates"
-        )
+        given = {"lower min_votes=": min_votes, "give an earlier active_since=": since}
+        given["give a later at="] = until
+        remedies = " or ".join(remedy for remedy, each in given.items() if each is not None)
+        raise EmptyBoard(f"no thing is left on the leaderboard: {remedies}")
     return {"things": things[np.flatnonzero(is_kept)]} | {
         name: x[is_kept] for name, x in columns.items()
     }
@@ -162,6 +167,8 @@ def history_table(fitted: Fitted, given: Any, scale: str, level: float) -> pd.Da
     import pandas as pd
 
     (first, last), tasks = fitted.span, fitted.answers.observations
+    if fitted.inputs.encoding.kind == "sets" and isinstance(given, list | tuple):
+        given = [{each} if isinstance(each, str) else each for each in given]  # members of teams
     things, points = fitted.batch(given, "things").things, scale == "elo" and elo_points(fitted)
     check_cells(len(things), _N_TIMES)
     assert tasks.times is not None

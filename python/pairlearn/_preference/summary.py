@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import warnings
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -61,6 +62,12 @@ def as_of(model: PreferenceModel, at: Any) -> str | None:
     return fitted.time_text(fitted.span[1] if time is None else time) if fitted.has_drift else None
 
 
+def model_at(model: PreferenceModel, at: Any) -> PreferenceModel:
+    then = copy.copy(model)
+    then._fit = model._as_of(at)
+    return then
+
+
 def time_texts(model: PreferenceModel, times: Any) -> list[str | None]:
     """A column of dates to the day, or of numbers."""
     return [
@@ -97,14 +104,16 @@ def sections(
     fitted, board = model._fitted, board or {"scale": "logit"}
     with warnings.catch_warnings(record=True, action="always") as caught:
         found = [_ranking(model, board)] if is_ranking(model) else []
-        found += [*_covariates(model), *findings_of(model), *subgroups_of(model)]
+        then = model_at(model, board.get("at"))
+        found += [*_covariates(model), *findings_of(then), *subgroups_of(model)]
+    opening = fitted.summary(model._time(board.get("at"), "at"))
     cautions = list(dict.fromkeys(str(each.message) for each in caught or []))
     lines = [*cautions, *(weak_lines(model) or [repr(Diagnostics([], [], [], []))])]
     reading = (
         "The answers were not read from a file." if fitted.reading is None else repr(fitted.reading)
     )
     return [
-        html.paragraph(f"{fitted.summary()[0].upper()}{fitted.summary()[1:]}."),
+        html.paragraph(f"{opening[0].upper()}{opening[1:]}."),
         *found,
         html.section(
             "Held-out accuracy",
