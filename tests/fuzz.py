@@ -5,6 +5,7 @@ errors, and keeps it in a folder. `make fuzz` is a long run; the suite has a sho
 """
 
 import copy
+import gzip
 import io
 import json
 import random
@@ -17,7 +18,10 @@ import warnings
 import zipfile
 from pathlib import Path
 
+import exports
 import pairlearn as pl
+from pairlearn._io.answers import read_answers
+from pairlearn._io.opening import Dialect
 from pairlearn._study.log import reopen_log
 from servers import Server
 
@@ -33,7 +37,14 @@ TEXTS = [
     ("matrix.csv", b",x,y,z\nx,0,2,1\ny,1,0,3\nz,4,1,0\n"),
     ("votes.jsonl", b'{"a": "x", "b": "y", "winner": "a"}\n{"a": "y", "b": "z", "winner": "b"}\n'),
     ("votes.toc", b"# ALTERNATIVE NAME 1: x\n# ALTERNATIVE NAME 2: y\n3: 2,1\n1: {1,2}\n"),
+    ("teams.csv", b"a1,a2,b1,b2,FT\nw,x,y,z,2-1\nw,y,x,z,0-0\nz,w,y,x,1-3\n"),
+    ("votes.csv.gz", gzip.compress(b"winner,loser\nx,y\ny,z\n", mtime=0)),
+    *(
+        (f"{name}.csv", exports.as_csv(export(exports.study(0, n_people=5)).rows).encode())
+        for name, export in exports.EXPORTS.items()
+    ),
 ]
+OPTIONS = [{"ranks": "items"}, {"ranks": "places"}, {"first": "a1,a2", "second": "b1,b2"}]
 LOGS = sorted(HERE.glob("fixtures/*/*.jsonl"))
 MODELS = sorted(HERE.glob("fixtures/**/*.pairlearn"))
 PIECES = [*',;"\n\r\t\0{}[]-+.: ', "1e999", "9" * 20, "²", "\ufeff", ",,", "nan", "none", "-1"]
@@ -82,8 +93,11 @@ def damaged_tree(tree, rng):
 
 def table(rng):
     name, content = rng.choice(TEXTS)
+    design = exports.with_design(exports.study(0, n_people=5)).options["design"]
+    options = rng.choice([{}, {"skip_invalid": True}, {"design": design}, *OPTIONS])
     readers = [pl.read_comparisons, pl.read_items, pl.read_choices]
     readers.append(lambda path: pl.read_comparisons(path, bundle_separator="+"))
+    readers.append(lambda path: read_answers(path, options, Dialect(), None))
     return name, damaged_bytes(content, rng), readers
 
 

@@ -90,7 +90,7 @@ def test_a_group_that_identifies_a_choice():
         ("away,home,first_wins\nx,y,1", "", "(--first 'away') and (--second 'home')"),
         ("team1,team2,elo1,elo2,winner\nx,y,7,3,x", "", "(--first 'team1') and (--second 'team2')"),
         ("a,b,winner\n2,1,1\n1,2,1", "", "(--outcome-means 'id')"),
-        ("a,b,winner\nx,y,1\nx,y,0", "", "(--outcome-means 1,2,0)"),
+        ("a,b,winner\nx,y,1\nx,y,0", "", "(--outcome-means 1,0),"),
         ("winner,loser,r\nx,y,1\nx,y,0.5", "--outcome r", "(--outcome-means 1,0,0.5)"),
         ("winner;loser;weight\nx;y;1.234", "", "(--decimal '.')"),
         (

@@ -93,7 +93,7 @@ def tally(data):
     return found
 
 
-@pytest.mark.filterwarnings("ignore:.*rows? (is|are) invalid")
+@pytest.mark.filterwarnings("ignore:.*rows? (is|are) invalid", "ignore:.*guessed to be cp1252")
 @pytest.mark.parametrize("layout", LAYOUTS)
 @given(
     games=GAMES,
@@ -112,6 +112,7 @@ def test_every_layout_in_every_dialect(tmp_path, layout, games, dialect, storage
     assert [name.lower() for name in data.reading.roles][-3:] == layout.lower().split(",")[-3:]
 
 
+@pytest.mark.filterwarnings("ignore:.*guessed to be cp1252")
 @given(games=GAMES, dialect=st.sampled_from(["csv", "titled", "json lines", "parquet", "xlsx"]))
 def test_a_matrix_in_every_dialect(tmp_path, games, dialect):
     wins = Counter([*((a, b) for a, b, _ in games), *pairwise(NAMES)])

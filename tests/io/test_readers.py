@@ -84,6 +84,7 @@ def sample_rows(name):
 
 @pytest.mark.parametrize("name", READERS)
 @pytest.mark.parametrize("form", SAVED_AS)
+@pytest.mark.filterwarnings("ignore:.*guessed to be cp1252")
 def test_a_file_as_people_save_it_reads_like_a_clean_one(written, name, form):
     read = READERS[name]
     assert rows_of(read(written(SAVED_AS[form](sample_rows(name))))) == rows_of(read(FILES / name))
@@ -137,7 +138,6 @@ def test_ways_to_say_who_won(written, content, options, shares):
         ("winner,loser,weight\nx,y,NA", "line 2: 'weight' is 'NA', which is not a number"),
         ("a,b,first_wins\nx,y,2", "line 2: .*from 0 to 1"),
         ("winner,Winner,loser\nx,y,z", "2 columns named"),
-        ("x1,x2,y1,choice\n1,2,3,1", "one side only"),
         ("size,chosen\ns,1\nm,1", "line 2: .*group="),
         ("p,q\nx,y", "cannot tell the layout.*winner="),
         ("a,b\nx,y", "who won"),

@@ -66,9 +66,11 @@ def _with_flags(message: object) -> str:
         name = "bundles" if match[1] == "bundle_separator" else match[1].replace("_", "-")
         value = (match[2] or "").removeprefix("True")
         if value.startswith("["):
-            value = repr(",".join(map(str, ast.literal_eval(value))))
+            parts = (f'"{x}"' if "," in x else x for x in ast.literal_eval(value))
+            value = repr(",".join(parts))
         value = value.strip("()").replace(", ", ",") if value.startswith("(") else value
-        return f"--{name} {value}".rstrip()
+        gap = "=" if value.lstrip("'").startswith("-") else " "  # or it would look like a flag
+        return f"--{name}{gap}{value}".rstrip()
 
     return re.sub(
         rf"(?<= )({_OPTIONS})=('[^']*'|\([^)]*\)|\[(?:'[^'\\]*'(?:, )?)+\]|\d+|True)?",

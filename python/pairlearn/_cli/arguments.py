@@ -5,6 +5,7 @@ from importlib.metadata import version
 from typing import Any, NoReturn
 
 from .._data.picks import ANSWERS
+from .._io.sheet import names_in
 from .._model.respondents import MODELS
 from .._model.shapes import SHAPES
 from .._preference.elo import SCALES
@@ -13,7 +14,7 @@ from ..errors import InputError
 from ..experiments import NAMES
 from . import commands, demo, design, experiment, rank, serve
 from . import fit as fit_command
-from .file_flags import CHOICES, DIALECT, ITEMS, PAIRS, add_file_flags, names
+from .file_flags import CHOICES, DIALECT, ITEMS, PAIRS, add_file_flags
 
 _SERVE = "run a study in the browser"
 _DESIGN = "write balanced tasks as CSV, and say what standard errors they would give"
@@ -43,11 +44,11 @@ def _add_rules(parser: Any) -> None:
         "forbidden": "elements that it must not have",
     }.items():
         parser.add_argument(
-            f"--{name}", type=names, action="extend", default=[], metavar="A,B", help=meaning
+            f"--{name}", type=names_in, action="extend", default=[], metavar="A,B", help=meaning
         )
     parser.add_argument(
         "--one-of",
-        type=names,
+        type=names_in,
         action="append",
         default=[],
         metavar="A,B",
@@ -94,7 +95,7 @@ def _add_tasks(parser: argparse.ArgumentParser) -> None:
     )
     tasks.add_argument(
         "--numeric",
-        type=names,
+        type=names_in,
         action="extend",
         default=[],
         metavar="A,B",
@@ -164,7 +165,7 @@ def _add_serve(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--variables",
-        type=names,
+        type=names_in,
         action="extend",
         default=[],
         metavar="A,B",

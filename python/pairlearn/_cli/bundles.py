@@ -8,9 +8,9 @@ from typing import Any
 from .._active import ActiveLearner, Question
 from .._base.labels import in_order, listed
 from .._base.text import name_of, printable
+from .._io.columns import key
 from .._io.items import column_names, read_items
 from .._io.opening import Dialect
-from .._io.sheet import key
 from .._search.spaces import Bundles
 from ..errors import InputError
 from .output import options_for, say, show

@@ -20,11 +20,11 @@ from .._data.things import Ids, Table, Things, as_public
 from .._io import read_items
 from .._io.cells import split_bundle
 from .._io.choices import ChoiceOptions, choices_in, open_choices
+from .._io.columns import key
 from .._io.comparisons import read_pairs
 from .._io.items import column_names, read_prices, read_products, read_texts, respelled
 from .._io.opening import Dialect
 from .._io.options import Options
-from .._io.sheet import key
 from .._loading import load
 from .._model.posterior import interval_columns
 from .._preference import PreferenceModel, summary

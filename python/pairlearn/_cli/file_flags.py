@@ -1,19 +1,22 @@
 """The flags that say how to read a file."""
 
 import argparse
-import csv
 from collections.abc import Collection
 from typing import Any
 
+from .._io.sheet import names_in
 
-def names(text: str) -> list[str]:
-    """A name that holds a comma goes in double quotes."""
-    names = next(csv.reader([text.replace("\n", " ")], skipinitialspace=True), [])
-    return [name.strip() for name in names if name.strip()]
+
+def _range(text: str) -> list[float]:
+    try:
+        first, second = map(float, names_in(text))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"needs two numbers, such as 1,5, not {text!r}") from None
+    return [first, second]
 
 
 def _outcome_means(text: str) -> str | list[list[str]]:
-    return [words.split("|") for words in names(text)] if "," in text else text
+    return [words.split("|") for words in names_in(text)] if "," in text else text
 
 
 def _neutral(text: str) -> str | dict[str, str]:
@@ -34,9 +37,9 @@ _COLUMNS = {
     "id": "the items' ids",
     "winner": "the winners",
     "loser": "the losers",
-    "first": "the first sides",
-    "second": "the second sides",
-    "outcome": "the winning side or id",
+    "first": "the first sides, or A,B for a team",
+    "second": "the second sides, or A,B for a team",
+    "outcome": "the winning side or id, or a score such as 2-1",
     "first-wins": "the first side's share, from 0 to 1",
     "first-score": "the first side's score in a game",
     "second-score": "the second side's score",
@@ -44,9 +47,9 @@ _COLUMNS = {
     "second-count": "how often the second side won",
     "respondent": "who answered",
     "weight": "how many answers a row stands for",
-    "chosen": "which alternative was picked",
+    "chosen": "which alternative was picked, or A,B with one for each task",
     "worst": "which was picked as the worst",
-    "rank": "each alternative's rank, from 1",
+    "rank": "each alternative's rank, from 1, or A,B with those of one ranking",
     "none": "flags for 'none of these'",
     "item": "the alternatives' names",
     "time": "dates, or numbers that put the answers in order",
@@ -62,13 +65,25 @@ _LISTS = {
 _FLAGS: dict[str, dict[str, Any]] = {
     **{name: {"metavar": "COLUMN", "help": meaning} for name, meaning in _COLUMNS.items()},
     **{
-        name: {"type": names, "metavar": "A,B", "help": meaning} for name, meaning in _LISTS.items()
+        name: {"type": names_in, "metavar": "A,B", "help": meaning}
+        for name, meaning in _LISTS.items()
     },
     "outcome-means": {
         "type": _outcome_means,
         "metavar": "HOW",
         "help": "id, side, or values for first, second and tie, such as H,A,D or 1,2,tie|both",
     },
+    "outcome-range": {
+        "type": _range,
+        "metavar": "A,B",
+        "help": "graded outcomes: A if the first surely wins, B if the second; write =-3,3",
+    },
+    "ranks": {
+        "choices": ["items", "places"],
+        "help": "a row is a ranking, with a column for each item or for each place",
+    },
+    "blank": {"type": names_in, "metavar": "A,B", "help": "words that mean an empty cell"},
+    "design": {"metavar": "FILE", "help": "what each version of the survey showed"},
     "neutral": {
         "type": _neutral,
         "metavar": "COLUMN[=VALUE]",
@@ -102,7 +117,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
 
 DIALECT = {"separator", "decimal", "encoding", "header-line", "sheet"}
 ITEMS = DIALECT | {"id", "attributes", "categorical"}
-_ONLY_CHOICES = {"task", "worst", "rank", "none", "item"}
+_ONLY_CHOICES = {"task", "worst", "rank", "none", "item", "ranks", "blank", "design"}
 CHOICES = (
     DIALECT
     | _ONLY_CHOICES

@@ -18,10 +18,10 @@ from .._data.choices import Choices
 from .._data.comparisons import Comparisons
 from .._io import read_items
 from .._io.answers import read_answers
+from .._io.columns import key
 from .._io.items import read_people
 from .._io.opening import Dialect
 from .._io.rows import Each
-from .._io.sheet import key
 from .._preference import Diagnostics, PreferenceModel, summary
 from .._preference.leaderboard import EmptyBoard
 from .._preference.validation import is_bare
@@ -159,7 +159,9 @@ class _Result:
 
 def fit(arguments: Namespace) -> None:
     for output in (arguments.output, arguments.report):
-        refuse_to_replace(output, arguments.file, arguments.items, arguments.people)
+        refuse_to_replace(
+            output, arguments.file, arguments.items, arguments.people, arguments.design
+        )
     if arguments.report is not None and arguments.report == arguments.output:
         raise InputError("the model and the report need a file each")
     parts = _read(arguments)

@@ -9,9 +9,9 @@ from .._active import ActiveLearner, Question
 from .._base.labels import listed
 from .._base.text import name_of, printable
 from .._data.picks import TaskFormat
+from .._io.columns import key, tidy
 from .._io.levels import read_levels
 from .._io.opening import Dialect
-from .._io.sheet import key, tidy
 from .._search.spaces import Profiles
 from .._study.events import format_of
 from .._study.status import Status, question_of

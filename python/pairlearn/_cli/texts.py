@@ -9,9 +9,9 @@ from .._data.choices import Choices
 from .._data.comparisons import Comparisons
 from .._data.texts import Texts
 from .._data.things import Ids, Table
+from .._io.columns import key
 from .._io.items import read_texts
 from .._io.opening import Dialect
-from .._io.sheet import key
 from ..errors import InputError
 from .bundles import has_rules
 from .output import options_for

@@ -128,7 +128,7 @@ class Encoding:
             column = things.columns[label]
             if levels is not None:
                 ids = column if isinstance(column, Ids) else Ids.read(column, name, blanks=True)
-                part = _indicators(rows, ids, levels, len(things))
+                part = _indicators(rows, _as_levels(ids, levels), levels, len(things))
                 blocks.append(part.matrix)
                 part.unknown.pop(None, None)  # a blank, which flags no level
                 unknown.update({f"{label}={level}": at for level, at in part.unknown.items()})
@@ -159,6 +159,14 @@ def _as_numbers(column: Ids, name: str) -> Floats:
         if all(np.isnan(number_in(level, mark)) for mark in ".,"):
             raise InputError(f"{name} must hold numbers, with no unit, but it has {level!r}")
     return amounts(name, levels)[column.codes]
+
+
+def _as_levels(ids: Ids, levels: Labels) -> Ids:
+    """A file's code "2" is a DataFrame's 2 or 2.0."""
+    known, by_text = set(levels), {str(x).removesuffix(".0"): x for x in levels}
+    return ids.relabelled(
+        lambda x: x if x in known or x is None else by_text.get(str(x).removesuffix(".0"), x)
+    )
 
 
 def _indicators(rows: Ints, ids: Ids, labels: Labels, n_rows: int) -> Encoded:

@@ -2,18 +2,28 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import fields
+from functools import partial
 from typing import Any, TypeVar
+
+import numpy as np
 
 from .._data.choices import Choices
 from .._data.comparisons import Comparisons
 from ..errors import InputError
-from . import choices, spellings
+from . import cells, choices, outcomes
+from .choices.reshaping import Layout
+from .columns import as_ids
 from .comparisons import comparisons_in, open_source
+from .exports import CATEGORICAL, NUMERIC
 from .opening import Dialect
 from .options import Options
+from .roles import layout_of
 from .sheet import Sheet
+from .tasks import varies
 
 T = TypeVar("T", Options, choices.ChoiceOptions)
+# With more slips, rows do not go two by two.
+_LEAST_VALID = 0.75
 
 
 def _options(kind: type[T], given: Mapping[str, Any]) -> T:
@@ -23,47 +33,62 @@ def _options(kind: type[T], given: Mapping[str, Any]) -> T:
 def read_answers(
     source: Any, given: Mapping[str, Any], dialect: Dialect, ties: bool | None
 ) -> Mapping[Hashable, Comparisons | Choices]:
-    """`given` has the options of both readers. What can be read as pairs is, unless a column or an
-    option speaks of more."""
-    of_pairs, is_listed = (
-        _options(Options, given),
-        not isinstance(given.get("outcome_means"), str | None),
-    )
-    of_choices = _options(
-        choices.ChoiceOptions, {**given, "outcome_means": None} if is_listed else given
-    )
+    """`given` has the options of both readers. What is no more than pairs is read as pairs."""
+    of_pairs, of_choices = _options(Options, given), _options(choices.ChoiceOptions, given)
     only_pairs = of_pairs.given - {field.name for field in fields(of_choices)}
-    only_pairs |= {"outcome_means"} if is_listed else set()
     only_choices = [
-        name
-        for name in spellings.CHOICE_ROLES
-        if given.get(name) is not None and not hasattr(of_pairs, name)
+        field.name
+        for field in fields(of_choices)
+        if given.get(field.name) is not None and not hasattr(of_pairs, field.name)
     ]
     if only_pairs and only_choices:
         raise InputError(
             f"the options {min(only_pairs)}= and {only_choices[0]}= are for different layouts"
         )
-    if only_choices:
-        opened = choices.open_choices(source, of_choices, dialect)
-        return (
-            choices.choices_in(opened, of_choices) if isinstance(opened, Sheet) else {None: opened}
+    opened = (
+        choices.open_choices(source, of_choices, dialect)
+        if only_choices
+        else open_source(
+            source, of_pairs, dialect, ties, partial(choices.is_header, options=of_choices)
         )
-    sheet = open_source(
-        source, of_pairs, dialect, ties, lambda row: choices.is_header(row, of_choices)
     )
-    if not isinstance(sheet, Sheet):
-        return {None: sheet}
-    may_be_choices = not only_pairs and choices.suits(sheet, of_choices)
-    says_more = (
-        of_choices.columns(sheet, strict=False).keys() & {"worst", "none", "item"}
-        if may_be_choices
-        else ()
+    if not isinstance(opened, Sheet):
+        return {None: opened}
+    layout = None if only_pairs or only_choices else _beyond_pairs(opened, of_pairs, of_choices)
+    if only_choices or layout is not None:
+        return choices.choices_in(opened, of_choices, layout)
+    return comparisons_in(opened, of_pairs, ties)
+
+
+def _beyond_pairs(
+    sheet: Sheet, of_pairs: Options, of_choices: choices.ChoiceOptions
+) -> Layout | None:
+    """The sheet's layout as choices, if pairs would not explain all of it."""
+    kind, columns = layout_of(sheet, of_pairs) or (None, {})
+    if kind in ("winners", "sides") and not choices.suits(sheet, of_choices):
+        return None
+    if kind == "long" and _goes_two_by_two(sheet, columns["chosen"], of_choices):
+        return None
+    layout = choices.find_layout(sheet, of_choices)
+    return (
+        layout if layout is not None and (layout.exceeds_pairs or kind in (None, "long")) else None
     )
-    if not says_more or not of_choices.tasks(sheet):
-        try:
-            return comparisons_in(sheet, of_pairs, ties)
-        except InputError:
-            if not may_be_choices:
-                raise
-    sheet.skipped.clear()
-    return choices.choices_in(sheet, of_choices)
+
+
+def _goes_two_by_two(sheet: Sheet, chosen: int, options: choices.ChoiceOptions) -> bool:
+    """With one of each two chosen, but for slips, and no blanks among what tells them apart."""
+    if options.columns(sheet, strict=False).keys() & {"worst", "none", "item"} and options.tasks(
+        sheet
+    ):
+        return False
+    if sheet.find(CATEGORICAL, NUMERIC) is not None:  # our own, which tell the attributes' kinds
+        return False
+    sheet.load([chosen, *options.tasks(sheet)])
+    twos, flags = np.arange(len(sheet)) // 2, outcomes.flags(as_ids(sheet.columns[chosen]))
+    if any(varies(sheet.columns[at], twos) for at in options.tasks(sheet)):
+        return False
+    is_valid = np.bincount(twos, flags) == 1
+    if is_valid.mean() < (_LEAST_VALID if options.skip_invalid else 1):
+        return False
+    gapped = (x for x in sheet.columns if cells.gaps(x, numeric=True)[is_valid[twos]].any())
+    return not any(varies(column, twos, is_valid[twos]) for column in gapped)

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,9 @@ from .._base.validation import warn
 from .._data.sets import Sets
 from .._data.things import Ids
 from ..errors import InputError
-from .sheet import NESTED, Sheet, blanks, cell_at, matches, tidy
+from .columns import NESTED, blanks, cell_at, key, matches, tidy
+from .sheet import Sheet
+from .sources import warn_of_guess
 
 NEVER_CALCULATED = "#UNCALCULATED!"
 """In place of a workbook's formula that has no value."""
@@ -87,6 +89,7 @@ def names(sheet: Sheet, index: int, *, allow_blank: bool = False) -> Ids:
     column = sheet.columns[index] if allow_blank else filled(sheet, index)
     if not isinstance(column, Ids):  # parsed as numbers, beside a twin column of text
         column = Ids.read(column, "column")
+    warn_of_encoding(sheet, column.labels)
     rows = np.flatnonzero(matches(column, lambda cell: "\n" in str(cell)))
     are_essays = len(rows) > max(1, len(column) / 2)
     if len(rows) and not are_essays and sheet.separator is not None:
@@ -94,16 +97,29 @@ def names(sheet: Sheet, index: int, *, allow_blank: bool = False) -> Ids:
     return column.relabelled(as_name) if sheet.is_file else column
 
 
+def warn_of_encoding(sheet: Sheet, labels: Iterable[Any]) -> None:
+    """Once for a file."""
+    if (guess := sheet.notes.get("encoding")) and warn_of_guess(sheet.name, guess, labels):
+        del sheet.notes["encoding"]
+
+
 def written(sheet: Sheet, index: int) -> list[str]:
     """A column that was loaded as text, as people see it."""
     column = filled(sheet, index)
     assert isinstance(column, Ids)
+    warn_of_encoding(sheet, column.labels)
     texts = [x.shown if isinstance(x, Formatted) else str(as_name(x)) for x in column.labels]
     return [texts[code] for code in column.codes.tolist()]
 
 
 def as_name(cell: Any) -> Any:
     return cell if isinstance(cell, frozenset) else from_inert(as_text(cell))
+
+
+def as_code(cell: object) -> str:
+    """The same for 2, 02 and 2.0, and for any letter case."""
+    text = key(as_text(cell)).removesuffix(".0")
+    return text.lstrip("0") or "0" if text.isdecimal() else text
 
 
 def as_text(cell: Any) -> str:
@@ -158,6 +174,10 @@ def hint_at_bundles(sheet: Sheet, labels: Collection[Hashable]) -> None:
 
 def is_number(cell: Any) -> bool:
     return not all(np.isnan(number_in(cell, mark)) for mark in ".,")
+
+
+def number_or_zero(cell: Any) -> float:
+    return next((x for mark in ".," if not np.isnan(x := number_in(cell, mark))), 0.0)
 
 
 def _readings(column: Ids) -> Floats:
@@ -221,6 +241,7 @@ def attributes(
 ) -> list[Ids | Floats]:
     """Columns that hold one attribute: numbers if most cells are, or else categories."""
     columns = [filled(sheet, index) for index in indices]
+    warn_of_encoding(sheet, (sheet.header[index] for index in indices))
     is_named = any(index in categorical for index in indices)
     share = np.mean([_share_numeric(column) for column in columns])
     if share > 0.5 and not is_named:

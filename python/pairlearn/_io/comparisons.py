@@ -18,6 +18,7 @@ from .._data.reading import Reading
 from .._data.things import Ids, Table, Things
 from ..errors import InputError
 from . import cells, logs, preflib, sources, spellings
+from .columns import key
 from .context import ContextColumns, covariate_columns
 from .delimited import Expected
 from .guesses import drop_wrong_guesses
@@ -29,7 +30,7 @@ from .options import COLUMN_ROLES, Options
 from .pairs import Built, build_pairs
 from .roles import decide, note_roles
 from .rows import parts
-from .sheet import Sheet, key
+from .sheet import Sheet, names_in
 from .variables import variables_in
 
 # Roles whose cells are names, however much they look like numbers.
@@ -39,12 +40,13 @@ _TEXT = ("winner", "loser", "first", "second", "outcome", "chosen", "respondent"
 def read_comparisons(
     source: Any,
     *,
-    winner: Hashable = None,
-    loser: Hashable = None,
-    first: Hashable = None,
-    second: Hashable = None,
+    winner: Hashable | Sequence[Hashable] = None,
+    loser: Hashable | Sequence[Hashable] = None,
+    first: Hashable | Sequence[Hashable] = None,
+    second: Hashable | Sequence[Hashable] = None,
     outcome: Hashable = None,
     outcome_means: str | Sequence[Any] | None = None,
+    outcome_range: tuple[float, float] | None = None,
     first_wins: Hashable = None,
     first_score: Hashable = None,
     second_score: Hashable = None,
@@ -79,10 +81,14 @@ def read_comparisons(
     Args:
         source: A path or a DataFrame.
         winner, loser: Columns of a file that lists the winner first.
-        first, second: Columns of a file with two fixed sides.
-        outcome: The column that names the winning side, the winning id, or a tie.
+        first, second: Columns of a file with two fixed sides. Here and above, a list of columns
+            holds the members of a team.
+        outcome: The column that names the winning side, the winning id or a tie, or has a score
+            such as 2-1.
         outcome_means: "id", "side", or that column's values for first, second and perhaps a tie.
             Each may be a list of values.
+        outcome_range: For graded outcomes, the number at which the first surely wins, and that at
+            which the second does.
         first_wins: A column of shares from 0 to 1, in place of `outcome`.
         first_score, second_score: Columns of a game's scores. The higher wins.
         first_count, second_count: Columns of how often each side won.
@@ -188,12 +194,13 @@ def _open(
     content: bytes | None,
     is_other_header: Callable[[list[str]], bool],
 ) -> Sheet:
-    named = {key(getattr(options, option)) for option in options.given & COLUMN_ROLES.keys()}
+    named = [getattr(options, option) for option in options.given & COLUMN_ROLES.keys()]
     has_layout = bool(options.given & {*COLUMN_ROLES} - {"weight", "respondent"})
 
     def is_header(row: list[str]) -> bool:
+        keys = set(map(key, row))
         return not options.matrix and (
-            named <= set(map(key, row))
+            all(key(each) in keys or {*map(key, names_in(each))} <= keys for each in named)
             if has_layout
             else spellings.is_header(row) or is_other_header(row)
         )
@@ -215,8 +222,9 @@ def _build(
     columns = ContextColumns(sheet, options, covariate_columns(sheet, options.covariates))
     decided = decide(sheet, options, columns.reserved, need_outcome=need_outcome)
     texts = [index for option, index in decided.columns.items() if option in _TEXT]
+    texts += [index for members in decided.teams for index in members]
     sheet.load([*texts, *decided.tasks, *decided.categorical, *decided.filters, *columns.texts])
-    drop_wrong_guesses(sheet, decided, skips_invalid=options.skip_invalid)
+    drop_wrong_guesses(sheet, decided, options)
     for name, part in parts(sheet, options.where or {}):
         roles, respondents = copy.deepcopy(decided), None
         columns.drop_gaps(part)

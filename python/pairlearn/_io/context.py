@@ -13,8 +13,9 @@ from .._data.circumstances import Circumstances, level_flags
 from .._data.things import Ids, Table
 from ..errors import InputError
 from . import cells, outcomes, spellings
+from .columns import cell_at, key
 from .rows import Faults, rows_with
-from .sheet import Sheet, cell_at, key
+from .sheet import Sheet
 
 OPTIONS = ("covariates", "neutral", "time", "cluster")
 _SPARE = ("unused", "filter")
@@ -75,6 +76,13 @@ class ContextColumns:
         """To be loaded as text."""
         usual = (at for role in ("neutral", "cluster") for at in self._usual.get(role, ()))
         return [*(at for role, at in self._named.items() if role != "time"), *usual]
+
+    def pass_over(self, name: str) -> None:
+        """A column of that name is not to be found unaided."""
+        keys = self._sheet.keys
+        self._usual = {
+            role: [at for at in x if keys[at] != name] for role, x in self._usual.items()
+        }
 
     def drop_gaps(self, part: Sheet) -> None:
         """Raises, or with `skip_invalid` leaves out the rows where a named column is blank."""

@@ -12,10 +12,14 @@ import numpy as np
 
 from .._base.validation import warn, whole_number
 from ..errors import FileFormatError, InputError
-from .sheet import RAGGED, Sheet, check_width, tidy
+from .columns import tidy
+from .sheet import RAGGED, Sheet, check_width
+from .surveys import two_tiers
 
 HEAD_ROWS = 200
 _HEAD_CHARACTERS, _LARGE_FILE = 2_000_000, 500_000
+_LONGEST_TITLE = 3
+"""In cells."""
 _NO_SEPARATOR = "\x1f"
 _SURELY_TEXT = re.compile(r"(?!true$|false$|inf|nan$)[^\W\d].*", re.I)
 # The header that R's write.table gives.
@@ -87,12 +91,15 @@ def _head(text: str, separator: str, name: str) -> tuple[list[list[str]], list[i
     reader = csv.reader(
         io.StringIO(text[:_HEAD_CHARACTERS]), delimiter=separator, skipinitialspace=True
     )
+    limit = csv.field_size_limit(_HEAD_CHARACTERS)  # the module's own is far less
     try:
         rows = [(row, reader.line_num) for row in islice(reader, HEAD_ROWS)]
     except csv.Error as error:
         raise FileFormatError(
             f"{name}, line {reader.line_num}: {error}. Is a quote left open?"
         ) from None
+    finally:
+        csv.field_size_limit(limit)
     return [row for row, _ in rows], [end for _, end in rows]
 
 
@@ -115,9 +122,10 @@ def _separator(text: str, given: str | None, expected: Expected, name: str) -> s
         """Whether it reveals a header, and the share of rows that it cuts equally."""
         rows = list(filter(_filled, _head(text, separator, name)[0]))
         widths = Counter(len(row) for row in rows if len(row) > 1)
-        return any(map(expected.is_header, rows)), max(widths.values(), default=0) / max(
-            1, len(rows)
-        )
+        ((usual, count),) = widths.most_common(1) or [(0, 0)]
+        # A sentence may have the words of a header, but it has not the width of the rows.
+        headers = (row for row in rows if separator != " " or abs(len(row) - usual) <= 1)
+        return any(map(expected.is_header, headers)), count / max(1, len(rows))
 
     fits = {
         separator: fit(separator) for separator in "\t;,|" if separator in text[:_HEAD_CHARACTERS]
@@ -126,7 +134,7 @@ def _separator(text: str, given: str | None, expected: Expected, name: str) -> s
     is_named, share = fits.get(best, (False, 0))
     if (quoted := _QUOTED_NAMES.match(text)) and not is_named:
         return quoted[1]
-    if not is_named and expected.may_use_spaces and fit(" ") > (True, 0.5):
+    if not is_named and share < 1 and expected.may_use_spaces and fit(" ") > (True, 0.5):
         return " "
     if not is_named and expected.is_list(_head(text, _NO_SEPARATOR, name)[0], best):
         return _NO_SEPARATOR
@@ -143,13 +151,20 @@ def find_header(
     check_width(max(map(len, head)), name)
     if line is not None and whole_number(line, "header_line", most=len(head)) == 0:
         return 0, [f"column{index + 1}" for index in range(max(map(len, head)))]
+    for index, rows in enumerate(pairwise(head)):
+        if line in (None, index + 1) and (tiers := two_tiers(*rows)):
+            return index + 2, _trimmed(tiers)
+        if _filled(rows[0]) > 1:
+            break
     if line is None:
-        # A title fills fewer cells than the rows do. A header may leave its first cell empty.
+        # A title fills fewer cells than the rows do. A header may leave its first cell empty, and a
+        # long one any cell.
         usual = Counter(reversed(counts)).most_common(1)[0][0]
         wide = (
             index
             for index, row in enumerate(head)
-            if _filled(row) and _filled(row[1:]) >= usual - 1
+            if _filled(row)
+            and _filled(row if _filled(row) > _LONGEST_TITLE else row[1:]) >= usual - 1
         )
         named = (index for index, row in enumerate(head) if is_header(row))
         line = 1 + next(named, next(wide, 0))
@@ -160,10 +175,14 @@ def find_header(
                 f"{name}, line {index + 1}: skipped as a title above the header; if it is not, "
                 "set header_line="
             )
-    header = [tidy(cell) for cell in head[line - 1]]
+    return line, _trimmed(head[line - 1])
+
+
+def _trimmed(row: list[str]) -> list[Hashable]:
+    header = [tidy(cell) for cell in row]
     while header and not header[-1]:
         header.pop()
-    return line, header
+    return header
 
 
 def _plain_numbers(

@@ -11,7 +11,8 @@ from .._data.things import Ids
 from .._search.spaces import Profiles
 from . import spellings
 from .cells import is_number
-from .sheet import Sheet, key
+from .columns import key
+from .sheet import Sheet
 
 CATEGORICAL, NUMERIC = "categorical", "numeric"
 _BETWEEN_NAMES = " | "

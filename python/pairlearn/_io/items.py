@@ -16,9 +16,10 @@ from .._data.things import Ids, Table
 from .._data.vectors import Vectors
 from ..errors import InputError
 from . import cells
+from .columns import blanks, cell_at, key, matches
 from .delimited import Expected
 from .opening import Dialect, open_sheet
-from .sheet import Sheet, blanks, cell_at, key, matches
+from .sheet import Sheet
 from .spellings import RESPONDENTS
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ import numpy as np
 from .._base.labels import listed
 from ..errors import InputError
 from . import cells
+from .columns import key
 from .delimited import Expected
 from .opening import Dialect, open_sheet
-from .sheet import key
 
 _MAX_LEVELS = 5000
 

@@ -11,12 +11,14 @@ from .._data.origin import Origin
 from .._data.things import Ids
 from ..errors import InputError
 from . import cells, outcomes
+from .columns import Column, cell_at, codes_of
 from .options import Options
 from .pairs import Built, counts, table_of
 from .roles import Roles
 from .rows import Faults
-from .sheet import Sheet, cell_at
+from .sheet import Sheet
 from .sources import MAX_PAIRS
+from .tasks import attributes_among, warn_of_idle
 
 # Fewer choices can be split evenly by an attribute, or be numbered in step with one, by chance.
 _ENOUGH_CHOICES = 8
@@ -35,13 +37,15 @@ def build_long(sheet: Sheet, roles: Roles, options: Options) -> Built:
             del roles.columns["respondent"]
     if not roles.attributes:
         taken = {*roles.columns.values(), *roles.tasks, *roles.reserved}
-        for index, label in enumerate(sheet.header):
-            if index not in taken and _tells_apart(sheet.columns[index], first, second, groups):
+        for index in attributes_among(sheet, groups, taken, roles.categorical, slice(None)):
+            if index in roles.categorical or not _marks_sides(sheet.columns[index], first, second):
+                label = sheet.header[index]
                 roles.attributes[label] = (sheet.require(label, "attributes"),)
     if not roles.attributes:
         raise InputError(f"{sheet.name} has no attribute that differs within a choice")
     if options.skip_invalid and _skip_gaps(sheet, roles, groups):
         return build_long(sheet, roles, options)
+    warn_of_idle(sheet, roles.categorical, [at for (at,) in roles.attributes.values()])
     columns = {
         label: cells.attributes(sheet, list(index), roles.categorical)[0]
         for label, index in roles.attributes.items()
@@ -120,9 +124,7 @@ def _check_groups(sheet: Sheet, roles: Roles, groups: Ints, chosen: Floats) -> N
         int(picks @ (sizes - picks)),
     )
     for index, column in enumerate(sheet.columns[: len(sheet.header)]):
-        codes = (
-            column.codes if isinstance(column, Ids) else np.unique(column, return_inverse=True)[1]
-        )
+        codes = codes_of(column)
         parts = np.unique(groups * (codes.max() + 1) + codes, return_inverse=True)[1]
         is_in_runs = np.count_nonzero(np.diff(parts)) == parts.max()
         is_telling = parts.max() >= _ENOUGH_CHOICES or is_in_runs
@@ -158,19 +160,7 @@ def _chosen_against_others(groups: Ints, chosen: Floats) -> tuple[Ints, Ints]:
     return first[order], second[order]
 
 
-def _tells_apart(column: Ids | Floats, first: Ints, second: Ints, groups: Ints) -> bool:
-    """False for a column that is the same throughout a choice, or only counts its rows."""
+def _marks_sides(column: Column, first: Ints, second: Ints) -> bool:
+    """Whether it has one value on every first side, and one on every second."""
     values = column.codes if isinstance(column, Ids) else np.nan_to_num(column)
-    if (values[first] == values[second]).all():
-        return False
-    if len(first) > _ENOUGH_CHOICES and not np.ptp(values[first]) and not np.ptp(values[second]):
-        return False
-    if isinstance(column, Ids):
-        if not all(str(cell).isdigit() for cell in column.labels):
-            return True
-        values = np.array(
-            [float(str(cell)) if str(cell).isascii() else -1 for cell in column.labels]
-        )[column.codes]
-    return groups.max() < _ENOUGH_CHOICES or bool(
-        (values[second] - values[first] != second - first).any()
-    )
+    return len(first) > _ENOUGH_CHOICES and not np.ptp(values[first]) and not np.ptp(values[second])

@@ -10,9 +10,10 @@ from .._base.validation import is_frame, warn
 from .._data.things import Ids
 from ..errors import InputError
 from . import cells
+from .columns import key, matches
 from .options import Options
 from .pairs import Built, things_of
-from .sheet import Sheet, key, matches
+from .sheet import Sheet
 from .sources import MAX_PAIRS
 
 _MARGINS = ("total", "totals", "sum")

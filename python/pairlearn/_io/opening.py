@@ -15,8 +15,9 @@ from .._base.validation import is_frame, one_of, warn
 from .._data.things import holds_vectors
 from ..errors import FileFormatError, InputError, PairlearnError
 from . import sources
+from .columns import NESTED, key, tidy
 from .delimited import HEAD_ROWS, Expected, delimited_sheet, find_header
-from .sheet import NESTED, Sheet, check_width, key, tidy
+from .sheet import Sheet, check_width
 from .workbook import workbook_rows
 
 # Parquet packs so well that its size says little. This many cells take about 4 GB.
@@ -67,16 +68,19 @@ def open_sheet(
     if content.startswith(b"PAR1") and b"\0" in content:
         dialect.uses_only("decimal", name=path, kind="Parquet")
         return _of_records(_parquet(content, path), path, decimal, None)
-    text = sources.decode(content, path, dialect.encoding)
+    text, guess = sources.decode(content, path, dialect.encoding)
     if opening := _JSON.match(text):
         dialect.uses_only("decimal", "encoding", name=path, kind="JSON")
         is_lines = not opening[1]
-        return _of_records(_json(text, path, is_lines), path, decimal, 1 if is_lines else None)
-    if dialect.sheet is not None:
-        warn(f"{path}: sheet= has no effect on a text file")
-    return delimited_sheet(
-        text, str(path), expected, dialect.separator, decimal, dialect.header_line
-    )
+        sheet = _of_records(_json(text, path, is_lines), path, decimal, 1 if is_lines else None)
+    else:
+        if dialect.sheet is not None:
+            warn(f"{path}: sheet= has no effect on a text file")
+        sheet = delimited_sheet(
+            text, str(path), expected, dialect.separator, decimal, dialect.header_line
+        )
+    sheet.notes["encoding"] = guess
+    return sheet
 
 
 def _of_records(frame: Any, path: Path, decimal: str | None, first_line: int | None) -> Sheet:
@@ -141,9 +145,9 @@ def _parquet(content: bytes, path: Path) -> Any:
         if sum(counts) > _MAX_PARQUET_CELLS:
             raise InputError(f"{path} has more than the limit of {_MAX_PARQUET_CELLS:,} cells")
         # As dictionaries, names are made once and not once a row.
-        flat = [each.path for each in about.schema if not each.max_repetition_level]
+        flat = [each.path for each in about.schema if each.path == each.name]
         file = parquet.ParquetFile(io.BytesIO(content), read_dictionary=flat)
-        frame = file.read(use_threads=False).to_pandas()
+        frame = file.read(use_threads=False).to_pandas(integer_object_nulls=True)
     except (ArrowException, OSError) as error:
         raise FileFormatError(f"{path} is damaged or is not a Parquet file ({error})") from None
     has_names = frame.index.name is not None or frame.index.dtype.kind != "i"

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-from .._base.validation import flag, warn
+from .._base.validation import finite_array, flag, warn
 from ..errors import InputError
 from .rows import Each
 
@@ -24,6 +24,8 @@ COLUMN_ROLES = {
     "respondent": "respondent",
 }
 """The options that each name one column, and the role that they give it."""
+SIDES = ("first", "second", "winner", "loser")
+"""Each of them may list the columns of a team."""
 
 # The first release passed over these where they did not apply, so they only warn.
 _FORGIVEN = {
@@ -57,6 +59,7 @@ class Options:
     attributes: Any = None
     categorical: Any = None
     outcome_means: Any = None
+    outcome_range: Any = None
     bundle_separator: str | None = None
     matrix: bool = False
     where: Mapping[Any, Any] | None = None
@@ -70,6 +73,15 @@ class Options:
             raise InputError(f"bundle_separator must be text such as '+', not {separator!r}")
         if self.where is not None and not isinstance(self.where, Mapping):
             raise InputError(f"where must be {{column: value}}, not {self.where!r}")
+        if self.outcome_range is not None:
+            ends = finite_array(self.outcome_range, "outcome_range")
+            if ends.shape != (2,) or ends[0] == ends[1]:
+                raise InputError(
+                    f"outcome_range must be two different numbers, not {self.outcome_range!r}"
+                )
+            object.__setattr__(self, "outcome_range", tuple(ends.tolist()))
+            if self.outcome_means is not None:
+                raise InputError("give outcome_range= or outcome_means=, but not both")
         for pair in [("first_score", "second_score"), ("first_count", "second_count")]:
             if len(self.given & {*pair}) == 1:
                 raise InputError(f"give both {pair[0]}= and {pair[1]}=, or neither")

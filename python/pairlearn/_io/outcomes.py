@@ -9,8 +9,9 @@ import numpy as np
 from .._base.types import Floats
 from .._data.things import Ids
 from ..errors import InputError
-from .cells import as_text, names
-from .sheet import Sheet, cell_at, key
+from .cells import as_text, is_number, names, number_or_zero
+from .columns import cell_at, key
+from .sheet import Sheet
 from .spellings import SIDES, words_of
 
 _TIES = re.compile(
@@ -20,9 +21,12 @@ _TIES = re.compile(
 _VOID = {"cancelled", "canceled", "postponed", "abandoned", "void", "no_result", "no_contest"}
 _YES, _NO = ("1", "1.0", "true", "yes", "y"), ("0", "0.0", "false", "no", "n")
 _BARE = {"_1", "0", "1", "2", "0.5", "0.0", "1.0", "2.0", "true", "false"}
-_HOW = "outcome_means='id', or the values for first, second and tie as in outcome_means=(1, 2, 0)"
 
 FLAGS = dict.fromkeys(_YES, 1.0) | dict.fromkeys(_NO, 0.0)
+MARKS = FLAGS | {"": 0.0, "x": 1.0, "_1": -1.0, "_1.0": -1.0}
+"""In a column for both the best and the worst, the worst is -1."""
+# As in "2-1", "2:1 aet" or "(4) 1-1 (3)". What stands beside it, as penalties do, is not read.
+_SCORE = re.compile(r"(?:\(\d+\) ?)?(\d{1,3}) ?[-\u2013\u2014:] ?(\d{1,3})(?: ?\(.*\)| ?[^\d(]*)")
 
 
 def translated(column: Ids, meaning: Callable[[str], float]) -> Floats:
@@ -68,6 +72,27 @@ def _by_side(column: Ids, headers: Sequence[Any], endings: tuple[str, str] | Non
         return 0.5 if is_tie(cell) else shares.get(cell, np.nan)
 
     return translated(column, meaning)
+
+
+def score_shares(column: Ids) -> Floats:
+    """Of the side whose score is written first. NaN for a cell that holds no score."""
+    scores = (_SCORE.fullmatch(str(cell)) for cell in column.labels)
+    leads = np.array([int(each[1]) - int(each[2]) if each else np.nan for each in scores])
+    return ((np.sign(leads) + 1) / 2)[column.codes]
+
+
+def _remedy(words: set[str]) -> str:
+    """For a column of numbers that name no side, the values for first, second and a tie."""
+    words = {word.replace("_", "-").removesuffix(".0") for word in words}
+    for values in [(1, 0, 0.5), (1, 2, 0), (1, -1, 0), (True, False)]:
+        if words <= {str(value).casefold() for value in values}:
+            used = values if str(values[-1]) in words else values[:2]
+            return f"set outcome_means={used}, if those stand for the first, the second and a tie"
+    numbers = [number_or_zero(word) for word in words]
+    return (
+        f"for grades set outcome_range=({min(numbers):g}, {max(numbers):g}), if the first surely "
+        "wins at the first of these and the second at the other"
+    )
 
 
 def _as_listed(column: Ids, means: Any) -> Floats:
@@ -136,7 +161,8 @@ def first_wins(
     ):
         refuse(
             is_stated & (by_side != 0.5),
-            f"a bare number that could mean a side or an id: set {_HOW}",
+            f"a bare number that could mean a side or an id: {_remedy(bare)}. For an id, set "
+            "outcome_means='id'",
         )
     is_read = ~(np.isnan(by_side) & np.isnan(by_id))
     side_fails, id_fails = (np.isnan(each[is_read]).any() for each in (by_side, by_id))
@@ -149,4 +175,6 @@ def first_wins(
         "which names both a side and an id: set outcome_means='id' or outcome_means='side'",
     )
     problem = "which names neither side of its row, nor a tie. For other words, set outcome_means="
+    if bare and all(is_number(word.replace("_", "-")) for word in bare):
+        problem = f"which names neither side of its row: {_remedy(bare)}"
     return np.where(np.isnan(by_id), by_side, by_id), problem

@@ -14,11 +14,12 @@ from .._base.types import Floats, Ints
 from .._base.validation import warn
 from .._data.origin import Origin
 from .._data.things import Ids, Table, Things
-from . import cells, outcomes, spellings
+from . import cells, outcomes, spellings, teams
+from .columns import cell_at, key, matches
 from .options import Options
 from .roles import Roles
 from .rows import Faults
-from .sheet import Sheet, cell_at, key, matches
+from .sheet import Sheet
 
 # What a column beside the winner and the loser may say, if not a tie.
 _WON, _LOST = ("win", "won", "w", "decisive"), ("loss", "lost", "lose", "l")
@@ -61,6 +62,10 @@ def counts(sheet: Sheet, index: int) -> Floats:
 def build_pairs(sheet: Sheet, roles: Roles, options: Options, *, need_outcome: bool) -> Built:
     at, faults = roles.columns, Faults(sheet, skip=options.skip_invalid)
     sides = roles.sides
+    for members in roles.teams:
+        for index in members:
+            faults.add_gaps(index, blank=False)
+        teams.join_members(sheet, members, options.bundle_separator)
     both = _names(sheet, sides) if sides else None
     for index in sides:
         faults.add_gaps(index, blank=options.bundle_separator is None)
@@ -69,7 +74,9 @@ def build_pairs(sheet: Sheet, roles: Roles, options: Options, *, need_outcome: b
     shares = np.ones(len(sheet))
     if need_outcome:
         _note_gaps(faults, roles)
-        if "outcome" in at:
+        if options.outcome_range is not None:
+            faults.add_gaps(at["outcome"], numeric=True)
+        if "outcome" in at and options.outcome_range is None:
             shares = _outcomes(sheet, roles, options, both, faults)
         if both is not None and (
             options.skip_invalid or not _are_bundles(both, options.bundle_separator)
@@ -83,7 +90,32 @@ def build_pairs(sheet: Sheet, roles: Roles, options: Options, *, need_outcome: b
     kept = faults.settle()
     first, second = _things(sheet, roles, options, both if isinstance(kept, slice) else None)
     built = Built(first, second, shares[kept])
+    if need_outcome and options.outcome_range is not None:
+        built = replace(built, first_wins=_graded(sheet, at["outcome"], *options.outcome_range))
     return _decided(sheet, roles, built) if need_outcome else built
+
+
+def _graded(sheet: Sheet, index: int, first: float, second: float) -> Floats:
+    grades = cells.numbers(sheet, index)
+    for row in np.flatnonzero((grades < min(first, second)) | (grades > max(first, second)))[:1]:
+        raise sheet.error(
+            row,
+            f"{sheet.header[index]!r} is {grades[row]:g}, outside the range from {first:g} to "
+            f"{second:g} that outcome_range= gives",
+        )
+    return (second - grades) / (second - first) + 0.0
+
+
+def _scores(sheet: Sheet, column: Ids, index: int, sides: list[int]) -> Floats:
+    """Two scores in one cell are in the order of the sides' columns."""
+    shares = outcomes.score_shares(column)
+    if sides[0] < sides[1] or np.isnan(shares).all():
+        return shares
+    warn(
+        f"{sheet.name}: in {sheet.header[index]!r}, the first score is taken to be that of "
+        f"{sheet.header[sides[1]]!r}, whose column comes first"
+    )
+    return 1 - shares
 
 
 def _note_gaps(faults: Faults, roles: Roles) -> None:
@@ -154,6 +186,8 @@ def _outcomes(
         sheet, index, options.outcome_means, endings=roles.endings, **context
     )
     label, is_gap = sheet.header[index], cells.gaps(column)
+    if options.outcome_means is None and sides and np.isnan(shares).any():
+        shares = np.where(np.isnan(shares), _scores(sheet, column, index, sides), shares)
     for pair in spellings.twins(dict(enumerate(sheet.header))) if both is None else []:
         if pair.words <= spellings.NAMED:
             a, b = sheet.header[pair.first], sheet.header[pair.second]

@@ -9,7 +9,7 @@ from .._base.validation import warn
 from .._data.comparisons import Comparisons
 from .._data.reading import Reading
 from ..errors import FileFormatError, InputError
-from .sources import MAX_PAIRS, decode, read_bytes
+from .sources import MAX_PAIRS, decode, read_bytes, warn_of_guess
 
 SUFFIXES = (".soc", ".soi", ".toc", ".toi", ".cat", ".wmd")
 _NOT_ORDERS = {".cat": "categories", ".wmd": "a weighted graph"}
@@ -27,7 +27,10 @@ def read_preflib(path: Path, encoding: str | None) -> Comparisons:
         )
     names: dict[int, str] = {}
     orders, counts, n_pairs, stated, lone = [], [], 0, dict[str, int](), list[int]()
-    for number, line in enumerate(decode(read_bytes(path), path, encoding).splitlines(), 1):
+    text, guess = decode(read_bytes(path), path, encoding)
+    if guess is not None:
+        warn_of_guess(path, guess, re.findall(r"NAME \d+\s*:\s*(.*)", text, re.I))
+    for number, line in enumerate(text.splitlines(), 1):
         if named := re.match(r"\s*#\s*ALTERNATIVE NAME (\d{1,9})\s*:(.*)", line, re.I):
             names[int(named[1])] = named[2].strip() or named[1]
         elif total := re.match(r"\s*#\s*NUMBER ([A-Z ]*?)\s*:\s*(\d{1,18})", line, re.I):

@@ -6,20 +6,21 @@ between them, each from the columns left. A new layout is a new finder.
 
 from __future__ import annotations
 
-import re
-import warnings
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
 from .._base.labels import listed
 from ..errors import InputError
-from . import cells, context, spellings
-from .options import COLUMN_ROLES, Options
+from . import cells, context, spellings, teams
+from .columns import as_ids, key
+from .grids import NAMED as BY_NAME
+from .grids import NUMBERED, Stems, stems_in, warn_of_strays
+from .options import COLUMN_ROLES, SIDES, Options
 from .outcomes import FLAGS
 from .rows import filters
-from .sheet import Sheet, key
+from .sheet import Sheet
 from .spellings import NAMED, SCORES, WINS, Twins
 
 Layout = Literal["winners", "sides", "wide", "long"]
@@ -55,16 +56,18 @@ class Roles:
     endings: tuple[str, str] | None = None
     reserved: set[int] = field(default_factory=set)
     """The columns of the context that the options name."""
+    teams: list[list[int]] = field(default_factory=list)
+    """The columns of each side's members, if it has several. The first stands for the side."""
 
     @property
     def sides(self) -> list[int]:
         """The two columns of names, if the layout has them."""
-        options = ("first", "second", "winner", "loser")
-        return [self.columns[option] for option in options if option in self.columns]
+        return [self.columns[option] for option in SIDES if option in self.columns]
 
     def by_column(self, sheet: Sheet) -> dict[str, str]:
         roles = dict.fromkeys(self.filters, "filter") | dict.fromkeys(self.tasks, "task")
         roles |= {index: "attribute" for each in self.attributes.values() for index in each}
+        roles |= {index: "side" for members in self.teams for index in members}
         roles |= {index: _ROLES[option] for option, index in self.columns.items()}
         return named_roles(sheet, roles)
 
@@ -87,22 +90,40 @@ def decide(sheet: Sheet, options: Options, reserved: set[int], *, need_outcome: 
     return _Casting(sheet, options, reserved, need_outcome).roles()
 
 
+def layout_of(sheet: Sheet, options: Options) -> tuple[Layout, dict[str, int]] | None:
+    """By the header, with the columns that show it. None if the options name others."""
+    given = (getattr(options, option) for option in options.given & COLUMN_ROLES.keys())
+    if any(len(sheet.find_all(name) or ()) != 1 for name in given):
+        return None
+    casting = _Casting(sheet, options, set(), need_outcome=True)
+    return (layout := casting.layout()) and (layout, casting.taken)
+
+
 class _Casting:
     def __init__(
         self, sheet: Sheet, options: Options, reserved: set[int], need_outcome: bool
     ) -> None:
-        self._reserved = reserved
+        sides = {
+            x: sorted(sheet.require_all(getattr(options, x), x)) for x in options.given & {*SIDES}
+        }
+        self._teams = list(sides.values()) if any(len(x) > 1 for x in sides.values()) else []
+        members = [at for each in self._teams for at in each]
+        if self._teams and (len(sides) != 2 or len({*members}) < len(members)):
+            raise InputError(f"{sheet.name}: give each of the two sides columns of its own")
+        self._context, self._reserved = reserved, reserved | {*members}
         self._sheet, self._options, self._need_outcome = sheet, options, need_outcome
         self._named = {
-            option: sheet.require(getattr(options, option), option)
+            option: sides[option][0]
+            if option in sides
+            else sheet.require(getattr(options, option), option)
             for option in COLUMN_ROLES
             if option in options.given
         }
-        self._taken: dict[str, int] = {}
+        self.taken: dict[str, int] = {}
         self._used, self._guessed = {"where", *context.OPTIONS}, set[str]()
         self._filters = filters(sheet, options.where)
 
-    def roles(self) -> Roles:
+    def layout(self) -> Layout | None:
         finders = [
             self._chosen_given,
             self._sides_given,
@@ -112,14 +133,25 @@ class _Casting:
             self._game,
         ]
         finders += [self._lone_pair, self._attribute_pairs, self._flagged_rows]
-        layout = next(filter(None, (find() for find in finders)), None)
+        return next(filter(None, (find() for find in finders)), None)
+
+    def roles(self) -> Roles:
+        if (layout := self.layout()) != "long" and not self._named.keys() & {*SIDES}:
+            guessed = [self.taken[side] for side in SIDES if side in self.taken]
+            paired = [at for each in self._pairs[1].values() for at in each]
+            if self._options.attributes is None:
+                teams.refuse_more_than_two(
+                    self._sheet, guessed or paired or range(len(self._sheet.header))
+                )
         if layout is None:
             raise InputError(
                 f"{self._sheet.name}: cannot tell the layout from the columns "
                 f"{listed(self._sheet.header, 12)}. Name them with winner= and loser=; or first=, "
-                "second= and outcome=; or chosen=. For a table of wins, set matrix=True"
+                "second= and outcome=; or chosen=. For a table of wins, set matrix=True. For a "
+                "ranking in each row, read choices with ranks='items' or ranks='places'"
             )
-        roles = Roles(layout, self._taken, self._guessed, self._filters, reserved=self._reserved)
+        roles = Roles(layout, self.taken, self._guessed, self._filters, reserved=self._context)
+        roles.teams = self._teams
         if layout == "long":
             self._describe_rows(roles)
         else:
@@ -134,13 +166,16 @@ class _Casting:
         }:
             self._give(respondent=index)
         self._used |= {"bundle_separator"} if layout in ("winners", "sides") else set()
-        self._used |= {"outcome_means"} if "outcome" in self._taken else set()
+        self._used |= {"outcome_means"} if "outcome" in self.taken else set()
+        if self._options.outcome_range is not None and "first_wins" in self.taken:
+            self.taken["outcome"] = self.taken.pop("first_wins")
+        self._used |= {"outcome_range"} if "outcome" in self.taken else set()
         self._options.uses_only(self._used, self._sheet.name, _LAYOUT_NAMES[layout])
         self._check_one_role_each(roles)
         return roles
 
     def _check_one_role_each(self, roles: Roles) -> None:
-        claims = [*self._taken.items()]
+        claims = [*self.taken.items()]
         claims += [("attributes", index) for each in roles.attributes.values() for index in each]
         seen: dict[int, str] = {}
         for option, index in claims:
@@ -151,7 +186,7 @@ class _Casting:
                 )
 
     def _is_free(self, index: int | None) -> bool:
-        claimed = *self._named.values(), *self._taken.values(), *self._reserved
+        claimed = *self._named.values(), *self.taken.values(), *self._reserved
         return index is not None and index not in claimed
 
     def _find(self, option: str, *usual: str) -> int | None:
@@ -164,7 +199,7 @@ class _Casting:
         found = {option: index for option, index in columns.items() if index is not None}
         if len(found) < len(columns):
             return False
-        self._taken |= found
+        self.taken |= found
         self._used |= found.keys()
         self._guessed |= found.keys() - self._named.keys()
         return True
@@ -229,14 +264,21 @@ class _Casting:
 
     def _chosen_and_rejected(self) -> Layout | None:
         """Unless they flag the best and the worst of several rows."""
-        winner, loser = self._find("", "chosen"), self._find("", "rejected")
-        if winner is None or loser is None:
+        sheet, found = self._sheet, spellings.opposites(self._sheet.keys, "chosen", "rejected")
+        words = {x: {*spellings.words_of(sheet.header[x[0]])} - {"chosen"} for x in found}
+        found = [
+            x for x in found if all(map(self._is_free, x)) and not words[x] & {*SCORES, "rating"}
+        ]
+        found = [x for x in found if not words[x]] or found
+        if not found:
             return None
-        with warnings.catch_warnings(action="ignore"):
-            (sheet := replace(self._sheet, skipped={})).load([winner])
-        if all(key(cell) in ("", *FLAGS) for cell in sheet.columns[winner]):
+        sheet.load(found[0])
+        if all(key(cell) in ("", *FLAGS) for cell in as_ids(sheet.columns[found[0][0]]).labels):
             return None
-        return "winners" if self._give(winner=winner, loser=loser) else None
+        if len(found) > 1:
+            ways = (f"winner={sheet.header[a]!r} and loser={sheet.header[b]!r}" for a, b in found)
+            raise InputError(f"{sheet.name}: say what is to be ranked, with {'; or '.join(ways)}")
+        return "winners" if self._give(winner=found[0][0], loser=found[0][1]) else None
 
     def _game(self) -> Layout | None:
         """Named sides beside other twin columns, such as their scores or their wins."""
@@ -285,11 +327,15 @@ class _Casting:
         wanted = self._options.attributes
         return bool(wanted is not None and _keys(wanted) and _keys(wanted) <= _keys(self._pairs[1]))
 
-    def _stems(self, ending: str) -> dict[str, tuple[str, int]]:
-        gap = "*" if ending.isdigit() else "+"
-        pattern = re.compile(rf"(.*[^\d\s._-])[\s._-]{gap}{ending}", re.I)
-        found = ((pattern.fullmatch(str(label)), at) for at, label in enumerate(self._sheet.header))
-        return {key(match[1]): (match[1], at) for match, at in found if match and self._is_free(at)}
+    def _stems(self, ending: str) -> dict[str, tuple[Any, int]]:
+        """By key, the spelling of each stem that has a column with that ending, and the column."""
+        stems = self._all_stems[NUMBERED if ending.isdigit() else BY_NAME]
+        found = ((stem, each.get(ending)) for stem, each in stems.items())
+        return {key(x): (x, at) for x, at in found if at is not None and self._is_free(at)}
+
+    @cached_property
+    def _all_stems(self) -> dict[Any, Stems]:
+        return {each: stems_in(self._sheet.header, (), each) for each in (NUMBERED, BY_NAME)}
 
     @cached_property
     def _pairs(self) -> tuple[tuple[str, str], dict[Any, tuple[int, ...]]]:
@@ -308,11 +354,11 @@ class _Casting:
     # What else the layout needs.
 
     def _find_decider(self, layout: Layout) -> None:
-        sheet, named = self._sheet, self._named
+        named = self._named
         is_named = layout == "sides"
         for options in _DECIDERS:
             if named.keys() >= {*options} and (
-                layout != "winners" or named[options[0]] not in self._taken.values()
+                layout != "winners" or named[options[0]] not in self.taken.values()
             ):
                 self._give(**{option: named[option] for option in options})
                 break
@@ -328,12 +374,19 @@ class _Casting:
                 or not self._need_outcome
                 or (is_named and self._guess_decider())
             ):
-                raise InputError(
-                    f"{sheet.name} has no column that says who won: name it with outcome= or "
-                    "first_wins=, or two with first_score= and second_score="
-                )
-        if "first_count" in self._taken or (layout == "winners" and "outcome" not in named):
+                raise self._undecided()
+        if "first_count" in self.taken or (layout == "winners" and "outcome" not in named):
             self._take("ties", *spellings.TIES)
+
+    def _undecided(self) -> InputError:
+        sheet = self._sheet
+        sides = [sheet.header[self.taken[x]] for x in ("first", "second") if x in self.taken]
+        remedy = ". If {0!r} always won, set winner={0!r} and loser={1!r}"
+        return InputError(
+            f"{sheet.name} has no column that says who won, among {listed(sheet.header, 12)}: name "
+            "it with outcome= or first_wins=, or two with first_score= and second_score="
+            + (remedy.format(*sides) if sides else "")
+        )
 
     def _guess_decider(self) -> bool:
         return (
@@ -344,7 +397,7 @@ class _Casting:
         )
 
     def _guess_twins(self, words: set[str], *options: str) -> bool:
-        sheet, first, second = self._sheet, self._taken["first"], self._taken["second"]
+        sheet, first, second = self._sheet, self.taken["first"], self.taken["second"]
         found = [each for each in self._free_twins() if each.words & words]
         found = [each for each in found if each.words <= words | NAMED] or found
         rivals = [each for each in self._free_twins() if each.words & SCORES and each not in found]
@@ -368,7 +421,7 @@ class _Casting:
 
     def _check_orientation(self) -> None:
         """Home is taken as the first side, which a caller who sees it second may not expect."""
-        taken, header = self._taken, self._sheet.header
+        taken, header = self.taken, self._sheet.header
         if "first" not in self._guessed or spellings.is_positional(header[taken["first"]]):
             return
         told = [taken[option] for option in ("first_score", "first_count") if option in self._named]
@@ -389,7 +442,7 @@ class _Casting:
         if self._take("weight", "weight") or layout == "wide":
             return
         # Beside counts of wins, a count is their total. Beside flags of the winner it is a weight.
-        counted = self._taken.get("first_count")
+        counted = self.taken.get("first_count")
         if counted is not None and "winner" not in self._sheet.keys[counted]:
             return
         found = [index for index in map(self._sheet.find, spellings.COUNTS) if self._is_free(index)]
@@ -403,14 +456,14 @@ class _Casting:
 
     def _describe_pairs(self, roles: Roles) -> None:
         sheet, options, (endings, pairs) = self._sheet, self._options, self._pairs
-        first, second = (self._stems(ending).keys() for ending in endings)
-        if odd := first ^ second:
-            raise InputError(f"{sheet.name}: {listed(sorted(odd))} has a column for one side only")
-        if endings[0] == "1" and (third := self._stems("3").keys() & first):
+        first, second = map(self._stems, endings)
+        if endings[0] == "1" and (third := self._stems("3").keys() & first.keys()):
             raise InputError(
-                f"{sheet.name}: {listed(sorted(third))} has a third side. "
-                "Use one row for each profile"
+                f"{sheet.name}: {listed(sorted(third))} has a third side: use read_choices"
             )
+        if options.attributes is None:
+            odd = first.keys() ^ second.keys()
+            warn_of_strays(sheet, sorted((first | second)[stem][1] for stem in odd))
 
         def picked(given: Any, option: str) -> dict[Any, tuple[int, ...]]:
             wanted = _keys(given)

@@ -12,8 +12,9 @@ from .._base.validation import warn
 from .._data.things import Ids
 from ..errors import InputError
 from . import cells
+from .columns import cell_at, key, matches
 from .outcomes import FLAGS
-from .sheet import Sheet, cell_at, key, matches
+from .sheet import Sheet
 
 _MAX_PARTS = 1000
 

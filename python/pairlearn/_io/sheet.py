@@ -3,28 +3,26 @@
 from __future__ import annotations
 
 import copy
+import csv
 import operator
-import re
-import unicodedata
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.labels import is_missing, listed, plain
-from .._base.types import Bools, Floats, Ints
+from .._base.labels import listed
+from .._base.numbers import number_in
+from .._base.types import Bools, Ints
 from .._base.validation import warn
 from .._data.things import Ids, holds_vectors
 from ..errors import InputError
+from . import surveys
+from .columns import NESTED, Column, blanks, cell_at, column_of, key, matches
 
 _MAX_COLUMNS = 20_000
-NESTED = "#NESTED!"
-"""In place of a record's cell that holds more than a list of names."""
 RAGGED = "more cells than the header has: quote any text that holds the separator"
-# What survey tools write under a question that has no parts.
-_SUBHEADINGS = {"response", "open_ended_response"}
 
 
 def check_width(n_columns: int, name: object) -> None:
@@ -32,17 +30,22 @@ def check_width(n_columns: int, name: object) -> None:
         raise InputError(f"{name} has more than the limit of {_MAX_COLUMNS:,} columns")
 
 
-def key(name: object) -> str:
-    """Headers match in any case, and with spaces, dashes or underscores."""
-    return re.sub(r"[\s_-]+", "_", str(tidy(name)).casefold())
+def names_in(given: Any) -> list[Any]:
+    """Those of an option that lists columns. On the command line they are one text, in which a name
+    that holds a comma is in double quotes."""
+    if isinstance(given, str):
+        parts = next(csv.reader([given.replace("\n", " ")], skipinitialspace=True), [])
+        return [name.strip() for name in parts if name.strip()]
+    return list(given) if isinstance(given, list | tuple) else [given]
 
 
-def tidy(cell: Any) -> Any:
-    if not isinstance(cell, str):
-        return "" if is_missing(cell) else plain(cell)
-    if cell.isascii():
-        return cell.strip()
-    return unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip().strip("\u200b")
+class Made(NamedTuple):
+    """A column of a sheet that is made from another."""
+
+    label: Hashable
+    cells: Column
+    sources: Iterable[int] = ()
+    """The other's columns that it came from."""
 
 
 @dataclass(eq=False)
@@ -58,17 +61,25 @@ class Sheet:
     skipped: dict[str, list[int]] = field(default_factory=dict)
     notes: dict[str, Any] = field(default_factory=dict)
     """What was worked out about the whole sheet, for the next column that needs it."""
+    sources: list[set[int]] | None = None
+    """After `reshaped`, the file's columns behind each."""
+    columns: list[Column] = field(init=False, default_factory=list)
+    wording: list[str] = field(init=False, default_factory=list)
+    """A survey's text for each column, if it has a row of them."""
 
     def load(self, text_columns: Collection[int] = ()) -> None:
         """Read the rows. Blank cells become "", or NaN in a column already parsed as numbers."""
+        if self.columns and all(isinstance(self.columns[at], Ids) for at in text_columns):
+            return
+        self.skipped.clear()
         frame, as_text = self._load(text_columns), set(text_columns)
-        self.columns, self._vectors = list[Ids | Floats](), dict[int, Any]()
+        self.columns, self._vectors = [], dict[int, Any]()
         for index, (_, values) in enumerate(frame.items()):
             if holds_vectors(values):
                 self._vectors[index] = values.to_numpy()
                 self.columns.append(Ids(values.notna().to_numpy(np.int64), ("", NESTED)).compact())
             else:
-                self.columns.append(_column(values, index in as_text))
+                self.columns.append(column_of(values, index in as_text))
         self._rows: Ints = np.arange(len(frame))
         self._all_columns, filled = self.columns, np.zeros(len(frame), dtype=bool)
         for index, column in enumerate(self.columns):
@@ -79,7 +90,7 @@ class Sheet:
         self._keep(filled)
         if self.is_file:
             self._skip_repeated_headers()
-        self._skip_survey_headers()
+        self._skip_survey_rows()
         self._data_rows = self._rows
         if not len(self):
             raise InputError(f"{self.name} has no rows below its header")
@@ -97,26 +108,26 @@ class Sheet:
             warn(f"{self.place(int(repeated.argmax()))}: the header comes again, and is skipped")
             self.skip(repeated, "repeating the header")
 
-    def _skip_survey_headers(self) -> None:
-        """Survey tools put the questions' wording, and perhaps their ids, under the header."""
-        texts = [
-            each
-            for each in zip(self.header, self.columns, strict=False)
-            if isinstance(each[1], Ids)
-        ]
-        top = [[cell_at(column, row) for _, column in texts] for row in range(min(2, len(self)))]
-        count = max(
-            (
-                row + 1
-                for row, cells in enumerate(top)
-                if any('{"ImportId"' in str(cell) for cell in cells)
-            ),
-            default=0,
-        )
-        if not count and len(self) > 2 and len(self.header) > 1 and _is_wording(texts, top[0]):
+    def _skip_survey_rows(self) -> None:
+        count = surveys.n_rows_of_ids(self.columns) if self.columns else 0
+        if not count and self.columns and surveys.starts_with_wording(self.header, self.columns):
             warn(f"{self.place(0)}: skipped as a second row of the header")
             count = 1
+        self.wording = [str(cell_at(column, 0)) for column in self.columns if count]
         self.skip(np.arange(len(self)) < count, "more rows of the header")
+        # An author who has only previews wants to try the analysis.
+        if self.columns and not (are_previews := surveys.previews(self.keys, self.columns)).all():
+            self.skip(are_previews, "previews or tests of the survey")
+
+    def blank_out(self, words: Collection[str]) -> None:
+        keys = {key(word).removesuffix(".0") for word in words}
+        numbers = [number_in(word, ".") for word in words]
+        self.columns = [
+            column.relabelled(lambda cell: "" if key(cell).removesuffix(".0") in keys else cell)
+            if isinstance(column, Ids)
+            else np.where(np.isin(column, numbers), np.nan, column)
+            for column in self.columns
+        ]
 
     def _keep(self, kept: Bools) -> None:
         if not kept.all():
@@ -138,10 +149,21 @@ class Sheet:
             )
         return part
 
-    def reshaped(self, header: list[Hashable], columns: list[Ids | Floats], rows: Ints) -> Sheet:
+    def carried(self, index: int, rows: Any) -> Made:
+        return Made(self.header[index], self.columns[index][rows], [index])
+
+    def behind(self, indices: Iterable[int]) -> set[int]:
+        """The file's columns that these came from."""
+        if self.sources is None:
+            return set(indices)
+        return {source for index in indices for source in self.sources[index]}
+
+    def reshaped(self, rows: Ints, made: Sequence[Made]) -> Sheet:
         """Other columns, whose cells came from those rows."""
-        other = replace(self, header=header)
-        other.columns, other._rows = columns, self._rows[rows]
+        sources = [self.behind(each.sources) for each in made]
+        other = replace(self, header=[each.label for each in made], sources=sources)
+        other.columns = [x.compact() if isinstance(x, Ids) else x for _, x, _ in made]
+        other._rows = self._rows[rows]
         other.n_rows, other._lines = self.n_rows, self._lines
         return other
 
@@ -210,6 +232,21 @@ class Sheet:
                 return found[0]
         return None
 
+    def find_all(self, given: Any) -> list[int] | None:
+        """The columns that an option lists, or None if some are not there."""
+        is_one = self.find(given) is not None
+        found = [self.find(name) for name in ([given] if is_one else names_in(given))]
+        return None if None in found or not found else [at for at in found if at is not None]
+
+    def require_all(self, given: Any, option: str) -> list[int]:
+        if (found := self.find_all(given)) is not None:
+            if len(set(found)) < len(found):
+                raise InputError(f"{self.name}: {option}= lists a column twice")
+            return found
+        names = names_in(given)
+        is_list = any(self.find(name) is not None for name in names)
+        return [self.require(name, option) for name in (names if is_list else [given])]
+
     def require(self, name: object, option: str) -> int:
         if (index := self.find(name)) is None:
             raise InputError(
@@ -217,65 +254,3 @@ class Sheet:
                 f"{listed(self.header, 12)}"
             )
         return index
-
-
-def _is_wording(columns: list[tuple[Hashable, Any]], cells: list[Any]) -> bool:
-    """Whether a first row spells out a column's name, or asks questions, as no other row does."""
-
-    def letters(text: Any) -> str:
-        return re.sub(r"[\W_]", "", str(text)).casefold()
-
-    def is_question(cell: Any) -> bool:
-        return str(cell).endswith("?") and " " in str(cell)
-
-    filled = [(*each, cell) for each, cell in zip(columns, cells, strict=True) if cell != ""]
-    if filled and all(key(cell) in _SUBHEADINGS for *_, cell in filled):
-        return True
-    spelled = (
-        column
-        for label, column, cell in filled
-        if len(letters(label)) > len("second") and letters(cell) == letters(label)
-    )
-    asking = [column for _, column, cell in filled if is_question(cell)]
-    return any((column.codes == column.codes[0]).sum() == 1 for column in spelled) or (
-        len(asking) > 1 and all(matches(column, is_question).sum() == 1 for column in asking)
-    )
-
-
-def cell_at(column: Ids | Floats, row: int) -> Any:
-    return column.labels[column.codes[row]] if isinstance(column, Ids) else column[row]
-
-
-def matches(column: Ids | Floats, test: Callable[[Any], bool]) -> Bools:
-    if not isinstance(column, Ids):
-        return np.zeros(len(column), dtype=bool)
-    passed = np.array(list(map(test, column.labels)), dtype=bool)
-    return passed[column.codes] if passed.any() else np.zeros(len(column), dtype=bool)
-
-
-def blanks(column: Ids | Floats) -> Bools:
-    return matches(column, lambda cell: cell == "") if isinstance(column, Ids) else np.isnan(column)
-
-
-def _column(values: Any, as_text: bool) -> Ids | Floats:
-    import pandas as pd
-
-    if values.dtype.kind == "f" and not as_text:
-        return values.to_numpy(dtype=np.float64, na_value=np.nan)
-    if isinstance(values.dtype, np.dtype) and values.dtype.kind == "i":
-        return Ids.read(values.to_numpy(), "column")
-    try:
-        codes, cells = (
-            (values.cat.codes.to_numpy(), values.cat.categories)
-            if values.dtype == "category"
-            else pd.factorize(values)
-        )
-    except TypeError:
-        codes, cells = pd.factorize(
-            values.map(lambda cell: frozenset(cell) if isinstance(cell, set) else repr(cell))
-        )
-    codes, labels = codes.astype(np.int64, copy=False), tuple(cells.tolist())
-    if codes.min(initial=0) < 0:  # how pandas marks a missing cell
-        codes, labels = codes + 1, ("", *labels)
-    ids = Ids(codes, labels).relabelled(tidy)
-    return ids.compact() if values.dtype == "category" else ids

@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from .sheet import key
+from .columns import key
 
 SIDES = [("first", "second"), ("left", "right"), ("a", "b"), ("model_a", "model_b")]
 WINNERS = [
@@ -13,7 +13,7 @@ WINNERS = [
     *((f"winner_{end}", f"loser_{end}") for end in ("name", "text", "id")),
 ]
 OUTCOMES = ("winner", "outcome", "choice", "chosen", "result", "preferred")
-RARER_OUTCOMES = ("label", "preference", "verdict", "vote", "selected", "ftr")
+RARER_OUTCOMES = ("label", "preference", "verdict", "vote", "selected", "ftr", "ft", "score")
 """Taken only for named sides that nothing else decides."""
 SHARES = ("first_wins",)
 RARER_SHARES = ("result1", "result_1")
@@ -21,7 +21,12 @@ CHOSEN = re.compile("chosen|selected|choice$")
 TIES = ("ties", "draws", "tie", "draw", "is_tie", "is_draw", "winner_tie", "n_ties", "n_draws")
 COUNTS = ("weights", "count", "counts", "n", "freq", "frequency", "votes")
 _PEOPLE = ("respondent", "worker", "rater", "judge", "annotator", "participant", "voter", "person")
-RESPONDENTS = (*(name + end for name in _PEOPLE for end in ("", "_id", "id")), "resp_id", "respid")
+RESPONDENTS = (
+    *(name + end for name in _PEOPLE for end in ("", "_id", "id")),
+    *("resp_id", "respid", "sys_respnum"),
+)
+ROW_IDS = (*RESPONDENTS, "responseid", "response_id", "caseid", "case_id", "id")
+"""Where a row is a person."""
 CHOICE_ROLES = {
     "task": ("task", "task_id", "taskid", "choice_set", "choice_id", "choiceid", "chid", "trial"),
     "respondent": RESPONDENTS,
@@ -40,6 +45,19 @@ CONTEXT = {
 POSITIONS = ("position", "alt", "alt_id", "alternative", "concept", "profile", "option")
 AVAILABLE = ("av", "avail", "available")
 NONE_WORDS = ("none", "none_of_these", "none_of_them", "neither", "no_choice", "opt_out", "nothing")
+BEST_AND_WORST = [("best", "worst"), ("most", "least"), ("b", "w")]
+ATTRIBUTES = {
+    *("price", "cost", "co", "fare", "fee", "time", "tt", "ivt", "wait", "brand", "size"),
+    *(*AVAILABLE, "chosen", "choice", "rank"),
+}
+"""No alternative is called so."""
+DESIGN_TASKS = (*CHOICE_ROLES["task"], "set", "question", "scenario", "card", "choice_situation")
+# Of runners and ballots.
+UNFINISHED = {"dnf", "dsq", "dq", "disq", "disqualified", "ret", "retired", "r", "nc", "otl", "ocs"}
+UNFINISHED |= {"did_not_finish", "bfd", "ufd", "dne", "nsc", "pu", "f", "ur", "wd", "withdrawn"}
+UNSTARTED = {"dns", "dnc", "dnq", "did_not_start"}
+SPOILED = {"undervote", "overvote", "under_vote", "over_vote", "skipped", "no_selection"}
+UNRANKED = {"", "_", "n/a", "unranked", "not_ranked"}
 ENDINGS = [("1", "2"), *SIDES[:3]]
 """Of the two columns of an attribute."""
 
@@ -49,6 +67,7 @@ _MARKS = [
     *(("home", away) for away in ("away", "visitor", "visiting", "road")),
     ("white", "black"),
 ]
+_MARK_WORDS = {word for pair in _MARKS for word in pair} | {"third", "c", "d"}
 _ABBREVIATIONS = {"fthg": "home_goals", "ftag": "away_goals"}
 PLAYERS = {"team", "player", "club", "fighter"}
 """Things that play games, whose scores are outcomes whatever else the file says about them."""
@@ -90,6 +109,23 @@ def are_players(names: Twins, *, is_alone: bool) -> bool:
     return names.words <= PLAYERS or (is_alone and not names.words & {"model", "item", "option"})
 
 
+def marks_in(label: Hashable) -> tuple[list[str], frozenset[str]]:
+    """The words of a name that number it or give its side, and the others."""
+    words = words_of(label)
+    marks = [word for word in words if word.isdecimal() or word in _MARK_WORDS]
+    return marks, frozenset(words) - {*marks}
+
+
+def opposites(keys: Sequence[str], one: str, other: str) -> list[tuple[int, int]]:
+    """Columns whose names differ only in starting, or ending, with those words."""
+    at = {name: index for index, name in enumerate(keys)}
+    return [
+        (index, at[twin])
+        for name, index in at.items()
+        if (twin := re.sub(f"^{one}|(?<=_){one}$", other, name, count=1)) != name and twin in at
+    ]
+
+
 def twins(labels: dict[int, Hashable], more: Sequence[tuple[str, str]] = ()) -> list[Twins]:
     names = {tuple(words_of(label)): index for index, label in labels.items()}
     return [
@@ -106,6 +142,8 @@ def is_header(row: list[str]) -> bool:
     if len(keys - {""}) < 2:
         return False
     if any({*pair} <= keys for pair in [*WINNERS, *SIDES[:2]]) or keys & {*OUTCOMES, *SHARES}:
+        return True
+    if opposites(list(keys), "chosen", "rejected"):
         return True
     found = twins(dict(enumerate(row))) if len(row) < _WIDEST_GAME else []
     is_decided = any(each.words & (SCORES | WINS) for each in found) or keys & {

@@ -1,310 +1,70 @@
-"""From a row for each alternative to `Choices`."""
+"""A row for each alternative, which is tidy already."""
 
-from collections.abc import Hashable
-from typing import Any
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from ..._base.numbers import amounts
-from ..._base.types import Bools, Floats, Ints
 from ..._base.validation import warn
-from ..._data.choices import SHOWN_TWICE, Choices, shown_twice, task_numbers
-from ..._data.levels import Complain, levels_of, places_of
-from ..._data.things import Ids, Things
-from ...errors import InputError
+from ..._data.choices import task_numbers
+from ..._data.things import Ids
 from .. import cells, outcomes, spellings
-from ..context import covariates_by_row
-from ..exports import CATEGORICAL, NUMERIC, declared, own_name
-from ..pairs import counts, table_of, things_of
-from ..rows import Faults, filters
-from ..sheet import Sheet, blanks, cell_at, key
-from .options import ANSWERS, ChoiceOptions
+from ..columns import as_ids
+from ..grids import Grid
+from ..sheet import Made, Sheet
+from ..tasks import are_mirrored, flags_in, task_column, varies
+from .options import ChoiceOptions
+from .reshaping import Layout, Tidy, numbered
 
-_MARKS = outcomes.FLAGS | {"": 0.0, "x": 1.0, "_1": -1.0, "_1.0": -1.0}
-# With fewer rows, an attribute may differ in each, or rise by ones, by chance.
-_ENOUGH_ROWS = 24
-_ROLES = dict.fromkeys(ANSWERS, "outcome") | {"weight": "count"}
+_NONE = "(none)"
 
 
-def _codes(column: Ids | Floats) -> Ints:
-    return column.codes if isinstance(column, Ids) else np.unique(column, return_inverse=True)[1]
-
-
-def _varies(column: Ids | Floats, groups: Ints, rows: Any = slice(None)) -> bool:
-    """Whether some group has two values in those rows."""
-    codes, seen = _codes(column)[rows], np.zeros(groups.max() + 1, np.int64)
-    seen[groups[rows]] = codes
-    return bool((seen[groups[rows]] != codes).any())
-
-
-class LongReader:
-    def __init__(self, sheet: Sheet, options: ChoiceOptions, *, needs_answers: bool) -> None:
-        self._sheet, self._options, self._needs_answers = sheet, options, needs_answers
-        self._at, self._keys = options.columns(sheet), options.tasks(sheet)
-        self._filters = filters(sheet, options.where)
-        self._position = self._find_position()
-        self._attributes: list[int] = []
-        self._ignored: list[int] = []
-        self._covariates = cells.column_list(sheet, options.covariates, "covariates")
-
-    @property
-    def roles(self) -> dict[int, str]:
-        roles = dict.fromkeys(self._filters, "filter") | dict.fromkeys(self._keys, "task")
-        roles |= {at: _ROLES.get(role, role) for role, at in self._at.items()}
-        roles |= {at: "kinds" for at in self._declarations if at is not None}
-        roles |= {} if self._position is None else {self._position: "position"}
-        return (
-            roles
-            | dict.fromkeys(self._attributes, "attribute")
-            | dict.fromkeys(self._covariates, "covariate")
-        )
-
-    @property
-    def _declarations(self) -> list[int | None]:
-        return [self._sheet.find(x) for x in (CATEGORICAL, NUMERIC) if declared(self._sheet, x)]
-
-    def _find_position(self) -> int | None:
-        """Numbers or letters say where an alternative stood. Names would be an attribute."""
-        sheet = self._sheet
-        wanted = cells.column_list(sheet, self._options.attributes, "attributes")
-        wanted += self._options.context(sheet)
-        for at in map(sheet.find, spellings.POSITIONS):
-            if at is not None and at not in (*self._at.values(), *self._keys, *wanted):
-                column = sheet.columns[at]
-                labels = map(cells.as_text, column.labels) if isinstance(column, Ids) else ()
-                stated = [each for each in labels if key(each) not in ("", *spellings.NONE_WORDS)]
-                if all(each.isdecimal() or len(each) == 1 for each in stated):
-                    return at
+def find(sheet: Sheet, options: ChoiceOptions, grids: list[Grid]) -> Layout | None:
+    """A header with `grids` could be wide too, and there several people may share a task."""
+    at, keys = options.columns(sheet, strict=False), options.tasks(sheet)
+    if not keys:
+        return _with_unnamed_tasks(sheet, options, at, grids)
+    columns = [*keys, *[at[role] for role in ("respondent",) if role in at]]
+    tasks = task_numbers(*(as_ids(sheet.columns[index]) for index in columns))
+    answers = sheet.columns[at["chosen"]] if "chosen" in at else None
+    are_flags = answers is not None and flags_in(answers) is not None
+    has_rows = bool(at.keys() & {"item", "rank"}) or sheet.find(*spellings.POSITIONS) is not None
+    has_repeats = tasks.max() + 1 < len(sheet)
+    if grids and not (has_repeats and (are_flags or has_rows or "respondent" in at)):
         return None
-
-    def choices(self) -> Choices:
-        sheet, faults = self._sheet, Faults(self._sheet, skip=self._options.skip_invalid)
-        by = self._names("respondent")
-        keys = [cells.names(sheet, at, allow_blank=True) for at in self._keys]
-        tasks = self._tasks = task_numbers(*keys, by)
-
-        def complain(at_fault: Bools, reason: str, problem: str) -> None:
-            faults.add(at_fault[tasks], reason, lambda _: f"in this task, {_for_files(problem)}")
-
-        for at in self._keys:
-            faults.add_gaps(at)
-        self._guess_weight()
-        none = (
-            self._flags("none", faults) == 1 if "none" in self._at else np.zeros(len(sheet), bool)
-        )
-        chosen, worst, ranks = self._answers(faults)
-        if not (chosen is None and worst is None and ranks is None):
-            levels_of(tasks, chosen, worst, ranks, complain)
-        self._find_attributes(none)
-        none = none | self._empty_rows(none)
-        complain(
-            np.bincount(tasks, none) > 1, "in a task with several nones", "several rows are none"
-        )
-        if not self._attributes:
-            self._check_items(none, complain)
-        if "weight" in self._at:
-            is_gap = cells.gaps(sheet.columns[self._at["weight"]], numeric=True)
-            complain(
-                np.bincount(tasks, is_gap) > 0, "in a task with no weight", "a weight is missing"
-            )
-        for at in self._covariates:
-            is_gap, name = cells.gaps(sheet.columns[at]) & ~none, repr(sheet.header[at])
-            complain(
-                np.bincount(tasks, is_gap) > 0, f"in a task with no {name}", f"{name} is blank"
-            )
-        if not isinstance(faults.settle(), slice):
-            return self.choices()
-        labels = keys[0] if len(keys) == 1 else Ids.read(task_numbers(*keys), "task")
-        data = Choices(
-            self._things(~none)[np.maximum(np.cumsum(~none) - 1, 0)],
-            labels,
-            chosen=chosen,
-            worst=worst,
-            ranks=ranks,
-            none=none,
-            respondents=by,
-            weights=counts(sheet, self._at["weight"]) if "weight" in self._at else None,
-            covariates=covariates_by_row(sheet, self._covariates, none)
-            if self._covariates
-            else None,
-        )
-        if self._position is not None:
-            data._places = self._places(sheet.columns[self._position])
-        return data
-
-    def _guess_weight(self) -> None:
-        """A column called that is an attribute if it differs within tasks."""
-        at = self._sheet.find("weight")
-        is_free = "weight" not in self._at and at not in (*self._at.values(), *self._keys)
-        if at is not None and is_free and not _varies(self._sheet.columns[at], self._tasks):
-            self._at["weight"] = at
-
-    def _names(self, role: str) -> Ids | None:
-        at = self._at.get(role)
-        return None if at is None else cells.names(self._sheet, at, allow_blank=True)
-
-    def _places(self, column: Any) -> Ints:
-        if isinstance(column, Ids):
-            texts = [(len(text) or np.inf, text) for text in map(cells.as_text, column.labels)]
-            column = (
-                np.argsort(sorted(range(len(texts)), key=texts.__getitem__))[column.codes] * 1.0
-            )
-        order, places = np.argsort(column, kind="stable"), np.empty(len(column), np.int64)
-        places[order] = places_of(self._tasks[order])
-        return places
-
-    def _flags(self, role: str, faults: Faults) -> Floats:
-        """1 and 0. In one column for both best and worst, also -1."""
-        sheet, tasks, column = self._sheet, self._tasks, self._names(role)
-        assert column is not None
-        flags = outcomes.translated(column, lambda cell: _MARKS.get(cell, np.nan))
-        if role != "none" and not _varies(column, tasks):
-            # Every row of a task names its answer.
-            for at in (self._at.get("item"), self._position, sheet.find(*spellings.POSITIONS)):
-                if at is not None:
-                    both = Ids.joined(column, cells.names(sheet, at, allow_blank=True))
-                    is_named = np.equal(*both.relabelled(key).codes.reshape(2, -1))
-                    if 2 * is_named.sum() > tasks.max() + 1:
-                        return is_named * 1.0
-        is_odd = np.isnan(flags) | ((flags < 0) & (role != "chosen" or "worst" in self._at))
-        label = sheet.header[self._at[role]]
-        faults.add(
-            (np.bincount(tasks, is_odd) > 0)[tasks],
-            f"in a task with no {label!r}",
-            lambda row: (
-                f"{label!r} must be 1 or 0, yes or no, true or false, but in this task one is "
-                f"{cell_at(column, int(np.argmax(is_odd & (tasks == tasks[row]))))!r}"
-            ),
-        )
-        return flags
-
-    def _answers(self, faults: Faults) -> tuple[Bools | None, Bools | None, Floats | None]:
-        sheet, at = self._sheet, self._at
-        if self._needs_answers and not at.keys() & {*ANSWERS}:
-            raise InputError(
-                f"{sheet.name} has no column that says what was picked: name it with chosen=, "
-                "worst= or rank="
-            )
-        flags = self._flags("chosen", faults) if "chosen" in at else None
-        chosen = None if flags is None else flags == 1
-        worst = self._flags("worst", faults) == 1 if "worst" in at else None
-        if worst is None and flags is not None and (flags < 0).any():
-            worst = flags < 0
-        if "rank" not in at:
-            return chosen, worst, None
-        ranks = cells.attribute_with_blanks(sheet, at["rank"], np.ones(len(sheet), bool), False)
-        if chosen is None and worst is None:
-            if isinstance(ranks, Ids):
-                ranks = cells.numbers(sheet.only(~blanks(sheet.columns[at["rank"]])), at["rank"])
-            return None, None, ranks
-        # Beside flags, "rank" is either the fuller answer or an attribute.
-        agrees = (
-            not isinstance(ranks, Ids) and chosen is not None and np.array_equal(ranks == 1, chosen)
-        )
-        if agrees and self._options.chosen is None and worst is None:
-            self._ignored.append(at.pop("chosen"))
-            return None, None, np.asarray(ranks)
-        self._ignored += [at["rank"]] * agrees
-        del at["rank"]
-        return chosen, worst, None
-
-    def _find_attributes(self, none: Bools) -> None:
-        sheet, options, tasks, item = self._sheet, self._options, self._tasks, self._at.get("item")
-        found = cells.column_list(sheet, options.attributes, "attributes")
-        if clashes := {*found} & {*self._at.values(), *self._keys} - {item}:
-            name = sheet.header[min(clashes)]
-            raise InputError(f"{sheet.name}: {name!r} has another role, so it is no attribute")
-        if options.attributes is None and options.item is None and options.bundle_separator is None:
-            taken = {*self._at.values(), *self._keys, *self._ignored, self._position}
-            taken |= options.context(sheet)
-            # Against "none of these" alone, things differ from task to task.
-            groups = tasks if np.bincount(tasks, ~none).max() > 1 else np.zeros_like(tasks)
-            found = [
-                at
-                for at, column in enumerate(sheet.columns[: len(sheet.header)])
-                if at not in taken
-                and _varies(column, groups, ~none)
-                and not self._counts_rows(column)
-            ]
-            if item is not None:
-                items = _codes(sheet.columns[item])
-                tells_more = any(_varies(sheet.columns[at], items, ~none) for at in found)
-                found = [item, *found] * tells_more
-        elif options.item is not None and found:
-            found = list(dict.fromkeys([self._at["item"], *found]))
-        if not found and item is None:
-            raise InputError(
-                f"{sheet.name} has no attribute that differs within a task. If a column names the "
-                "alternatives, give it as item="
-            )
-        self._attributes = found
-
-    def _counts_rows(self, column: Ids | Floats) -> bool:
-        if len(column) < _ENOUGH_ROWS or not isinstance(column, Ids):
-            return False
-        texts = list(map(cells.as_text, column.labels))
-        if not all(each.isascii() and each.isdecimal() for each in texts):
-            return len(texts) == len(column) and not any(map(cells.is_number, texts))
-        numbers = np.array(texts, float)[column.codes]
-        is_in_order = not np.ptp(numbers - places_of(self._tasks)) and numbers.min() <= 1
-        return bool(
-            is_in_order
-            or (
-                len(texts) == len(column)
-                and np.ptp(numbers) < 2 * len(texts)
-                and numbers.min() <= 1
-            )
-        )
-
-    def _empty_rows(self, none: Bools) -> Bools:
-        sheet = self._sheet
-        if "none" in self._at or not self._attributes:
-            return none
-        is_empty = np.all(
-            [cells.gaps(sheet.columns[at], numeric=True) for at in self._attributes], 0
-        )
-        for row in np.flatnonzero(is_empty)[:1]:
-            warn(
-                f'{sheet.place(row)}: a row with no attributes is read as "none of these". To say '
-                "so, flag such rows in a column named none"
-            )
-        return is_empty
-
-    def _check_items(self, none: Bools, complain: Complain) -> None:
-        sheet, tasks, at = self._sheet, self._tasks, self._at["item"]
-        if self._options.bundle_separator is None:
-            is_gap = cells.gaps(sheet.columns[at]) & ~none
-            complain(np.bincount(tasks, is_gap) > 0, "in a task with no item", "an item is missing")
-            items = cells.names(sheet, at, allow_blank=True)[~none]
-            complain(
-                shown_twice(tasks[~none], items, tasks.max() + 1),
-                "in a task with repeats",
-                SHOWN_TWICE,
-            )
-
-    def _things(self, rows: Bools) -> Things:
-        sheet, item = self._sheet, self._at.get("item")
-        if not self._attributes:
-            part = sheet.only(rows, [self._at["item"]])
-            names = cells.names(part, self._at["item"], allow_blank=True)
-            return things_of(part, names, self._options.bundle_separator)
-        named = {*cells.column_list(sheet, self._options.categorical, "categorical"), item}
-        numeric = declared(sheet, NUMERIC) - named
-        named |= declared(sheet, CATEGORICAL) | numeric
-        columns: dict[Hashable, Ids | Floats] = {}
-        for at in self._attributes:
-            name = own_name(sheet.header[sheet.require(sheet.header[at], "attributes")])
-            columns[name] = column = cells.attribute_with_blanks(sheet, at, rows, at in named)
-            if at in numeric and isinstance(column, Ids):
-                columns[name] = amounts(name, column.labels)[column.codes]
-        return table_of(columns, int(rows.sum()))
+    names_one = has_rows and (answers is None or not varies(answers, tasks))
+    return Layout(partial(_reshape, options), has_repeats and (are_flags or names_one))
 
 
-def _for_files(problem: str) -> str:
-    for advice, option in [
-        ("say who answered", "name the columns in task= and respondent="),
-        ("add a row for it, flagged in none", "set none=0"),
-        ("same task and respondent", "same task and respondent, and pass any filter together"),
-    ]:
-        problem = problem.replace(advice, option)
-    return problem
+def _with_unnamed_tasks(
+    sheet: Sheet, options: ChoiceOptions, at: dict[str, int], grids: list[Grid]
+) -> Layout | None:
+    if "chosen" not in at or options.outcome_means is not None:
+        return None
+    if (task := task_column(sheet, at["chosen"], at.get("respondent"))) is None:
+        return None
+    pairs = [x for grid in grids[:1] for x in grid.stems.values() if len(x) == 2]
+    if pairs and all(are_mirrored(sheet, *each.values()) for each in pairs):
+        return None
+    return Layout(partial(_reshape, replace(options, task=sheet.header[task])))
+
+
+def _reshape(options: ChoiceOptions, sheet: Sheet) -> Tidy:
+    """If `none` is 0, a task with nothing chosen means it, and each task gains a row for it."""
+    if options.outcome_means is not None:
+        warn(f"{sheet.name}: outcome_means= has no effect on a file with a row for each profile")
+    at = options.columns(sheet, strict=False)
+    if str(options.none) != "0" or "none" in at or "chosen" not in at:
+        return Tidy(sheet, options)
+    keys = [*options.tasks(sheet), *([at["respondent"]] if "respondent" in at else [])]
+    tasks = task_numbers(*(cells.names(sheet, index, allow_blank=True) for index in keys))
+    chosen = cells.names(sheet, at["chosen"], allow_blank=True)
+    is_unpicked = outcomes.translated(chosen, lambda cell: outcomes.FLAGS.get(cell or "0", 1)) == 0
+    took_none = np.bincount(tasks, ~is_unpicked) == 0
+    lasts = len(tasks) - 1 - np.unique(tasks[::-1], return_index=True)[1]
+    rows = np.r_[np.arange(len(sheet)), lasts]
+    made = [sheet.carried(index, rows) for index in range(len(sheet.header))]
+    flags = Ids.joined(chosen, Ids(took_none * 1, ("0", "1")))
+    made[at["chosen"]] = Made(sheet.header[at["chosen"]], flags, [at["chosen"]])
+    made.append(numbered("none", np.arange(len(rows)) >= len(sheet)))
+    return Tidy(sheet.reshaped(rows, made), replace(options, none=_NONE))

@@ -1,7 +1,7 @@
 """`read_choices`."""
 
 import os
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
@@ -10,22 +10,21 @@ import numpy as np
 from ..._base.files import as_path
 from ..._base.labels import listed
 from ..._base.validation import warn
-from ..._data.choices import Choices, task_numbers
+from ..._data.choices import Choices
 from ..._data.reading import Reading
-from ..._data.things import Ids
 from ...errors import InputError
-from .. import cells, logs, outcomes, preflib, sources, spellings
+from .. import logs, preflib, sources
 from ..context import ContextColumns
 from ..delimited import Expected
 from ..opening import Dialect, open_sheet
 from ..roles import named_roles, note_roles
 from ..rows import filters, parts
-from ..sheet import Sheet, key
+from ..sheet import Sheet
 from ..variables import variables_in
-from .long import LongReader
+from .layouts import find_layout, is_header
 from .options import ANSWERS, ChoiceOptions
-from .unanswered import with_none_rows
-from .wide import Widening, grids
+from .reshaping import Layout
+from .tidy import TidyReader
 
 
 def read_choices(
@@ -33,9 +32,12 @@ def read_choices(
     *,
     task: Hashable | Sequence[Hashable] = None,
     respondent: Hashable = None,
-    chosen: Hashable = None,
-    worst: Hashable = None,
-    rank: Hashable = None,
+    chosen: Hashable | Sequence[Hashable] = None,
+    worst: Hashable | Sequence[Hashable] = None,
+    rank: Hashable | Sequence[Hashable] = None,
+    ranks: str | None = None,
+    blank: Collection[Any] = (),
+    design: Any = None,
     none: Hashable = None,
     item: Hashable = None,
     weight: Hashable = None,
@@ -44,7 +46,7 @@ def read_choices(
     cluster: Hashable = None,
     attributes: Sequence[Hashable] | None = None,
     categorical: Sequence[Hashable] | None = None,
-    outcome_means: str | None = None,
+    outcome_means: str | Sequence[Any] | None = None,
     bundle_separator: str | None = None,
     where: Mapping[Any, Any] | None = None,
     skip_invalid: bool = False,
@@ -57,22 +59,30 @@ def read_choices(
     """Read choices or rankings from CSV, TSV, xlsx, JSON Lines, Parquet, a log or a DataFrame.
 
     A long file has a row for each alternative. A wide one has a row for each task, and columns
-    such as price1, price2 and price3. Columns that are named like the options up to `item` are
-    found unaided.
+    such as price1, price2 and price3. A row may also be a ranking, or all of a person's answers in
+    a survey tool's export. Columns with the usual names, such as those of the options, are found
+    unaided.
 
     Args:
         source: A path or a DataFrame.
         task: The column, or columns, that with the respondent identify a task.
         respondent: The column of who answered.
-        chosen, worst: Columns that flag an alternative, or name it.
-        rank: The column of ranks, from 1 for the best. A blank was not ranked.
+        chosen, worst: Columns that flag an alternative, or name it. Where a row is a person, a
+            list with a column for each task.
+        rank: The column of ranks, from 1 for the best. A blank was not ranked, and DNF is last.
+            Where a row is a ranking, its columns, or words that only their names hold.
+        ranks: A row is a ranking. With "items", a column for each item holds its rank. With
+            "places", a column for each place names its item.
+        blank: Words that mean an empty cell.
+        design: A path or a DataFrame with what each version of the survey showed.
         none: The column that flags "none of these", or the answer that means it. In a long
             file that answer is 0, for a task with nothing chosen.
         item: The column that names each alternative.
         weight: The column of how many answers a task stands for.
         covariates: Columns of what else may have swayed the answer. They are no attributes.
         attributes: The attributes to use. By default, all that differ within a task.
-        outcome_means: Whether a wide file's answers give an item's "id" or its "side".
+        outcome_means: Whether a wide file's answers give an item's "id" or its "side". Or the
+            answer for each alternative in turn, or a MaxDiff export's marks for best and worst.
 
     The remaining options are those of `read_comparisons`.
     """
@@ -83,74 +93,30 @@ def read_choices(
     return opened if isinstance(opened, Choices) else choices_in(opened, options)[None]
 
 
-def is_header(row: list[str], options: ChoiceOptions) -> bool:
-    names = [
-        name
-        for role in ("task", *ANSWERS)
-        for name in (getattr(options, role), *spellings.CHOICE_ROLES[role])
-        if name is not None
-    ]
-    keys = set(map(key, row)) - {""}
-    return len(keys) > 1 and not keys.isdisjoint(map(key, names))
-
-
-def suits(sheet: Sheet, options: ChoiceOptions) -> bool:
-    """Whether the header looks like one of choices."""
-    at = options.columns(sheet, strict=False)
-    if at.keys() & {*ANSWERS} and options.tasks(sheet):
-        return True
-    return any(
-        (len(grid.alternatives) > 2 or "worst" in at or "none" in at)
-        and (at.keys() & {*ANSWERS} or grid.find(*ANSWERS))
-        for grid in grids(sheet.header, at.values())
-    )
-
-
 def choices_in(
-    sheet: Sheet, options: ChoiceOptions, *, needs_answers: bool = True
+    sheet: Sheet,
+    options: ChoiceOptions,
+    layout: Layout | None = None,
+    *,
+    needs_answers: bool = True,
 ) -> dict[Hashable, Choices]:
     """By the name of each part: see `rows.parts`."""
-    at, keys = options.columns(sheet, strict=False), options.tasks(sheet)
-    names = {*map(key, [options.item or "item", *spellings.POSITIONS])}
-    names |= {
-        *map(
-            key,
-            [options.categorical]
-            if isinstance(options.categorical, str)
-            else options.categorical or (),
-        )
-    }
-    texts = [index for role, index in at.items() if role not in ("rank", "weight")]
-    texts += [index for index, name in enumerate(sheet.keys) if name in names]
-    found = grids(sheet.header, {*at.values(), *keys})
-    flagged = {*names, *map(key, [options.chosen, options.worst, options.none]), "chosen", "worst"}
-    texts += [
-        i
-        for grid in found
-        for stem, each in grid.stems.items()
-        if key(stem) in flagged
-        for i in each.values()
-    ]
-    columns = ContextColumns(sheet, options, {})
-    sheet.load([*texts, *keys, *filters(sheet, options.where), *columns.texts])
-    is_long = _is_long(sheet, at, keys) if found else bool(keys)
-    if not is_long and not found:
-        raise InputError(
-            f"{sheet.name}: none of {listed(sheet.header, 12)} is known to tell the tasks apart. "
-            "Name the column that does in task="
-        )
-    choices, all_roles = {}, dict[str, str]()
+    if (layout := layout or find_layout(sheet, options, needs_answers=needs_answers)) is None:
+        raise _unknown_layout(sheet, options, needs_answers)
+    columns, choices, all_roles = ContextColumns(sheet, options, {}), {}, dict[str, str]()
+    if layout.is_poll:
+        columns.pass_over("timestamp")
     for name, part in parts(sheet, options.where or {}):
         columns.drop_gaps(part)
-        wide = None if is_long else Widening(part, options)
-        long, for_long = with_none_rows(part, options) if wide is None else wide.long()
-        reader = LongReader(long, for_long, needs_answers=needs_answers)
+        tidy, for_tidy = layout.reshape(part)
+        reader = TidyReader(tidy, for_tidy, needs_answers=needs_answers)
         choices[name] = data = reader.choices()
-        roles = reader.roles if wide is None else wide.roles(long, reader.roles)
+        roles = dict.fromkeys(filters(sheet, options.where), "filter")
+        roles |= {source: role for at, role in reader.roles.items() for source in tidy.behind([at])}
         context = columns.read(part, by_name := named_roles(sheet, roles))
         if context:  # a task has that of its first row
             firsts = np.unique(data._tasks, return_index=True)[1][data._tasks]
-            own = context[part.rows_behind(long)[firsts]]
+            own = context[part.rows_behind(tidy)[firsts]]
             data._circumstances = replace(
                 data._circumstances, times=own.times, has_dates=own.has_dates, clusters=own.clusters
             )
@@ -160,22 +126,17 @@ def choices_in(
     return choices
 
 
-def _is_long(sheet: Sheet, at: dict[str, int], keys: list[int]) -> bool:
-    """For a header that could be either. In a wide file too, several people may share a task."""
-    if not keys:
-        return False
-    columns = [*keys, *[at[role] for role in ("respondent",) if role in at]]
-    tasks = task_numbers(*(cells.names(sheet, index, allow_blank=True) for index in columns))
-    if tasks.max() + 1 == len(sheet):
-        return False
-    answers = sheet.columns[at["chosen"]] if "chosen" in at else None
-    are_flags = isinstance(answers, Ids) and {*map(key, answers.labels)} <= {
-        *outcomes.FLAGS,
-        "",
-        "x",
-    }
-    has_rows = at.keys() & {"item", "rank"} or sheet.find(*spellings.POSITIONS) is not None
-    return bool(are_flags or has_rows or "respondent" in at)
+def _unknown_layout(sheet: Sheet, options: ChoiceOptions, needs_answers: bool) -> InputError:
+    if not options.columns(sheet).keys() & {*ANSWERS} and needs_answers:
+        return InputError(
+            f"{sheet.name}: none of {listed(sheet.header, 12)} is known to say what was picked. "
+            "Name that column with chosen=, worst= or rank=. For a ranking in each row, set "
+            "ranks='items' or ranks='places'. If another file has what was shown, set design="
+        )
+    return InputError(
+        f"{sheet.name}: none of {listed(sheet.header, 12)} is known to tell the tasks apart. "
+        "Name the column that does in task="
+    )
 
 
 def open_choices(source: Any, options: ChoiceOptions, dialect: Dialect) -> Sheet | Choices:
@@ -187,7 +148,10 @@ def open_choices(source: Any, options: ChoiceOptions, dialect: Dialect) -> Sheet
                 f"{source} is a PrefLib file: read_comparisons reads its rankings whole"
             )
         if logs.OPENING.match(content := sources.read_bytes(path)):
-            if options != ChoiceOptions():
+            if (
+                options.design is not None
+                or replace(options, blank=options.blank or None) != ChoiceOptions()
+            ):
                 warn(f"{path}: options have no effect on a log")
             return logs.read_log_of_choices(content, path)
     expected = Expected(lambda row: is_header(row, options), may_use_spaces=True)
