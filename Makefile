@@ -3,7 +3,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 export VIRTUAL_ENV := $(CURDIR)/.venv
 
-.PHONY: demo test test-lowest lint fuzz docs licences bench build wheel check-wheel check-source check-llama
+.PHONY: demo test test-lowest lint fuzz manual docs licences bench build wheel check-wheel check-source check-llama \
+	check-arm check-targets
 
 demo: build
 	$(BIN)/pairlearn demo
@@ -36,6 +37,10 @@ licences:
 	target/tools/bin/cargo-bundle-licenses --format toml --prefer MIT \
 		--previous LICENSES-CRATES.toml --output LICENSES-CRATES.toml
 
+# The outputs and pictures in the README and docs/. The screenshots need chromium.
+manual: build .venv/test.installed
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python tests/manual.py
+
 docs: .venv/docs.installed
 	$(BIN)/mkdocs build
 
@@ -53,6 +58,18 @@ check-wheel: wheel
 
 check-source: wheel
 	PYTHON=$(PYTHON) .ci/check-install dist/*.tar.gz git+file://$(CURDIR)
+
+# Needs Rust's library for the target, micromamba, and Debian's qemu-user and libc6-arm64-cross.
+check-arm: .venv/cross.installed
+	rm -rf target/arm/dist
+	PATH=$(VIRTUAL_ENV)/bin:$$PATH maturin build --release --zig --compatibility manylinux2014 \
+		--compatibility pypi --target aarch64-unknown-linux-gnu --out target/arm/dist
+	.ci/check-arm target/arm/dist/*.whl
+
+# Needs Rust's library for each target. Nothing is linked or run.
+check-targets:
+	PYO3_NO_PYTHON=1 cargo check --locked --workspace --target aarch64-apple-darwin \
+		--target x86_64-pc-windows-msvc
 
 # Needs llama-server on the PATH, as from conda-forge's llama.cpp. It downloads a model of 270 MB.
 check-llama: build .venv/llama.installed

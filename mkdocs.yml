@@ -24,10 +24,10 @@ plugins:
             show_source: false
 nav:
   - index.md
-  - concepts.md
-  - Learning from answers: [preferences.md, intervals.md, choices.md, leaderboards.md, respondents.md, files.md]
-  - Asking: [bundles.md, active.md, texts.md, serve.md]
-  - The papers: [landmarks.md, papers.md, experiments.md]
+  - Learning from answers: [leaderboards.md, rankings.md, preferences.md, choices.md, respondents.md]
+  - Asking: [active.md, serve.md, bundles.md, texts.md, landmarks.md]
+  - Looking up: [concepts.md, files.md, models.md, intervals.md, limits.md, peers.md]
+  - The papers: [papers.md, experiments.md]
   - The project: [benchmarks.md, architecture.md, compatibility.md]
   - Reference:
       - reference/pairlearn.md

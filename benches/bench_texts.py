@@ -152,7 +152,7 @@ def draw_curve():
             rows += zip([name] * 5, budgets, (tau(each, worth) for each in found), strict=True)
     table = pd.DataFrame(rows, columns=["method", "questions", "Kendall's tau"])
     axes = pl.plot.learning_curve(table, x="questions", y="Kendall's tau", by="method")
-    axes.figure.savefig(ROOT / "docs" / "texts.png", dpi=80)
+    axes.figure.savefig(ROOT / "docs" / "pictures" / "texts.png", dpi=80)
     print(table.pivot_table("Kendall's tau", "method", "questions").round(2))
 
 

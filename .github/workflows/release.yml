@@ -9,7 +9,7 @@ permissions:
   contents: read
 
 env:
-  MATURIN: v1.17.0
+  MATURIN: maturin[zig]==1.17.0
 
 jobs:
   wheel:
@@ -29,12 +29,15 @@ jobs:
       - uses: actions/setup-python@e797f83bcb11b83ae66e0230d6156d7c80228e7c # v6.0.0
         with:
           python-version: "3.13"
-      - uses: PyO3/maturin-action@86b9d133d34bc1b40018696f782949dac11bd380 # v1.49.4
-        with:
-          maturin-version: ${{ env.MATURIN }}
-          target: ${{ matrix.target }}
-          manylinux: "2014"
-          args: --release --compatibility pypi --out dist
+      - name: Build the wheel
+        shell: bash
+        env:
+          # Zig links against an old glibc, so that the wheel runs on older systems.
+          FLAGS: ${{ runner.os == 'Linux' && '--zig --compatibility manylinux2014' || '' }}
+        run: |
+          python -m pip install "$MATURIN"
+          read -ra flags <<<"$FLAGS"
+          maturin build --release --target ${{ matrix.target }} --compatibility pypi --out dist "${flags[@]}"
       - name: Run the demo and the tests on the wheel
         shell: bash
         env:
@@ -44,7 +47,7 @@ jobs:
           python -m pairlearn demo
           python -m pip install --group test
           python -m pytest --numprocesses auto
-      - uses: actions/upload-artifact@ea165f8d65b6e75b540449e92b4886f43607fa02 # v4.6.2
+      - uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6.0.0
         with:
           name: wheel-${{ matrix.target }}
           path: dist
@@ -56,16 +59,12 @@ jobs:
       - uses: actions/setup-python@e797f83bcb11b83ae66e0230d6156d7c80228e7c # v6.0.0
         with:
           python-version: "3.11"
-      - uses: PyO3/maturin-action@86b9d133d34bc1b40018696f782949dac11bd380 # v1.49.4
-        with:
-          maturin-version: ${{ env.MATURIN }}
-          command: sdist
-          args: --out dist
+      - run: python -m pip install "$MATURIN" && maturin sdist --out dist
       - run: .ci/check-install dist/*.tar.gz
       - name: Check that the tag is the version
         if: github.ref_type == 'tag'
         run: test -f "dist/pairlearn-${GITHUB_REF_NAME#v}.tar.gz"
-      - uses: actions/upload-artifact@ea165f8d65b6e75b540449e92b4886f43607fa02 # v4.6.2
+      - uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6.0.0
         with:
           name: sdist
           path: dist
@@ -78,8 +77,8 @@ jobs:
     permissions:
       id-token: write # trusted publishing, so no token is stored
     steps:
-      - uses: actions/download-artifact@d3f86a106a0bac45b974a628896c90dbdf5c8093 # v4.3.0
+      - uses: actions/download-artifact@37930b1c2abaa49bbe596cd826c3c89aef350131 # v7.0.0
         with:
           merge-multiple: true
           path: dist
-      - uses: pypa/gh-action-pypi-publish@ed0c53931b1dc9bd32cbe73a98c7f6766f8a527e # v1.13.0
+      - uses: pypa/gh-action-pypi-publish@cef221092ed1bacb1cc03d23a2d87d1d172e277b # v1.14.0

@@ -11,6 +11,7 @@ from ._data.picks import Pick
 from ._data.reading import Reading
 from ._data.sets import Sets
 from ._data.texts import Texts
+from ._examples import example
 from ._io import read_choices, read_comparisons, read_items
 from ._landmarks import LandmarkComparator, MembershipComparator
 from ._loading import load
@@ -47,6 +48,7 @@ __all__ = [
     "Texts",
     "Verdict",
     "errors",
+    "example",
     "experiments",
     "features",
     "functions",

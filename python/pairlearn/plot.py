@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ._active import ActiveLearner
+from ._base.extras import require_extra
 from ._base.labels import listed
 from ._base.text import name_of, printable
 from ._base.validation import is_frame, whole_number
 from ._landmarks import LandmarkComparator
 from ._preference import PreferenceModel
 from ._search.explanation import Explanation
-from .errors import InputError, PairlearnError
+from .errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -37,10 +38,9 @@ _LONGEST_LABEL = 48
 
 
 def _pyplot() -> Any:
-    try:
-        from matplotlib import pyplot
-    except ImportError:
-        raise PairlearnError("plots need matplotlib: install pairlearn's 'plot' extra") from None
+    require_extra("plot", "a plot")
+    from matplotlib import pyplot
+
     return pyplot
 
 

@@ -1,10 +1,12 @@
 """The command's arguments."""
 
 import argparse
+from difflib import get_close_matches
 from importlib.metadata import version
 from typing import Any, NoReturn
 
 from .._data.picks import ANSWERS
+from .._examples import NAMES as EXAMPLES
 from .._io.sheet import names_in
 from .._model.respondents import MODELS
 from .._model.shapes import SHAPES
@@ -14,9 +16,11 @@ from ..errors import InputError
 from ..experiments import NAMES
 from . import commands, demo, design, experiment, rank, serve
 from . import fit as fit_command
+from .example import copy_examples
 from .file_flags import CHOICES, DIALECT, ITEMS, PAIRS, add_file_flags
 
 _SERVE = "run a study in the browser"
+_EXAMPLE = "copy files of the manual's examples to this folder"
 _DESIGN = "write balanced tasks as CSV, and say what standard errors they would give"
 
 
@@ -24,6 +28,15 @@ class _Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
         # An abbreviation would stop working when a later release adds a flag.
         super().__init__(**options, allow_abbrev=False)
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        """Each command refuses what it does not know, since only it has the flags to suggest."""
+        arguments, unknown = super().parse_known_args(args, namespace)
+        if unknown:
+            close = get_close_matches(unknown[0].partition("=")[0], self._option_string_actions, 1)
+            hint = f": did you mean {close[0]}?" if close and unknown[0].startswith("-") else ""
+            self.error(f"unrecognized arguments: {' '.join(unknown)}{hint}")
+        return arguments, unknown
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see '{self.prog} --help')")
@@ -363,6 +376,10 @@ def build_parser() -> argparse.ArgumentParser:
     sweep.add_argument(
         "--jobs", type=int, default=1, metavar="N", help="processes, or -1 for every core"
     )
+
+    copying = subparsers.add_parser("example", help=_EXAMPLE, description=_EXAMPLE)
+    copying.set_defaults(run=copy_examples, format=None)
+    copying.add_argument("names", nargs="+", choices=EXAMPLES, metavar="NAME", help="%(choices)s")
 
     command("demo", demo.demo, "find the best bundle for a simulated person, and score it")
     return parser

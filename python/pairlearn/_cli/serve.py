@@ -1,6 +1,5 @@
 """`serve`: ask many people in the browser."""
 
-import importlib.util
 import json
 import math
 import re
@@ -8,6 +7,7 @@ from argparse import Namespace
 from typing import Any
 
 from .. import strategies
+from .._base.extras import require_extra
 from .._base.files import as_path
 from .._base.text import printable
 from .._base.validation import generator, whole_number
@@ -15,7 +15,7 @@ from .._data.picks import TaskFormat
 from .._data.things import Table
 from .._io import read_items
 from .._web.settings import Settings
-from ..errors import InputError, PairlearnError
+from ..errors import InputError
 from . import rank
 from .bundles import BundleStudy, has_rules, read_elements
 from .output import options_for, refuse_to_replace, say
@@ -36,8 +36,7 @@ _ANY_HOST = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}
 
 
 def serve(arguments: Namespace) -> None:
-    if not all(map(importlib.util.find_spec, ("starlette", "uvicorn", "jinja2"))):
-        raise PairlearnError("serve needs the 'web' extra: pip install 'pairlearn[web]'")
+    require_extra("web", "serve")
     from .._web.listener import Listener
     from .._web.serving import Server
 

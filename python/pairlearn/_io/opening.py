@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._base.extras import require_extra
 from .._base.files import as_path
 from .._base.validation import is_frame, one_of, warn
 from .._data.things import holds_vectors
-from ..errors import FileFormatError, InputError, PairlearnError
+from ..errors import FileFormatError, InputError
 from . import sources
 from .columns import NESTED, key, tidy
 from .delimited import HEAD_ROWS, Expected, delimited_sheet, find_header
@@ -132,12 +133,9 @@ def _is_object(line: str) -> bool:
 
 
 def _parquet(content: bytes, path: Path) -> Any:
-    try:
-        from pyarrow import ArrowException, parquet
-    except ImportError:
-        raise PairlearnError(
-            "reading Parquet needs pyarrow: install pairlearn's 'parquet' extra"
-        ) from None
+    require_extra("parquet", "reading Parquet")
+    from pyarrow import ArrowException, parquet
+
     try:
         about = parquet.read_metadata(io.BytesIO(content))
         groups = map(about.row_group, range(about.num_row_groups))

@@ -7,6 +7,7 @@ import csv
 import operator
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -249,8 +250,14 @@ class Sheet:
 
     def require(self, name: object, option: str) -> int:
         if (index := self.find(name)) is None:
+            close = get_close_matches(key(name), self.keys, 1)
+            hint = (
+                f": did you mean {self.header[self.keys.index(close[0])]!r}? It"
+                if close
+                else "; it"
+            )
             raise InputError(
-                f"{self.name} has no column {name!r} for {option}=; it has "
+                f"{self.name} has no column {name!r} for {option}={hint} has "
                 f"{listed(self.header, 12)}"
             )
         return index

@@ -7,8 +7,9 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
+from .._base.extras import require_extra
 from .._base.validation import warn
-from ..errors import FileFormatError, InputError, PairlearnError
+from ..errors import FileFormatError, InputError
 from . import sources
 from .cells import NEVER_CALCULATED, Formatted, Percent
 
@@ -16,12 +17,9 @@ MAX_CELLS = 20_000_000
 
 
 def workbook_rows(content: bytes, path: Path, sheet: str | None) -> list[list[Any]]:
-    try:
-        import openpyxl
-    except ImportError:
-        raise PairlearnError(
-            "reading xlsx needs openpyxl: install pairlearn's 'excel' extra"
-        ) from None
+    require_extra("excel", "reading xlsx")
+    import openpyxl
+
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             unpacked = sum(member.file_size for member in archive.infolist())

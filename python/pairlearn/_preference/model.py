@@ -448,6 +448,9 @@ class PreferenceModel(Learner[Fitted]):
             sections = summary.sections(self, self._held_out(self._fitted.answers))
             file.write(page("Preferences", sections).encode())
 
+    def _repr_html_(self) -> str | None:
+        return None if self._fit is None else summary.for_notebook(self)
+
     def _held_out(self, data: Comparisons | Answers) -> HeldOut | None:
         items, options = self._fitted.items, self._fit_options(self.respondent_model_)
         return cross_validate(

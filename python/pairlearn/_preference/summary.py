@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import _report as html
+from .._base.text import cell_text
 from .._data.covariates import FIRST_SIDE, LEAN
 from .._data.things import Ids, Table
 from .diagnostics import Diagnostics
@@ -28,6 +29,7 @@ _TREATMENTS = {
 _FEW_RESPONDENTS = 30
 # Among several, even a fair thing is seldom picked, so it takes this many tasks a thing to show.
 _OFTEN = 20
+_NOTEBOOK_ROWS = 10
 
 
 def is_ranking(model: PreferenceModel) -> bool:
@@ -124,6 +126,23 @@ def sections(
         _respondents(model),
         html.section("How the file was read", html.bullets(reading.split("\n"))),
     ]
+
+
+def for_notebook(model: PreferenceModel) -> str:
+    """What was fitted, and the first rows of its main table."""
+    with warnings.catch_warnings(action="ignore"):  # the diagnostics below say the same
+        ranks = is_ranking(model)
+        table = model.to_frame() if ranks else model.effects().drop(columns=["first", "second"])
+    call, opening = "to_frame()" if ranks else "effects()", model._fitted.summary()
+    shown = table.head(_NOTEBOOK_ROWS).drop(columns="std")
+    return "".join(
+        [
+            html.paragraph(f"PreferenceModel: {opening}."),
+            shown.to_html(index=False, float_format=cell_text),
+            html.paragraph(f"{len(shown):,} of the {len(table):,} rows of {call}, in logits."),
+            html.bullets(weak_lines(model)),
+        ]
+    )
 
 
 def _ranking(model: PreferenceModel, board: dict[str, Any]) -> html.Html:

@@ -2,14 +2,14 @@
 
 import json
 from functools import cached_property
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from .._base.extras import require_extra
 from .._base.types import Floats
-from ..errors import InputError, PairlearnError
+from ..errors import InputError
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 """90 MB, for English, under the Apache licence."""
@@ -21,8 +21,7 @@ _USUAL_TOKENS = 512
 
 class Encoder:
     def __init__(self, model: str) -> None:
-        if not all(map(find_spec, ("onnxruntime", "tokenizers", "huggingface_hub"))):
-            raise PairlearnError("embedding needs the 'text' extra: pip install 'pairlearn[text]'")
+        require_extra("text", "embedding")
         self._folder = Path(model) if Path(model).is_dir() else _downloaded(model)
         if (network := _network_in(self._folder)) is None:
             raise InputError(f"the model {model!r} needs tokenizer.json and {_NETWORKS[0]}")

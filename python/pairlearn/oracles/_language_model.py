@@ -8,9 +8,9 @@ import os
 import re
 import threading
 from collections.abc import Hashable
-from importlib.util import find_spec
 from typing import Any
 
+from .._base.extras import require_extra
 from .._base.text import name_of
 from .._base.types import State
 from .._data.outcome import Outcome, Unreachable
@@ -83,10 +83,7 @@ class LanguageModel:
     """
 
     def __init__(self, prompt: str, model: str, base_url: str | None, api_key: str | None) -> None:
-        if not find_spec("openai"):
-            raise PairlearnError(
-                "a model judge needs the 'llm' extra: pip install 'pairlearn[llm]'"
-            )
+        require_extra("llm", "a model judge")
         self._pairlearn_judge, self._base_url, self._api_key = (
             {"model": model, "prompt": prompt},
             base_url,

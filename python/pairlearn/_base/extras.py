@@ -1,0 +1,19 @@
+"""What pairlearn can do without."""
+
+from importlib.util import find_spec
+
+from ..errors import PairlearnError
+
+_PACKAGES = {
+    "plot": ["matplotlib"],
+    "excel": ["openpyxl"],
+    "parquet": ["pyarrow"],
+    "web": ["starlette", "uvicorn", "jinja2"],
+    "text": ["onnxruntime", "tokenizers", "huggingface_hub", "platformdirs"],
+    "llm": ["openai"],
+}
+
+
+def require_extra(extra: str, job: str) -> None:
+    if missing := [name for name in _PACKAGES[extra] if find_spec(name) is None]:
+        raise PairlearnError(f"{job} needs the '{extra}' extra: pip install {' '.join(missing)}")
