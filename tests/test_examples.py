@@ -75,7 +75,7 @@ def test_a_slip_gets_one_line_that_says_what_to_do(capsys, flags, advice):
 def test_a_missing_extra_names_what_to_install(monkeypatch):
     model = pairlearn.PreferenceModel().fit(pairlearn.Comparisons(["a"], ["b"], [1]))
     monkeypatch.setitem(sys.modules, "matplotlib", None)
-    with pytest.raises(pairlearn.PairlearnError, match=r"'plot' extra: pip install matplotlib$"):
+    with pytest.raises(pairlearn.PairlearnError, match=r"pip install 'pairlearn\[plot\]'$"):
         pairlearn.plot.ranking(model)
 
 

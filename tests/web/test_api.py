@@ -244,7 +244,8 @@ def test_each_person_is_led_to_their_own_best_bundle(serve):
 
 @pytest.mark.parametrize("strategy", ["exact", "best", "random"])
 def test_other_strategies(serve, strategy):
-    server = serve(NUMBERS, "--strategy", strategy, "--questions", 50)
+    every_pair = 12 * 11 // 2  # with fewer, random questions may never set the best two together
+    server = serve(NUMBERS, "--strategy", strategy, "--questions", every_pair)
     crowd(server, 2)
     assert server.as_owner("results").body["ranking"][0]["label"] == "n11"
 

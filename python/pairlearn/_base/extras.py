@@ -15,5 +15,5 @@ _PACKAGES = {
 
 
 def require_extra(extra: str, job: str) -> None:
-    if missing := [name for name in _PACKAGES[extra] if find_spec(name) is None]:
-        raise PairlearnError(f"{job} needs the '{extra}' extra: pip install {' '.join(missing)}")
+    if not all(map(find_spec, _PACKAGES[extra])):
+        raise PairlearnError(f"{job} needs the '{extra}' extra: pip install 'pairlearn[{extra}]'")
