@@ -114,6 +114,12 @@ def winners(data):
         ("player1,player2,player3,player4,score1,score2\n" + GAMES, "", TEAMS),
         ("home1,home2,away1,away2,home_score,away_score\n" + GAMES, "", TEAMS),
         ("p1,p1_partner,p2,p2_partner,score1,score2\n" + GAMES * 2, "", TEAMS * 2),
+        ("player1,partner1,player2,partner2,score1,score2\n" + GAMES, "", TEAMS),
+        ("winner1,winner2,loser1,loser2\nAna,Flo,Ed,Cy", "", TEAMS[:1]),
+        ("winner,winner_partner,loser,loser_partner\nAna,Flo,Ed,Cy", "", TEAMS[:1]),
+        ("winner,winner2,loser,loser2\nAna,Flo,Ed,Cy", "", TEAMS[:1]),
+        ("car1_x1,car1_x2,car2_x1,car2_x2,choice\n1,2,2,1,1\n2,1,1,2,2", "", [1, 1]),
+        ("race,boat,place\n1,x,1\n1,y,\\N", "--task race --item boat --rank place", ["x"]),
         ("Q1,Q2\nx,y\nz,x", "", ["x", "z"]),
         ("a,b,winner\nx,y,1\nx,y,0", "", ["x", "y"]),
         ("a,b,winner\nx,y,1\nx,y,-1", "", ["x", "y"]),
@@ -156,6 +162,83 @@ def test_dummies_that_end_in_numbers_are_not_sides(written):
     with pytest.raises(InputError, match=r"chosen='choice' and group=\['obsID'\]"):
         pl.read_comparisons(path)
     assert len(pl.read_comparisons(path, chosen="choice", group=["obsID"])) == 40
+
+
+def read(path, **options):
+    return read_answers(path, options, Dialect(), None)[None]
+
+
+@pytest.mark.parametrize("count", [2, 3])
+@pytest.mark.parametrize("marks", ["123", "ABC"])
+@pytest.mark.parametrize("name", ["x{0}_{1}", "{1}_x{0}", "alt{1}_x{0}", "Option {1} x{0}"])
+def test_attributes_that_end_in_digits_are_not_the_alternatives(written, name, marks, count):
+    cells = np.random.default_rng(0).integers(9, size=(12, count, 2))
+    header = [name.format(x, mark) for mark in marks[:count] for x in (1, 2)]
+    rows = [[*each.ravel(), marks[at % count]] for at, each in enumerate(cells)]
+    path = written(as_csv([[*header, "choice"], *rows]))
+    assert winners(read(path)) == [each[at % count, 0] for at, each in enumerate(cells)]
+
+
+@pytest.mark.parametrize(
+    ("question", "cells", "best"),
+    [
+        ("Rank", "1,2,3", "tea"),
+        ("Which do you like most?", "1,2,3", "tea"),
+        ("Rank by interest rate", "1,2,3", "tea"),
+        ("Rank the 3 most popular", "1,2,3", "tea"),
+        ("From best (1) to worst (3)", "1,2,3", "tea"),
+        ("Most liked = 1; least liked = 3", "1,2,3", "tea"),
+        ("Rank", "1 - Most liked,2,3 - Least liked", "tea"),
+        ("Rank (1 = least liked; 3 = most liked)", "1,2,3", "milk"),
+        ("Rank these with 3 being the best", "1,2,3", "milk"),
+        ("From worst (1) to best (3)", "1,2,3", "milk"),
+        ("Rank from least to most liked", "1,2,3", "milk"),
+        ("Rank", "1,2,3 (Best)", "milk"),
+        ("Rank", "1 (Low),2,3 (High)", "milk"),
+    ],
+)
+def test_the_wording_says_which_rank_is_the_best(written, recwarn, question, cells, best):
+    header = ",".join(f"{question} [{item}]" for item in ("tea", "cola", "milk"))
+    assert winners(read(written(header + f"\n{cells}" * 6))) == [best] * 6
+    assert len(recwarn) == (best == "milk")
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["tea,cola,milk - oat", "tea - red,tea - green,milk", "1st pick,2nd pick,Your 3rd (optional)"],
+)
+def test_no_part_of_a_ranking_is_dropped_for_its_wording(written, header):
+    rows = "\nx,y,z\nz,x,y" if header.startswith("1st") else "\n1,2,3\n3,1,2"
+    data = read(written(header + rows * 3))
+    assert len(data) == 18 and "unused" not in data.reading.roles.values()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "a,b,winner,c\nx,y,x,0.37",
+        "model_a,model_b,winner,model_c\nx,y,model_a,",
+        "winner,loser,home\nx,y,1",
+        "winner,loser,partner\nx,y,Acme",
+        "winner,loser,Q1_1,Q1_2,Q1_3,Q2_1,Q2_2,Q2_3\nx,y,1,2,,2,,1",
+        "a,b,choice,Q1_1,Q1_2,Q1_3\nx,y,a,1,2,3",
+    ],
+)
+def test_stray_columns_leave_pairs_as_pairs(written, content):
+    assert winners(read(written(content))) == ["x"]
+
+
+def test_other_questions_are_not_taken_for_an_exports_answers(written):
+    header, *rows = TASKS.split("\n")
+    path = written(f"{header},pick_a,pick_b\n{rows[0]},Left,Right\n{rows[1]},Right,Left")
+    with pytest.raises(InputError, match="'Q1', 'Q2', 'pick_a', 'pick_b'"):
+        read(path)
+    wording = ",".join(f"Rank your top two - {x}" for x in ("tea", "cola", "milk", "Display Order"))
+    export = f"ResponseId,Q1_1,Q1_2,Q1_3,Q1_DO\nResponse ID,{wording}" + "\nR,1,2,,3|1|2" * 6
+    with pytest.warns(pl.PairlearnWarning):
+        assert winners(read(written(export))) == ["tea"] * 6
+    marks = "Q1_1,Q1_2,Q1_3,Q1_DO,Q9_1,Q9_2,Q9_3\nWorst,Best,,1|2|3,Yes,No,"
+    assert winners(read(written(marks))) == ["2"]
 
 
 def test_ratings_are_not_ranks(written):
@@ -227,7 +310,7 @@ def test_scores_in_one_cell_and_grades(written):
     assert pl.read_comparisons(written(games)).first_wins.tolist() == [1, 0, 0.5, 1]
     with pytest.raises(InputError, match="'6-4 3-6 2-6'"):
         pl.read_comparisons(written("a,b,score\nx,y,6-4 3-6 2-6"))
-    path = written("a,b,grade\nx,y,5\nx,y,2")
+    path = written("a,b,grade\nx,y,5 - Much prefer A\nx,y,2")
     data = pl.read_comparisons(path, outcome="grade", outcome_range=(5, 1))
     assert data.first_wins.tolist() == [1, 0.25]
     with pytest.raises(InputError, match="line 2: 'grade' is 5, outside"):

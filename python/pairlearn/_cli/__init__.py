@@ -67,13 +67,13 @@ def _with_flags(message: object) -> str:
         value = (match[2] or "").removeprefix("True")
         if value.startswith("["):
             parts = (f'"{x}"' if "," in x else x for x in ast.literal_eval(value))
-            value = repr(",".join(parts))
+            value = f"'{','.join(parts)}'"
         value = value.strip("()").replace(", ", ",") if value.startswith("(") else value
         gap = "=" if value.lstrip("'").startswith("-") else " "  # or it would look like a flag
         return f"--{name}{gap}{value}".rstrip()
 
     return re.sub(
-        rf"(?<= )({_OPTIONS})=('[^']*'|\([^)]*\)|\[(?:'[^'\\]*'(?:, )?)+\]|\d+|True)?",
+        rf"(?<= )({_OPTIONS})=('[^']*'|\([^)]*\)|\[(?:'(?:[^'\\]|\\\\)*'(?:, )?)+\]|\d+|True)?",
         flag,
         str(message),
     )

@@ -65,7 +65,7 @@ def _beyond_pairs(
 ) -> Layout | None:
     """The sheet's layout as choices, if pairs would not explain all of it."""
     kind, columns = layout_of(sheet, of_pairs) or (None, {})
-    if kind in ("winners", "sides") and not choices.suits(sheet, of_choices):
+    if kind in ("winners", "sides") and not choices.suits(sheet, of_choices, columns.values()):
         return None
     if kind == "long" and _goes_two_by_two(sheet, columns["chosen"], of_choices):
         return None

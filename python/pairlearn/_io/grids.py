@@ -4,14 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
+from string import ascii_lowercase
 
 from .._base.labels import listed
 from .._base.validation import warn
+from . import spellings
 from .cells import as_code
 from .columns import key
 from .sheet import Sheet
 
-NUMBERED, NUMBER_FIRST, NAMED, NAME_FIRST, LETTERED = (
+_OF_ALTERNATIVES = "|".join(sorted({*spellings.POSITIONS, *spellings.NAMED, "product", "p"}))
+NUMBERED, NUMBER_FIRST, NAMED, NAME_FIRST, LETTERED, LETTER_FIRST = (
     re.compile(pattern)
     for pattern in (
         r"(?P<stem>.*[^\d\s._-])[\s._-]*(?P<alt>\d{1,5})",  # price2
@@ -19,8 +22,11 @@ NUMBERED, NUMBER_FIRST, NAMED, NAME_FIRST, LETTERED = (
         r"(?P<stem>.*[^\s._-])[\s._-]+(?P<alt>[^\s._-]+)",  # price.bus
         r"(?P<alt>[^\s._-]+)[\s._-]+(?P<stem>.+)",  # bus_price
         r"(?P<stem>.*[a-z])(?P<alt>[A-Z])",  # priceB
+        rf"(?i:{_OF_ALTERNATIVES})[\s._-]*(?P<alt>[A-Z])[\s._-]+(?P<stem>.+)",  # Option B price
     )
 )
+# As in alt2, A_x or option_b_x.
+_MARKED = re.compile(rf"(?:(?:{_OF_ALTERNATIVES})_?)?(\d+|[a-z])(_.+)?")
 Stems = dict[Hashable, dict[str, int]]
 """For each attribute, each alternative's column."""
 
@@ -37,6 +43,10 @@ class Grid:
         return {at for each in self.stems.values() for at in each.values()}
 
     @property
+    def partition(self) -> set[frozenset[int]]:
+        return {frozenset(each.values()) for each in self.stems.values()}
+
+    @property
     def is_ordinal(self) -> bool:
         return are_ordinal(self.alternatives)
 
@@ -47,6 +57,13 @@ class Grid:
 def are_ordinal(alternatives: Collection[str]) -> bool:
     """Numbers or letters say where an alternative stood. Names say what it was."""
     return all(each.isdecimal() or len(each) == 1 for each in alternatives)
+
+
+def name_alternatives(stems: Collection[Hashable]) -> bool:
+    """Whether they count 1, 2 or A, B, as what is left of alt1_x1 and alt2_x1 does."""
+    marks = {match and match[1] for match in map(_MARKED.fullmatch, map(key, stems))}
+    counted = {str(at + 1) for at in range(len(marks))}, {*ascii_lowercase[: len(marks)]}
+    return len(marks) > 1 and marks in counted
 
 
 def in_order(alternatives: Collection[str]) -> list[str]:
@@ -68,7 +85,7 @@ def grids(
 ) -> list[Grid]:
     """The ways to read the header, the fullest first. `wanted` attributes are never strays."""
     found = []
-    for pattern in (NUMBERED, NUMBER_FIRST, NAMED, NAME_FIRST, LETTERED):
+    for pattern in (NUMBERED, NUMBER_FIRST, NAMED, NAME_FIRST, LETTERED, LETTER_FIRST):
         stems = stems_in(header, taken, pattern)
         if not (sets := Counter(frozenset(each) for each in stems.values() if len(each) > 1)):
             continue
@@ -89,5 +106,6 @@ def warn_of_strays(sheet: Sheet, strays: list[int]) -> None:
     if strays:
         warn(
             f"{sheet.name}: {listed(sheet.header[at] for at in strays)} is for one alternative "
-            "only, so it is unused. If it is an attribute, give the others a column for it"
+            "only, so it is unused. If it is an attribute, read choices and list it with the "
+            "others, without its number, in attributes="
         )

@@ -10,7 +10,7 @@ from .._base.types import Floats
 from .._data.things import Ids
 from ..errors import InputError
 from .cells import as_text, is_number, names, number_or_zero
-from .columns import cell_at, key
+from .columns import Column, cell_at, key
 from .sheet import Sheet
 from .spellings import SIDES, words_of
 
@@ -27,6 +27,14 @@ MARKS = FLAGS | {"": 0.0, "x": 1.0, "_1": -1.0, "_1.0": -1.0}
 """In a column for both the best and the worst, the worst is -1."""
 # As in "2-1", "2:1 aet" or "(4) 1-1 (3)". What stands beside it, as penalties do, is not read.
 _SCORE = re.compile(r"(?:\(\d+\) ?)?(\d{1,3}) ?[-\u2013\u2014:] ?(\d{1,3})(?: ?\(.*\)| ?[^\d(]*)")
+# As in "1 - Strongly prefer A".
+_LABELLED_GRADE = re.compile(r"([-+]?\d+) ?[-\u2013=:(] ?[^\W\d]\D*")
+
+
+def bare_grades(column: Column) -> Column:
+    if not isinstance(column, Ids):
+        return column
+    return column.relabelled(lambda x: m[1] if (m := _LABELLED_GRADE.fullmatch(str(x))) else x)
 
 
 def translated(column: Ids, meaning: Callable[[str], float]) -> Floats:

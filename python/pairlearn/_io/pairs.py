@@ -75,6 +75,7 @@ def build_pairs(sheet: Sheet, roles: Roles, options: Options, *, need_outcome: b
     if need_outcome:
         _note_gaps(faults, roles)
         if options.outcome_range is not None:
+            sheet.columns[at["outcome"]] = outcomes.bare_grades(sheet.columns[at["outcome"]])
             faults.add_gaps(at["outcome"], numeric=True)
         if "outcome" in at and options.outcome_range is None:
             shares = _outcomes(sheet, roles, options, both, faults)

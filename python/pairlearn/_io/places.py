@@ -1,6 +1,7 @@
 """Places in a ranking, as cells and headers spell them."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,16 @@ PLACE = re.compile(rf"(?<!\d)(\d{{1,5}})(?!\d)(st|nd|rd|th)?|\b({'|'.join(ORDINA
 # As in "=3", "T3", "Rank 3", "3rd choice" or "1 (most liked)".
 _CELL = re.compile(rf"(?:[=#tp]|(?:rank|place|choice|no\.?) ?#?)?(?:{PLACE.pattern})(?![.,]\d)\D*")
 _PLAIN = re.compile(r"-?\d{1,9}([.,]\d+)?", re.ASCII)
+_END = r"(?:the |your )?\b(?:(?P<low>least|worst|low(?:est)?)|most|best|high(?:est)?|favou?rite)\b"
+# As in "4 being the best", and in "best (4)".
+_LEGENDS = [
+    re.compile(rf"\b(?P<rank>\d+) ?(?:[=:(\u2013-]|being|is|as|for|means) ?{_END}"),
+    re.compile(rf"{_END}(?: \w+)? ?(?:= ?|\((?=\d+\)))(?P<rank>\d+)"),
+]
+_LABELLED = re.compile(rf"(?P<rank>\d+)\W\D*?{_END}")
+_RISING = re.compile(
+    r"from (the |your )?(least|worst)\b.* to (the |your )?(most|best)\b|higher is better"
+)
 
 
 def place_of(match: re.Match[str]) -> int:
@@ -32,6 +43,17 @@ def place_in(cell: Any) -> float:
     if _PLAIN.fullmatch(text):
         return float(text.replace(",", "."))
     return place_of(match) if (match := _CELL.fullmatch(text)) else np.nan
+
+
+def counts_down(question: str, cells: Iterable[Any]) -> str | None:
+    """The words, if any, which say that 1 is the worst rank, where none say otherwise."""
+    question = question.casefold()
+    legends = [match for pattern in _LEGENDS for match in pattern.finditer(question)]
+    legends += filter(None, (_LABELLED.match(str(cell).casefold()) for cell in cells))
+    if not legends:
+        return match[0] if (match := _RISING.search(question)) else None
+    agree = all((each["rank"] == "1") == bool(each["low"]) for each in legends)
+    return legends[0][0] if agree else None
 
 
 def is_unranked(cell: Any) -> bool:

@@ -16,7 +16,7 @@ from ..errors import InputError
 from . import cells, context, spellings, teams
 from .columns import as_ids, key
 from .grids import NAMED as BY_NAME
-from .grids import NUMBERED, Stems, stems_in, warn_of_strays
+from .grids import NUMBERED, Stems, name_alternatives, stems_in, warn_of_strays
 from .options import COLUMN_ROLES, SIDES, Options
 from .outcomes import FLAGS
 from .rows import filters
@@ -104,7 +104,9 @@ class _Casting:
         self, sheet: Sheet, options: Options, reserved: set[int], need_outcome: bool
     ) -> None:
         sides = {
-            x: sorted(sheet.require_all(getattr(options, x), x)) for x in options.given & {*SIDES}
+            x: sorted(sheet.require_all(getattr(options, x), x))
+            for x in SIDES
+            if x in options.given
         }
         self._teams = list(sides.values()) if any(len(x) > 1 for x in sides.values()) else []
         members = [at for each in self._teams for at in each]
@@ -379,13 +381,16 @@ class _Casting:
             self._take("ties", *spellings.TIES)
 
     def _undecided(self) -> InputError:
-        sheet = self._sheet
+        sheet, remedy = self._sheet, ""
         sides = [sheet.header[self.taken[x]] for x in ("first", "second") if x in self.taken]
-        remedy = ". If {0!r} always won, set winner={0!r} and loser={1!r}"
+        if sides and not SCORES.isdisjoint(spellings.words_of(sides[0])):
+            remedy = ". Name the columns of the sides in first= and second="
+        elif sides:
+            a, b = [[str(sheet.header[at]) for at in each] for each in self._teams] or sides
+            remedy = f". If the first side always won, set winner={a!r} and loser={b!r}"
         return InputError(
             f"{sheet.name} has no column that says who won, among {listed(sheet.header, 12)}: name "
-            "it with outcome= or first_wins=, or two with first_score= and second_score="
-            + (remedy.format(*sides) if sides else "")
+            f"it with outcome= or first_wins=, or two with first_score= and second_score={remedy}"
         )
 
     def _guess_decider(self) -> bool:
@@ -462,6 +467,11 @@ class _Casting:
                 f"{sheet.name}: {listed(sorted(third))} has a third side: use read_choices"
             )
         if options.attributes is None:
+            if name_alternatives([stem for stem in pairs if "_" in key(stem)]):
+                raise InputError(
+                    f"{sheet.name}: {listed(pairs)} seem to name the sides, and not attributes: "
+                    f"use read_choices. If they are attributes, set attributes={[*map(str, pairs)]}"
+                )
             odd = first.keys() ^ second.keys()
             warn_of_strays(sheet, sorted((first | second)[stem][1] for stem in odd))
 

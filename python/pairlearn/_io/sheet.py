@@ -120,15 +120,16 @@ class Sheet:
         if self.columns and not (are_previews := surveys.previews(self.keys, self.columns)).all():
             self.skip(are_previews, "previews or tests of the survey")
 
-    def blank_out(self, words: Collection[str]) -> None:
+    def blank_out(self, words: Collection[str], but: Collection[int | None]) -> None:
         keys = {key(word).removesuffix(".0") for word in words}
         numbers = [number_in(word, ".") for word in words]
-        self.columns = [
-            column.relabelled(lambda cell: "" if key(cell).removesuffix(".0") in keys else cell)
-            if isinstance(column, Ids)
-            else np.where(np.isin(column, numbers), np.nan, column)
-            for column in self.columns
-        ]
+
+        def blanked(column: Column) -> Column:
+            if not isinstance(column, Ids):
+                return np.where(np.isin(column, numbers), np.nan, column)
+            return column.relabelled(lambda x: "" if key(x).removesuffix(".0") in keys else x)
+
+        self.columns = [x if at in but else blanked(x) for at, x in enumerate(self.columns)]
 
     def _keep(self, kept: Bools) -> None:
         if not kept.all():

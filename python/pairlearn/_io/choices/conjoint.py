@@ -28,7 +28,7 @@ from .reshaping import (
 
 _FIELD = re.compile(r"([^\W\d_]{1,3})[-._](\d{1,3})[-._](\d{1,3})(?:[-._](\d{1,3}))?")
 # The ending of an answer such as 2, "Profile 2" or "Candidate B".
-_PROFILE = re.compile(r"(?:.*_|\D*(?=\d))?(\d|[a-j])")
+_PROFILE = re.compile(r"(?:.*_|\D*(?=\d))?(\d|[a-j]|left|right)")
 Fields = dict[tuple[int, ...], int]
 """The columns, by task and slot, or by task, profile and slot."""
 
@@ -50,7 +50,14 @@ def find(sheet: Sheet, options: ChoiceOptions) -> Layout | None:
         return None
     n_tasks, answers = len({each[0] for each in fields}), options.listed_answers(sheet)
     if "chosen" not in answers or any(len(each) != n_tasks for each in answers.values()):
-        likely = _likely_answers(sheet, fields, n_tasks)
+        possible = _naming_profiles(sheet, fields)
+        likely = _numbered_runs(sheet, possible, n_tasks)
+        if len(possible) >= 2 * n_tasks:  # the run may as well be of other questions
+            raise InputError(
+                f"{sheet.name} is a conjoint export with {n_tasks} tasks, whose answers could be "
+                f"any of {listed((sheet.header[at] for at in possible), 12)}. List the column of "
+                "each task's answer, in order, in chosen="
+            )
         if answers or len(likely) != 1:
             example = [str(sheet.header[at]) for at in next(iter(likely), [])] or ""
             raise InputError(
@@ -61,17 +68,22 @@ def find(sheet: Sheet, options: ChoiceOptions) -> Layout | None:
     return Layout(partial(_reshape, options, fields, answers))
 
 
-def _likely_answers(sheet: Sheet, fields: Fields, n_tasks: int) -> list[list[int]]:
-    """Runs of numbered columns, one for each task, whose cells all name profiles."""
-    count = len({each[1] for each in fields if len(each) == 3})
+def _naming_profiles(sheet: Sheet, fields: Fields) -> list[int]:
+    count, taken = len({each[1] for each in fields if len(each) == 3}), {*fields.values()}
+    known = {*"123456789"[:count], *"abcdefghij"[:count], "left", "right"}
 
     def names_profiles(at: int) -> bool:
         labels = [cells.as_code(x) for x in as_ids(sheet.columns[at]).labels if x != ""]
         endings = {match and match[1] for match in map(_PROFILE.fullmatch, labels)}
-        return len(endings) > 1 and endings <= {*"123456789"[:count], *"abcdefghij"[:count]}
+        return len(endings) > 1 and endings <= known
 
-    runs = stems_in(sheet.header, {*fields.values()}, NUMBERED).values()
-    kept = [{int(number): at for number, at in run.items() if names_profiles(at)} for run in runs]
+    return [at for at in range(len(sheet.header)) if at not in taken and names_profiles(at)]
+
+
+def _numbered_runs(sheet: Sheet, columns: list[int], n_tasks: int) -> list[list[int]]:
+    """Those with a column for each task."""
+    runs = stems_in(sheet.header, {*range(len(sheet.header))} - {*columns}, NUMBERED).values()
+    kept = [{int(number): at for number, at in run.items()} for run in runs]
     # A question with as many answers may stand apart from the tasks' numbers.
     found = [[*run.values()] for run in kept if len(run) == n_tasks]
     found += [

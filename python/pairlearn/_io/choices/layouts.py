@@ -1,6 +1,6 @@
 """Which layout a sheet of choices is in."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 
 from .. import spellings
 from ..columns import key
@@ -32,8 +32,8 @@ def _is_export(header: Sequence[Hashable]) -> bool:
     )
 
 
-def suits(sheet: Sheet, options: ChoiceOptions) -> bool:
-    """Whether a header that has two sides could still be one of choices."""
+def suits(sheet: Sheet, options: ChoiceOptions, sides: Collection[int]) -> bool:
+    """Whether a header that has two `sides` could still be one of choices."""
     at = options.columns(sheet, strict=False)
     if at.keys() & {*ANSWERS} and options.tasks(sheet):
         return True
@@ -43,6 +43,7 @@ def suits(sheet: Sheet, options: ChoiceOptions) -> bool:
         or any(
             len(grid.alternatives) > 2 or at.keys() & {"worst", "none"}
             for grid in _grids(sheet, options)
+            if not grid.columns.isdisjoint(sides)
         )
     )
 
@@ -102,4 +103,5 @@ def _names_among(sheet: Sheet, options: ChoiceOptions, found: list[Grid]) -> lis
 def _load(sheet: Sheet, options: ChoiceOptions, texts: Sequence[int]) -> None:
     sheet.load([*texts, *filters(sheet, options.where), *ContextColumns(sheet, options, {}).texts])
     if options.blank_words:
-        sheet.blank_out(options.blank_words)
+        who = options.columns(sheet, strict=False).get("respondent")
+        sheet.blank_out(options.blank_words, but={who, *options.tasks(sheet)})

@@ -21,6 +21,8 @@ from .reshaping import Layout, Tidy, answered_tasks, numbered, of_people, own_pa
 _PART = re.compile(r"(.*\d)[_.](\d{1,4})")
 # Of those who answered a task, the share that must have given one best and one worst.
 _LEAST_WHOLE = 0.8
+_CODES = {"1", "2"}
+_OF_RANKS = re.compile(r"\b(rank|top (2|two))\b", re.I)
 
 
 class _Task(NamedTuple):
@@ -49,12 +51,32 @@ def tasks_in(header: Sequence[object]) -> list[_Task]:
 def find(sheet: Sheet, options: ChoiceOptions) -> Layout | None:
     if options.columns(sheet, strict=False).keys() & {"chosen", "worst", "rank"}:
         return None
-    found = [(task, _marks(sheet, task)) for task in tasks_in(sheet.header)]
-    tasks = [task for task, marks in found if marks is not None]
+    found = [
+        (task, marks)
+        for task in tasks_in(sheet.header)
+        if (marks := _marks(sheet, task)) and not (marks == _CODES and _is_ranking(sheet, task))
+    ]
+    # Other questions may have two words too, such as yes and no.
+    found = [(task, marks) for task, marks in found if _meanings(options, marks)] or found
+    tasks, used = [task for task, _ in found], set[str]().union(*(each for _, each in found))
     if len(tasks) < 2 and not any(task.order is not None for task in tasks):
         return None
-    marks = set().union(*(each for _, each in found if each))
-    return Layout(partial(_reshape, options, tasks, _meanings(sheet, options, marks)))
+    if (meanings := _meanings(options, used)) is None:
+        raise InputError(
+            f"{sheet.name}: cannot tell which of {listed(sorted(used))} marks the best. Give that "
+            "one, and then the worst, in outcome_means="
+        )
+    if used == _CODES and options.outcome_means is None:
+        warn(
+            f"{sheet.name}: 2 is read as the best and 1 as the worst. If it is the other way "
+            "round, set outcome_means=(1, 2). If they are ranks, set ranks='items'"
+        )
+    return Layout(partial(_reshape, options, tasks, meanings))
+
+
+def _is_ranking(sheet: Sheet, task: _Task) -> bool:
+    first = next(iter(task.columns.values()))
+    return bool(sheet.wording and _OF_RANKS.search(sheet.wording[first]))
 
 
 def _marks(sheet: Sheet, task: _Task) -> set[str] | None:
@@ -79,26 +101,17 @@ def _is(column: Ids, mark: str) -> Bools:
     return np.array([_mark(label) == mark for label in column.labels])[column.codes]
 
 
-def _meanings(sheet: Sheet, options: ChoiceOptions, marks: set[str]) -> dict[str, int]:
-    """0 for the words of the best, and 1 for those of the worst."""
+def _meanings(options: ChoiceOptions, marks: set[str]) -> dict[str, int] | None:
+    """0 for the words of the best, and 1 for those of the worst. None if any is in doubt."""
     if (given := options.listed_outcomes(2, "of the best and the worst")) is not None:
         found = {mark: given[cells.as_code(mark)] for mark in marks if cells.as_code(mark) in given}
-    elif marks == {"1", "2"}:
-        warn(
-            f"{sheet.name}: 2 is read as the best and 1 as the worst. If it is the other way "
-            "round, set outcome_means=(1, 2)"
-        )
+    elif marks == _CODES:
         found = {"2": 0, "1": 1}
     else:
         found = {"1": 0, "-1": 1} if marks == {"1", "-1"} else {}
         for pair in spellings.BEST_AND_WORST:
             found |= {x: end for x in marks for end in (0, 1) if pair[end] in spellings.words_of(x)}
-    if found.keys() != marks or len({*found.values()}) < 2:
-        raise InputError(
-            f"{sheet.name}: cannot tell which of {listed(sorted(marks))} marks the best. Give that "
-            "one, and then the worst, in outcome_means="
-        )
-    return found
+    return found if found.keys() == marks and len({*found.values()}) == 2 else None
 
 
 def _items(sheet: Sheet, tasks: list[_Task]) -> list[list[str]]:

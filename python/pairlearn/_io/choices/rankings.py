@@ -14,7 +14,7 @@ from ...errors import InputError
 from .. import cells, spellings
 from ..columns import Column, as_ids, blanks, joined_ids, key, matches, repeats
 from ..guesses import is_numbering
-from ..places import PLACE, is_unranked, place_in, place_of, places_in
+from ..places import PLACE, counts_down, is_unranked, place_in, place_of, places_in
 from ..sheet import Made, Sheet
 from .options import ChoiceOptions
 from .reshaping import (
@@ -38,8 +38,8 @@ _MOST_ITEMS, _LOOKED_AT = 1000, 1000
 _QUESTION = re.compile(r"(.*)\[.+\]|(.*)\s-\s.+|(.*\d|.*do)[_.]\d+", re.S | re.I)
 _OF_RANKS = re.compile("rank|place|position|finish|choice|pref")
 _OF_BALLOTS = re.compile(r"choice|pref|vote|\[")
-_NOT_RANKS = re.compile(r"(^|_)(points?|scores?|ratings?|rate|do|display_order)($|[_\W])")
-_UPSIDE_DOWN = re.compile(r"1\W.*(least|worst|lowest)")
+_NOT_RANKS = re.compile(r"(?!.*rank)(.*_)?(points?|scores?|ratings?|rate)($|[_\W])", re.S)
+_DISPLAY_ORDER = re.compile(r"^do_q|(^|_)(do|display_order)_?$")
 
 
 @dataclass(frozen=True)
@@ -97,9 +97,11 @@ def _item_blocks(sheet: Sheet, free: list[int], *, is_whole: bool) -> Iterator[_
             questions.setdefault(
                 next(filter(None, parts.groups()), " ") if parts else "", []
             ).append(at)
-    for question, group in questions.items():
-        if not 1 < len(group) <= _MOST_ITEMS or (question and _NOT_RANKS.search(key(question))):
+    plain = questions.pop("", [])
+    for question, group in [*questions.items(), ("", plain)]:
+        if len(group) > _MOST_ITEMS or not group or _DISPLAY_ORDER.search(key(question)):
             continue
+        group.sort()
         table = np.column_stack([ranks[at] for at in group])
         runs = list(_strict_runs(table))
         if question or is_whole:  # all of its columns belong to it
@@ -108,10 +110,12 @@ def _item_blocks(sheet: Sheet, free: list[int], *, is_whole: bool) -> Iterator[_
             names = [sheet.keys[at] for at in group[run]]
             is_told = any(map(_OF_RANKS.search, names))
             is_telling = len(sheet) >= _ENOUGH_ROWS and (len(names) > 2 or bool(question))
-            is_doubtful = all(map(_NOT_RANKS.search, names)) or _numbered_places(sheet, group[run])
+            is_doubtful = all(map(_NOT_RANKS.match, names)) or _numbered_places(sheet, group[run])
             yield _Block("items", group[run], not is_doubtful and (is_told or is_telling))
-        if not runs and _has_tied_ranks(table):
+        if not runs and len(group) > 1 and _has_tied_ranks(table):
             yield _Block("items", group, is_sure=False)
+        elif not runs and question and f"{question} - " in str(sheet.header[group[0]]):
+            plain += group  # the dash may be in the items' own names
 
 
 def _strict_runs(table: Floats) -> Iterator[slice]:
@@ -175,7 +179,7 @@ def _has_ordinal(name: str) -> bool:
 
 
 def _place_blocks(sheet: Sheet, free: list[int], *, is_whole: bool) -> Iterator[_Block]:
-    runs = [free] if is_whole else _numbered_runs(sheet, free)
+    runs = [free] if is_whole else [_continued(sheet, x, free) for x in _numbered_runs(sheet, free)]
     for run in runs or [_sharing_names(sheet, free)]:
         if len(run) < 2:
             continue
@@ -185,12 +189,26 @@ def _place_blocks(sheet: Sheet, free: list[int], *, is_whole: bool) -> Iterator[
             np.isin(codes[:, 0], codes[:, 1:][codes[:, 1:] >= 0]).any() or len(sheet) < _ENOUGH_ROWS
         )
         if is_whole or (is_again.mean() <= _SPOILED and is_shared):
-            name, ranks = sheet.keys[run[-1]], {str(x + 1) for x in range(len(run))}
+            name, ranks = sheet.keys[run[1]], {str(x + 1) for x in range(len(run))}
             is_told = bool(_OF_RANKS.search(name)) or (_has_ordinal(name) and len(run) > 2)
             could_be_ranks = {*map(cells.as_code, labels)} <= {*ranks, ""} and not _has_ordinal(
                 name
             )
             yield _Block("places", run, bool(runs) and is_told and not could_be_ranks)
+
+
+def _continued(sheet: Sheet, run: list[int], free: list[int]) -> list[int]:
+    """With later places that are worded otherwise, as "Third choice (optional)" is."""
+    for at in (at for at in free if at > run[-1]):
+        places = map(place_of, PLACE.finditer(sheet.keys[at].replace("_", " ")))
+        if len(run) + 1 in places:
+            codes = _ballots(sheet, [*run, at])[0]
+            is_new = (np.isin(codes[:, -1], codes[:, :-1]) & ~repeats(codes)[:, -1])[
+                codes[:, -1] >= 0
+            ]
+            if is_new.sum() > (1 - _SPOILED) * len(is_new):
+                run = [*run, at]
+    return run
 
 
 def _sharing_names(sheet: Sheet, free: list[int]) -> list[int]:
@@ -226,11 +244,11 @@ def _by_item(options: ChoiceOptions, columns: list[int], sheet: Sheet) -> Tidy:
         )
     check_size(sheet, len(sheet) * len(columns), 0)
     rows, places = np.divmod(np.arange(len(sheet) * len(columns)), len(columns))
-    names = own_parts(
-        [sheet.wording[at] if sheet.wording else str(sheet.header[at]) for at in columns]
-    )
+    titles = [sheet.wording[at] if sheet.wording else str(sheet.header[at]) for at in columns]
+    names = own_parts(titles)
     ranks = side_by_side(sheet, columns, rows, places)
-    if matches(ranks, lambda cell: bool(_UPSIDE_DOWN.match(str(cell).casefold()))).any():
+    if sign := counts_down(titles[0].rpartition(names[0] or " ")[0], as_ids(ranks).labels):
+        warn(f"{sheet.name}: the highest number is read as the best, because of {sign!r}")
         ranks = len(columns) + 1 - places_in(ranks)
     items = Ids(places, tuple(names)).relabelled(str)
     return _tidy(sheet, options, columns, rows, items, ranks)

@@ -13,7 +13,7 @@ from ..._data.things import Ids
 from ...errors import InputError
 from .. import cells, outcomes, spellings
 from ..columns import as_ids, blanks, key, stacked
-from ..grids import Grid, warn_of_strays
+from ..grids import Grid, name_alternatives, warn_of_strays
 from ..places import PLACE
 from ..sheet import Made, Sheet
 from .options import ANSWERS, ChoiceOptions
@@ -34,6 +34,8 @@ def find(sheet: Sheet, options: ChoiceOptions, grids: list[Grid]) -> Layout | No
         grids = sorted(grids, key=lambda grid: _is_mostly_unknown(sheet, options, grid))
     grid = _oriented(sheet, options, grids)
     is_fuller = len(grid.alternatives) > 2 or bool(at.keys() & {"worst", "none"})
+    is_fuller |= grid.is_ordinal and grid is not grids[0]
+    is_fuller |= any(len(each) == 1 and key(x) in options.wanted for x, each in grid.stems.items())
     is_fuller |= any(cells.gaps(sheet.columns[x], numeric=True).any() for x in grid.columns)
     if "chosen" in at:
         words = set(map(key, as_ids(sheet.columns[at["chosen"]]).labels))
@@ -44,11 +46,12 @@ def find(sheet: Sheet, options: ChoiceOptions, grids: list[Grid]) -> Layout | No
 
 
 def has_answers(sheet: Sheet, options: ChoiceOptions, grid: Grid) -> bool:
-    """In a column, or in one for each alternative. Alone, rank1 names an item, and is no answer."""
+    """In a column, or in one for each alternative. Alone, rank1 and Rank [tea] are rankings."""
     if options.columns(sheet, strict=False).keys() & {"chosen", "worst"}:
         return True
     are_places = grid.is_ordinal or any(map(PLACE.fullmatch, grid.alternatives))
-    return _answer_stem(options, grid) is not None and (len(grid.stems) > 1 or not are_places)
+    is_ranking = are_places or all(each.startswith("[") for each in grid.alternatives)
+    return _answer_stem(options, grid) is not None and (len(grid.stems) > 1 or not is_ranking)
 
 
 def _answer_stem(options: ChoiceOptions, grid: Grid) -> Hashable:
@@ -69,25 +72,29 @@ def _oriented(sheet: Sheet, options: ChoiceOptions, grids: list[Grid]) -> Grid:
     rivals = [
         x
         for x in grids[1:]
-        if not x.is_ordinal and 2 * len(x.columns & first.columns) > len(first.columns)
+        if x.is_ordinal == first.is_ordinal
+        and x.partition.isdisjoint(first.partition)
+        and 2 * len(x.columns & first.columns) > len(first.columns)
     ]
-    if first.is_ordinal or not rivals:
+    if not rivals:
         return first
     both, wanted = [first, rivals[0]], options.wanted - {_ALTERNATIVE}
     said = set() if at is None else set(map(cells.as_code, as_ids(sheet.columns[at]).labels))
     last = max((int(x) for x in said if x.isdecimal() and len(x) < 6), default=0)
     unlike = [_unlikeness(sheet, grid) for grid in both]
     for passes in [
-        [bool(said & {*grid.alternatives}) for grid in both],
         [bool(wanted) and wanted <= set(map(key, grid.stems)) for grid in both],
+        [not name_alternatives(grid.stems) for grid in both],
+        [bool(said & {*grid.alternatives}) for grid in both],
         [spellings.ATTRIBUTES.isdisjoint(grid.alternatives) for grid in both],
         [len(grid.alternatives) == last for grid in both],
         [_CLEARLY_ALIKE * a + _LEAST_DIFFERENCE < b for a, b in (unlike, unlike[::-1])],
     ]:
         if sum(passes) == 1:
             return both[passes.index(True)]
+    more = [] if first.is_ordinal else [_ALTERNATIVE]
     readings = (
-        f"for {listed(grid.alternatives)}, set attributes={[*map(str, grid.stems), _ALTERNATIVE]}"
+        f"for {listed(grid.alternatives)}, set attributes={[*map(str, grid.stems), *more]}"
         for grid in both
     )
     raise InputError(f"{sheet.name}: cannot tell which are the alternatives: {'; '.join(readings)}")
