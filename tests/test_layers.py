@@ -1,4 +1,4 @@
-"""Imports point one way between the package's folders, which the test reads for itself."""
+"""Imports point one way, between modules and between folders."""
 
 import ast
 from graphlib import TopologicalSorter
@@ -10,20 +10,29 @@ import pairlearn
 PACKAGE = Path(pairlearn.__file__).parent
 
 
-def imported_layers(path):
-    package = ".".join(["pairlearn", *path.relative_to(PACKAGE).parts[:-1]])
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+MODULES = {
+    ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path
+    for path in PACKAGE.rglob("*.py")
+}
+
+
+def imported_by(name):
+    """Those for type checking, and inside functions, count too."""
+    for node in ast.walk(ast.parse(MODULES[name].read_text(encoding="utf-8"))):
         if isinstance(node, ast.ImportFrom) and node.level:
-            module = resolve_name("." * node.level + (node.module or ""), package)
-            yield from (f"{module}.{alias.name}".split(".")[1] for alias in node.names)
+            base = resolve_name("." * node.level + (node.module or ""), name.rpartition(".")[0])
+            for full in (f"{base}.{each.name}" for each in node.names if each.name != "_core"):
+                choices = full, f"{full}.__init__", base, f"{base}.__init__"
+                yield next((each for each in choices if each in MODULES), base)
 
 
 def test_imports_point_one_way():
-    needs = {}
-    for path in PACKAGE.rglob("*.py"):
-        layer = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
-        needs.setdefault(layer, set()).update(set(imported_layers(path)) - {layer})
-    order = list(TopologicalSorter(needs).static_order())  # raises on a cycle
+    imports, needs = {name: set(imported_by(name)) for name in MODULES}, {}
+    TopologicalSorter(imports).prepare()  # raises on a cycle
+    for name, others in imports.items():
+        layer = name.split(".")[1]
+        needs.setdefault(layer, set()).update({each.split(".")[1] for each in others} - {layer})
+    order = list(TopologicalSorter(needs).static_order())
     assert order.index("_base") < order.index("_model") < order.index("_active")
     assert not needs["_model"] & {"_design", "_store", "features", "strategies"}
 

@@ -241,6 +241,11 @@ def test_other_questions_are_not_taken_for_an_exports_answers(written):
     assert winners(read(written(marks))) == ["2"]
 
 
+def test_a_members_number_does_not_turn_the_scores(written):
+    path = written("p2,p1,p4,p3,score1,score2\nAna,Bo,Cy,Di,6,3")
+    assert read(path, first=["p1", "p2"], second=["p3", "p4"]).first_wins.tolist() == [1]
+
+
 def test_ratings_are_not_ranks(written):
     grid = pd.DataFrame(np.random.default_rng(0).integers(1, 5, (40, 4)), columns=exports.WOODS)
     for table in (grid, grid.add_prefix("Rank these [").add_suffix("]")):

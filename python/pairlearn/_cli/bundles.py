@@ -1,6 +1,5 @@
 """`rank` with rules: a file of elements as a space, and its best bundle as a result."""
 
-import warnings
 from argparse import Namespace
 from itertools import zip_longest
 from typing import Any
@@ -9,7 +8,7 @@ from .._active import ActiveLearner, Question
 from .._base.labels import in_order, listed
 from .._base.text import name_of, printable
 from .._io.columns import key
-from .._io.items import column_names, read_items
+from .._io.items import items_in, open_items
 from .._io.opening import Dialect
 from .._search.spaces import Bundles
 from ..errors import InputError
@@ -49,18 +48,15 @@ def costs_of(items: Any, name: str | None, file: str) -> Any:
 
 def read_elements(arguments: Namespace) -> Any:
     """Only the columns that the rules use, so that gaps in the others do not matter."""
-    options = options_for(read_items, arguments)
-    with warnings.catch_warnings(action="ignore"):
-        header = column_names(
-            arguments.file, Dialect(**options_for(Dialect, arguments)), arguments.id
-        )
-    priced = [label for label in header if key(label) in _COST_NAMES]
+    table = open_items(arguments.file, Dialect(**options_for(Dialect, arguments)), arguments.id)
+    options = options_for(items_in, arguments)
+    priced = [label for label in table.header if key(label) in _COST_NAMES]
     if arguments.max_cost is None and arguments.budget is not None and priced:
         say("--budget counts questions. To limit what a bundle costs, use --max-cost.")
     used = [] if arguments.max_cost is None else [arguments.cost] if arguments.cost else priced
     if arguments.attributes is None and (used or arguments.max_cost is None):
         options["attributes"] = [*used, *arguments.one_per]
-    return read_items(arguments.file, **options)
+    return items_in(table, **options)
 
 
 class BundleStudy:

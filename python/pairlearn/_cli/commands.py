@@ -22,12 +22,12 @@ from .._io.cells import split_bundle
 from .._io.choices import ChoiceOptions, choices_in, open_choices
 from .._io.columns import key
 from .._io.comparisons import read_pairs
-from .._io.items import column_names, read_prices, read_products, read_texts, respelled
+from .._io.items import open_items, read_prices, read_products, read_texts, respelled
 from .._io.opening import Dialect
 from .._io.options import Options
 from .._loading import load
 from .._model.posterior import interval_columns
-from .._preference import PreferenceModel, summary
+from .._preference import PreferenceModel
 from .._search.spaces import Bundles
 from .._study.log import reopen_log
 from .._study.region import Region
@@ -155,7 +155,7 @@ def _say_what_is_held(model: PreferenceModel, context: Circumstances) -> None:
     names = {*model._fitted.posterior.prior.covariates} - {FIRST_SIDE, LEAN}
     if names and not context.covariates:
         warn(f"{listed(sorted(names))} held equal: to use the file's values, give covariates=")
-    if context.times is None and (time := summary.as_of(model, None)) is not None:
+    if context.times is None and (time := model._fitted.as_of_text()) is not None:
         say(f"Strengths are as of {time}.")
 
 
@@ -167,9 +167,9 @@ def _products(
     described, attributes = fitted.items or fitted.things, fitted.inputs.encoding.attributes
     if not isinstance(described, Table) or not attributes:
         return None
-    if fitted.items is not None and not set(map(key, attributes)) <= set(
-        map(key, column_names(file, dialect, None))
-    ):
+    if fitted.items is not None and not set(map(key, attributes)) <= {
+        *open_items(file, dialect, None).keys
+    }:
         return None
     products = read_products(
         file, dialect, attributes, may_be_blank=described.has_blanks, price=price
@@ -227,7 +227,7 @@ def score(arguments: Namespace) -> None:
         table = pd.DataFrame({"thing": pd.Series(list(things), dtype=object)})
     means, deviations = model.utility(things, return_std=True)
     table = table.assign(utility=means, **interval_columns(means, deviations, 0.95))
-    if (time := summary.as_of(model, None)) is not None:
+    if (time := model._fitted.as_of_text()) is not None:
         say(f"Strengths are as of {time}.")
     show(table[sorted(table, key="text".__eq__)], arguments.format, "scores")
 

@@ -23,6 +23,8 @@ from .._io.items import read_people
 from .._io.opening import Dialect
 from .._io.rows import Each
 from .._preference import Diagnostics, PreferenceModel, summary
+from .._preference.effects import effects_table
+from .._preference.findings import LEVEL
 from .._preference.leaderboard import EmptyBoard
 from .._preference.validation import is_bare
 from ..errors import InputError
@@ -65,8 +67,9 @@ class _Result:
             drift=arguments.drift,
             n_jobs=arguments.jobs,
         ).fit(data, items=items, people=people)
-        self._answers = self.model._fitted.answers
-        self.name = "ranking" if summary.is_ranking(self.model) else "effects"
+        self._fitted = self.model._fitted
+        self._answers = self._fitted.answers
+        self.name = "ranking" if summary.is_ranking(self._fitted) else "effects"
         if arguments.scale == "elo" and self.name != "ranking":
             raise InputError("--scale elo is for a ranking of ids, and these answers give effects")
         self._board = {
@@ -75,15 +78,11 @@ class _Result:
         for name in self._board.keys() - {"at"} if self.name != "ranking" else ():
             flag = name.replace("_", "-")
             raise InputError(f"--{flag} is for a ranking of ids, and these answers give effects")
-        if arguments.anchor is not None and arguments.anchor not in list(self.model._fitted.listed):
+        if arguments.anchor is not None and arguments.anchor not in list(self._fitted.listed):
             name, _, value = arguments.anchor.rpartition("=")
             if name and not math.isnan(number_in(value, ".")):
                 self._board["anchor"] = {name: number_in(value, ".")}
         self._board["scale"] = arguments.scale or ("logit" if arguments.anchor is None else "elo")
-
-    @property
-    def _then(self) -> PreferenceModel:
-        return summary.model_at(self.model, self._arguments.at)
 
     def validate(self) -> None:
         is_plain = isinstance(self._data, Comparisons) and is_bare(self._answers)
@@ -94,10 +93,11 @@ class _Result:
     def table(self) -> Any:
         arguments = self._arguments
         if self.name == "effects":
-            return self._then.effects().drop(columns=["first", "second"])
+            table = effects_table(self._fitted.as_of(arguments.at), LEVEL)
+            return table.drop(columns=["first", "second"])
         table = self.model.leaderboard(**self._board)
         if "last_seen" in table:
-            table["last_seen"] = summary.time_texts(self.model, table["last_seen"])
+            table["last_seen"] = summary.time_texts(table["last_seen"])
         # What programs read gains columns only when asked.
         is_plain = arguments.format is not None and arguments.scale is None and arguments.by is None
         return table.drop(columns=_LEADERBOARD_COLUMNS, errors="ignore") if is_plain else table
@@ -113,7 +113,7 @@ class _Result:
             flagged = people.index[people["flagged"]]
             notes.append(f"respondents: {len(people):,}, model: {model.respondent_model_}")
             notes += [f"flagged as careless: {listed(flagged, 10)}"] * bool(len(flagged))
-            variables = model._fitted.variables
+            variables = self._fitted.variables
             notes += [f"variables for subgroups: {listed(variables, 10)}"] * bool(variables)
         elif self._data.reading is not None:
             unused = [name for name, role in self._data.reading.roles.items() if role == "unused"]
@@ -126,15 +126,15 @@ class _Result:
                 else "cross-validated accuracy"
             )
             notes.append(f"{how}: {self.held_out.accuracy:.1%}")
-        notes += summary.about_context(model, self._arguments.at)
+        notes += summary.about_context(self._fitted, self._arguments.at)
         notes += [
             f"{row.term}: {cell_text(row.effect)} logits "
             f"(95%: {cell_text(row.low)} to {cell_text(row.high)})"
-            for row in summary.covariate_effects(model).itertuples()
+            for row in summary.covariate_effects(self._fitted).itertuples()
         ]
         if ties := self._answers.observations.n_ties:
             notes.append(f"ties: {ties:,.10g} (if 0.5 is an even share of wins, use --no-ties)")
-        return notes + summary.weak_lines(model)
+        return notes + summary.weak_lines(self._fitted)
 
     def record(self) -> dict[str, Any]:
         model = self.model
@@ -144,16 +144,20 @@ class _Result:
             "respondent_model": model.respondent_model_,
             "first_advantage": model.first_advantage_,
             "covariates": model.covariate_effects().to_dict("records"),
-            "as_of": summary.as_of(model, self._arguments.at),
+            "as_of": self._fitted.as_of_text(self._arguments.at),
             "cross_validated_accuracy": self.held_out and self.held_out.accuracy,
-            "diagnostics": asdict(summary.weak_spots(model) or Diagnostics([], [], [], [])),
+            "diagnostics": asdict(summary.weak_spots(self._fitted) or Diagnostics([], [], [], [])),
             "respondents": model.respondents_.reset_index().to_dict("records"),
             self.name: self.table.to_dict("records"),
         }
 
     def sections(self) -> list[_report.Html]:
         return summary.sections(
-            self.model, self.held_out, self._board, skips_test=self._arguments.no_cv
+            self._fitted,
+            self.model.subgroups,
+            self.held_out,
+            self._board,
+            skips_test=self._arguments.no_cv,
         )
 
 

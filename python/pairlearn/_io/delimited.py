@@ -154,7 +154,7 @@ def find_header(
     for index, rows in enumerate(pairwise(head)):
         if line in (None, index + 1) and (tiers := two_tiers(*rows)):
             return index + 2, _trimmed(tiers)
-        if _filled(rows[0]) > 1:
+        if _filled(rows[0]) > _LONGEST_TITLE or is_header(rows[0]):
             break
     if line is None:
         # A title fills fewer cells than the rows do. A header may leave its first cell empty, and a

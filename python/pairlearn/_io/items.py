@@ -49,12 +49,21 @@ def read_items(
     `attributes` are by default all other columns, of which one may hold an embedding as lists of
     numbers. The remaining options are those of `read_comparisons`.
     """
-    import pandas as pd
-
     if is_frame(source) and id is None and (source.index.name or source.index.dtype.kind != "i"):
         source = source.reset_index(allow_duplicates=True)
+    table = open_items(source, Dialect(separator, decimal, encoding, header_line, sheet), id)
+    return items_in(table, id, attributes, categorical, header_line)
 
-    table = _open(source, Dialect(separator, decimal, encoding, header_line, sheet), id)
+
+def items_in(
+    table: Sheet,
+    id: Hashable,
+    attributes: Sequence[Hashable] | None,
+    categorical: Sequence[Hashable] | None,
+    header_line: int | None,
+) -> pd.DataFrame:
+    import pandas as pd
+
     if not table.header:
         raise InputError(f"{table.name} has no columns")
     id_column = _usual_id_column(table) if id is None else table.require(id, "id")
@@ -154,7 +163,7 @@ def read_texts(
 def written_cells(source: Any, dialect: Dialect, id: Hashable) -> dict[Hashable, dict[str, str]]:
     """By id and column, the cells of a file of items as its owner wrote them."""
     with warnings.catch_warnings(action="ignore"):  # `read_items` has given them
-        table = _open(source, dialect, id)
+        table = open_items(source, dialect, id)
         at = _usual_id_column(table) if id is None else table.require(id, "id")
         table.load(range(len(table.header)))
         ids = cells.names(table, at)
@@ -168,11 +177,7 @@ def written_cells(source: Any, dialect: Dialect, id: Hashable) -> dict[Hashable,
     }
 
 
-def column_names(source: Any, dialect: Dialect, id: Hashable) -> list[Hashable]:
-    return _open(source, dialect, id).header
-
-
-def _open(source: Any, dialect: Dialect, id: Hashable) -> Sheet:
+def open_items(source: Any, dialect: Dialect, id: Hashable) -> Sheet:
     def is_header(row: list[str]) -> bool:
         if id is not None:
             return key(id) in map(key, row)

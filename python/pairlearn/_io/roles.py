@@ -410,7 +410,10 @@ class _Casting:
             found += rivals  # a season's wins so far, or the wins that this row counts
         if not found:
             return False
-        sides = [spellings.side_of(sheet.header[index]) for index in (first, second)]
+        sides = [
+            spellings.side_of(*(sheet.header[at] for at in members))
+            for members in self._teams or ([first], [second])
+        ]
         if len(found) > 1 or (
             sides == [None, None]
             and (first > second or not spellings.is_positional(sheet.header[found[0].first]))

@@ -92,9 +92,9 @@ def words_of(label: Hashable) -> list[str]:
     return re.findall(r"home|away|[^\W\d_]+|\d+", spaced.casefold())
 
 
-def side_of(label: Hashable) -> int | None:
-    """0 or 1, if the name says."""
-    words = words_of(label)
+def side_of(*labels: Hashable) -> int | None:
+    """0 or 1, if a word that all the names have says."""
+    words = set.intersection(*({*words_of(label)} for label in labels))
     sides = {side for marks in _MARKS for side, mark in enumerate(marks) if mark in words}
     return sides.pop() if len(sides) == 1 else None
 

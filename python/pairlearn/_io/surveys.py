@@ -73,6 +73,7 @@ def starts_with_wording(header: list[Hashable], columns: Sequence[Column]) -> bo
 
 def previews(keys: list[str], columns: Sequence[Column]) -> Bools:
     found = np.zeros(len(columns[0]), dtype=bool)
+    keys = [each.replace("_", "") for each in keys]
     is_export = "responseid" in keys and "startdate" in keys
     for name, words in _PREVIEWS.items():
         if name in keys:

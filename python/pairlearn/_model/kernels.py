@@ -8,7 +8,7 @@ from .. import _core
 from .._base.types import Bools, Floats, Matrix
 from .matrices import check_cells, dense, dense_if_narrow, square_sums, thinned
 
-# Smaller values change nothing.
+# Smaller values change nothing, and their products would be subnormal, which is slow.
 _LEAST_EXPONENT = -36
 
 
@@ -41,7 +41,7 @@ def gaussian_kernel(a: Matrix, b: Matrix) -> Floats:
         exponent = np.ascontiguousarray(2 * dense(a @ b.T))
         exponent -= square_sums(a)[:, None] + square_sums(b)
     if exponent.dtype == np.float32:
-        _core.decay(exponent)
+        _core.decay(exponent, _LEAST_EXPONENT)
         return exponent
     return np.exp(np.clip(exponent, _LEAST_EXPONENT, 0, out=exponent), out=exponent)
 

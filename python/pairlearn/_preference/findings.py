@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -15,11 +15,14 @@ from .._base.numbers import amount_in
 from .._base.text import cell_text, name_of
 from .._model.posterior import interval_columns
 from ..errors import InputError
-from .effects import Contrasts
+from .effects import Contrasts, effects_table
 from .fitted import Fitted
+from .market import importance_table
 
-if TYPE_CHECKING:
-    from .model import PreferenceModel
+LEVEL = 0.95
+"""Of the intervals on a page."""
+Subgroups = Callable[[Hashable], Any]
+"""Gives a variable's table, which takes one more fit."""
 
 # Importance is left out of a page where it would be a list of so many elements.
 _MAX_IMPORTANT = 100
@@ -67,18 +70,16 @@ def _levels(fitted: Fitted) -> dict[str, tuple[str, str]]:
     }
 
 
-def findings_of(model: PreferenceModel) -> list[html.Html]:
-    encoding = model._fitted.inputs.encoding
+def findings_of(fitted: Fitted) -> list[html.Html]:
+    encoding = fitted.inputs.encoding
     if encoding.kind == "ids" or not encoding.names:
         return []
-    table = model.effects().drop(columns=["first", "second", "std"])
+    table = effects_table(fitted, LEVEL).drop(columns=["first", "second", "std"])
     table = table[(table["kind"] != "interaction") | (table["low"] > 0) | (table["high"] < 0)]
-    table = table[
-        ~table["kind"].isin(["advantage", "covariate"])
-    ]  # which have a section of their own
+    table = table[~table["kind"].isin(["advantage", "covariate"])]  # they have their own section
     is_level = table["kind"] == "level"
-    found = [_part_worths(model._fitted, table[is_level])] if is_level.any() else []
-    found += _curves(model._fitted, table[table["kind"] == "attribute"])
+    found = [_part_worths(fitted, table[is_level])] if is_level.any() else []
+    found += _curves(fitted, table[table["kind"] == "attribute"])
     is_drawn = (table["kind"] == "attribute") & (encoding.numeric.sum() <= _MAX_CURVES)
     if len(rest := table[~is_level & ~is_drawn]):
         note = html.paragraph(
@@ -89,7 +90,7 @@ def findings_of(model: PreferenceModel) -> list[html.Html]:
         found.append(html.section(title, note, html.table(rest, title, plotted="effect")))
     if encoding.attribute_of.max() < _MAX_IMPORTANT:
         note = html.paragraph("Each one's range of utility, as a share of all the ranges.")
-        shares = 100 * model.importance().drop(columns="std").set_index("attribute")
+        shares = 100 * importance_table(fitted, LEVEL).drop(columns="std").set_index("attribute")
         shown = html.table(shares.reset_index(), "Importance", plotted="importance", unit="%")
         found.append(html.section("Importance", note, shown))
     return found
@@ -124,7 +125,7 @@ def _curves(fitted: Fitted, effects: Any) -> list[html.Html]:
             rows = contrasts.at([(column, x) for x in fitted.inputs.scores(values, column)])[0]
             rows -= rows.mean(axis=0)
             means = fitted.posterior.mean(rows)
-            ends = interval_columns(means, np.sqrt(fitted.posterior.variance(rows)), 0.95)
+            ends = interval_columns(means, np.sqrt(fitted.posterior.variance(rows)), LEVEL)
             is_roomy = np.diff(seen).min() * (_MAX_TICKS + 1) >= np.ptp(seen)
             ticks = seen if is_roomy else np.linspace(seen[0], seen[-1], 3)
             lines = (each.tolist() for each in (values, means, ends["low"], ends["high"]))
@@ -133,19 +134,18 @@ def _curves(fitted: Fitted, effects: Any) -> list[html.Html]:
     return sections
 
 
-def subgroups_of(model: PreferenceModel) -> list[html.Html]:
-    variables = list(model._fitted.variables)
-    sections = [_subgroups(model, name) for name in variables[:_MAX_VARIABLES]]
+def subgroups_of(fitted: Fitted, subgroups: Subgroups) -> list[html.Html]:
+    variables = list(fitted.variables)
+    sections = [_subgroups(fitted, subgroups, name) for name in variables[:_MAX_VARIABLES]]
     if others := variables[_MAX_VARIABLES:]:
         sections.append(html.paragraph(f"Subgroups can also be had by {listed(others, 12)}."))
     return sections
 
 
-def _subgroups(model: PreferenceModel, variable: Hashable) -> html.Html:
-
-    title, fitted = f"Subgroups by {variable}", model._fitted
+def _subgroups(fitted: Fitted, subgroups: Subgroups, variable: Hashable) -> html.Html:
+    title = f"Subgroups by {variable}"
     try:
-        table = model.subgroups(variable)
+        table = subgroups(variable)
     except InputError as error:
         return html.section(title, html.paragraph(f"They are left out: {error}."))
     if fitted.inputs.encoding.kind == "table":

@@ -102,6 +102,20 @@ class Fitted:
     def time_text(self, time: float) -> str:
         return time_text(time, self.answers.observations.has_dates)
 
+    def read_time(self, given: Any, name: str) -> float | None:
+        if given is not None and not isinstance(given, str) and hasattr(given, "__len__"):
+            raise InputError(f"{name} must be one time, not {type(given).__name__}")
+        return None if given is None else float(self.read_times([given], name)[0])
+
+    def as_of(self, at: Any) -> Fitted:
+        """For a time as the user gave it, or None."""
+        return self if (time := self.read_time(at, "at")) is None else self.at(time)
+
+    def as_of_text(self, at: Any = None) -> str | None:
+        """The time that results are for, where strengths change."""
+        time = self.read_time(at, "at")
+        return self.time_text(self.span[1] if time is None else time) if self.has_drift else None
+
     def at(self, time: float) -> Fitted:
         """By default a fit is as of the last answer."""
         if not self.has_drift:

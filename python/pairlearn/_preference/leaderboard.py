@@ -18,7 +18,7 @@ from ..errors import InputError
 from .diagnostics import names_of
 from .elo import ELO_AVERAGE, elo_points, in_elo_points, on_scale
 from .fitted import Batch, Fitted
-from .standings import counted, ranking_table
+from .standings import counted, ordered, ranking_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -83,7 +83,7 @@ def last_seen(fitted: Fitted, until: float) -> Floats:
     return last[:-1]
 
 
-def eligible(
+def _eligible(
     fitted: Fitted, until: float | None, min_votes: Any, since: float | None
 ) -> dict[str, Any]:
     """The listed things that a leaderboard shows, with their `votes` and perhaps `last_seen`."""
@@ -110,6 +110,25 @@ def eligible(
     }
 
 
+def leaderboard_of(
+    fitted: Fitted,
+    scale: str,
+    level: float,
+    *,
+    at: Any = None,
+    min_votes: float | None = None,
+    active_since: Any = None,
+    anchor: Any = None,
+) -> pd.DataFrame:
+    then, since = fitted.as_of(at), fitted.read_time(active_since, "active_since")
+    columns = _eligible(then, fitted.read_time(at, "at"), min_votes, since)
+    batch, order = ordered(fitted, columns.pop("things"), then)
+    table = leaderboard_table(then, batch, order, scale, level, columns, anchor)
+    if fitted.has_drift:
+        table.attrs["as_of"] = fitted.as_of_text(at)
+    return table
+
+
 def leaderboard_table(
     fitted: Fitted,
     batch: Batch,
@@ -119,7 +138,7 @@ def leaderboard_table(
     columns: Mapping[str, Any] | None = None,
     anchor: Any = None,
 ) -> pd.DataFrame:
-    """`columns` are those of `eligible`."""
+    """`columns` are those of `_eligible`."""
     table = ranking_table(fitted, batch, order, level)
     if anchor is not None:
         table = _anchored(table, fitted, batch, order, anchor, scale, level)

@@ -9,15 +9,14 @@ from typing import TYPE_CHECKING, Any, Literal, Self, overload
 import numpy as np
 
 from .._base.files import as_path, replacing
-from .._base.labels import listed
 from .._base.types import Floats, PathLike, RandomState, Signs, State
-from .._base.validation import flag, generator, number, one_of, same_length, thread_count, warn
+from .._base.validation import flag, generator, number, one_of, same_length, thread_count
 from .._data.answers import Answers
 from .._data.choices import Choices
 from .._data.circumstances import Circumstances, for_each
 from .._data.comparisons import Comparisons
 from .._data.covariates import FIRST_SIDE, LEAN
-from .._data.things import Ids, Things, joined
+from .._data.things import Ids, joined
 from .._design.describer import attributes_of
 from .._design.maps import interpret
 from .._model.likelihood import LOGIT
@@ -32,11 +31,11 @@ from .._store.learner import Learner
 from ..errors import InputError
 from ..features import FeatureMap, _check_auto
 from . import chances, fitting, lines, market, part_worths, standings, summary
-from .diagnostics import Diagnostics, names_of
+from .diagnostics import Diagnostics
 from .effects import covariates_table, effects_table
 from .elo import SCALES
 from .fitted import Batch, Fitted
-from .leaderboard import eligible, history_table, leaderboard_table
+from .leaderboard import history_table, leaderboard_of
 from .lines import BestLine
 from .validation import HeldOut, cross_validate
 from .valuer import NEWCOMER, people_of, valuer_for
@@ -198,7 +197,7 @@ class PreferenceModel(Learner[Fitted]):
         a meaning, so the standard deviation is that of a thing's lead over the average of the
         things compared. Under drift they are as of the time `at`, or of the last answer.
         """
-        fitted = self._as_of(at)
+        fitted = self._fitted.as_of(at)
         if not isinstance(respondent, Hashable):
             raise InputError(f"respondent must be one label, not {type(respondent).__name__}")
         batch, one = fitted.batch(things, "things"), Ids(np.zeros(1, np.int64), (respondent,))
@@ -275,33 +274,23 @@ class PreferenceModel(Learner[Fitted]):
             raise InputError("first and second must both be ids, or both be tables")
         batch = fitted.batch(joined(a, b), "first or second")
         for row in np.flatnonzero(fitted.never_met(batch))[:1]:
-            _warn_never_met(batch.things[row + np.array([0, len(a)])])
+            standings.warn_never_met(batch.things[row + np.array([0, len(a)])])
         return batch
 
     def rank(self, things: Any) -> list[Any]:
         """The things, best first, ties in input order."""
-        batch, order = self._ordered(things)
+        batch, order = standings.ordered(self._fitted, things)
         shown = list(batch.things)
         return [shown[row] for row in order]
-
-    def _ordered(self, things: Any, then: Fitted | None = None) -> tuple[Batch, Any]:
-        batch = (fitted := then or self._fitted).batch(things, "things")
-        for grouping in self._fitted.disconnection.groupings(
-            batch.things, batch.inputs, batch.rows
-        ):
-            groups, rows = np.unique(grouping, return_index=True)
-            if (groups >= 0).sum() > 1:
-                _warn_never_met(batch.things[rows[-2:]])
-                break
-        return batch, np.argsort(-fitted.means(batch).round(9), kind="stable")
 
     def to_frame(self, things: Any = None, *, level: float = 0.95) -> pd.DataFrame:
         """The ranking, with columns `rank`, `thing`, `utility`, `std`, `low` and `high`.
 
         By default it covers the items, or else all things that were compared.
         """
-        batch, order = self._ordered(self._fitted.listed if things is None else things)
-        return standings.ranking_table(self._fitted, batch, order, _level(level))
+        fitted = self._fitted
+        batch, order = standings.ordered(fitted, fitted.listed if things is None else things)
+        return standings.ranking_table(fitted, batch, order, _level(level))
 
     def leaderboard(
         self,
@@ -326,14 +315,8 @@ class PreferenceModel(Learner[Fitted]):
             anchor: A thing that has 1,000 points or 0 logits, or `{thing: value}`. Intervals are
                 then of leads over it.
         """
-        scale, time = one_of(scale, "scale", SCALES), self._time(at, "at")
-        fitted, since = self._as_of(at), self._time(active_since, "active_since")
-        columns = eligible(fitted, time, min_votes, since)
-        batch, order = self._ordered(columns.pop("things"), fitted)
-        table = leaderboard_table(fitted, batch, order, scale, _level(level), columns, anchor)
-        if fitted.has_drift:
-            table.attrs["as_of"] = fitted.time_text(fitted.span[1] if time is None else time)
-        return table
+        rules = {"at": at, "min_votes": min_votes, "active_since": active_since, "anchor": anchor}
+        return leaderboard_of(self._fitted, one_of(scale, "scale", SCALES), _level(level), **rules)
 
     def history(self, things: Any, *, scale: str = "logit", level: float = 0.95) -> pd.DataFrame:
         """The things' utilities from the first answer to the last, at up to 120 times.
@@ -342,14 +325,6 @@ class PreferenceModel(Learner[Fitted]):
         light of later answers too. `scale` is as in `leaderboard`.
         """
         return history_table(self._fitted, things, one_of(scale, "scale", SCALES), _level(level))
-
-    def _time(self, given: Any, name: str) -> float | None:
-        if given is not None and not isinstance(given, str) and hasattr(given, "__len__"):
-            raise InputError(f"{name} must be one time, not {type(given).__name__}")
-        return None if given is None else float(self._fitted.read_times([given], name)[0])
-
-    def _as_of(self, at: Any) -> Fitted:
-        return self._fitted if (time := self._time(at, "at")) is None else self._fitted.at(time)
 
     def covariate_effects(self, *, level: float = 0.95) -> pd.DataFrame:
         """What a unit of each covariate adds, in logits.
@@ -445,11 +420,13 @@ class PreferenceModel(Learner[Fitted]):
     def report(self, path: PathLike) -> None:
         """Write one self-contained HTML page. Its held-out accuracy takes a few more fits."""
         with replacing(as_path(path)) as file:
-            sections = summary.sections(self, self._held_out(self._fitted.answers))
+            sections = summary.sections(
+                self._fitted, self.subgroups, self._held_out(self._fitted.answers)
+            )
             file.write(page("Preferences", sections).encode())
 
     def _repr_html_(self) -> str | None:
-        return None if self._fit is None else summary.for_notebook(self)
+        return None if self._fit is None else summary.for_notebook(self._fitted)
 
     def _held_out(self, data: Comparisons | Answers) -> HeldOut | None:
         items, options = self._fitted.items, self._fit_options(self.respondent_model_)
@@ -518,10 +495,3 @@ class PreferenceModel(Learner[Fitted]):
 
 def _level(level: float) -> float:
     return number(level, "level", "(0, 1)")
-
-
-def _warn_never_met(pair: Things) -> None:
-    warn(
-        f"{listed(names_of(pair))} are in groups that were never compared with each other, so "
-        "their order is a guess: see diagnostics_.groups"
-    )

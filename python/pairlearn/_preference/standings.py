@@ -2,16 +2,38 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._base.labels import listed
 from .._base.types import Floats, Ints
+from .._base.validation import warn
+from .._data.things import Things
 from .._model.posterior import interval_columns
+from .diagnostics import names_of
 from .fitted import Batch, Fitted
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+def warn_never_met(pair: Things) -> None:
+    warn(
+        f"{listed(names_of(pair))} are in groups that were never compared with each other, so "
+        "their order is a guess: see diagnostics_.groups"
+    )
+
+
+def ordered(fitted: Fitted, things: Any, then: Fitted | None = None) -> tuple[Batch, Ints]:
+    """The things, and their order from the best. `then` is the fit as of another time."""
+    batch = (then := then or fitted).batch(things, "things")
+    for grouping in fitted.disconnection.groupings(batch.things, batch.inputs, batch.rows):
+        groups, rows = np.unique(grouping, return_index=True)
+        if (groups >= 0).sum() > 1:
+            warn_never_met(batch.things[rows[-2:]])
+            break
+    return batch, np.argsort(-then.means(batch).round(9), kind="stable")
 
 
 def ranking_table(fitted: Fitted, batch: Batch, order: Ints, level: float) -> pd.DataFrame:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import copy
 import warnings
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,11 +13,12 @@ from .._base.text import cell_text
 from .._data.covariates import FIRST_SIDE, LEAN
 from .._data.things import Ids, Table
 from .diagnostics import Diagnostics
-from .findings import findings_of, subgroups_of
+from .effects import covariates_table, effects_table
+from .findings import LEVEL, Subgroups, findings_of, subgroups_of
+from .fitted import Fitted
+from .leaderboard import leaderboard_of
+from .standings import ordered, ranking_table, respondents_table
 from .validation import HeldOut
-
-if TYPE_CHECKING:
-    from .model import PreferenceModel
 
 _TREATMENTS = {
     "pooled": "One utility is fitted for everyone.",
@@ -32,14 +32,14 @@ _OFTEN = 20
 _NOTEBOOK_ROWS = 10
 
 
-def is_ranking(model: PreferenceModel) -> bool:
-    return isinstance(model._fitted.things, Ids)
+def is_ranking(fitted: Fitted) -> bool:
+    return isinstance(fitted.things, Ids)
 
 
-def weak_spots(model: PreferenceModel) -> Diagnostics | None:
+def weak_spots(fitted: Fitted) -> Diagnostics | None:
     """Where most bundles or profiles are rare, many have one-sided records, which says nothing."""
-    answers, found = model._fitted.answers, model.diagnostics_
-    if is_ranking(model) or answers.count >= len(answers.things) * (
+    answers, found = fitted.answers, fitted.diagnostics
+    if is_ranking(fitted) or answers.count >= len(answers.things) * (
         1 if answers.observations.are_pairs else _OFTEN
     ):
         return found
@@ -48,39 +48,27 @@ def weak_spots(model: PreferenceModel) -> Diagnostics | None:
     return rest if rest != Diagnostics([], [], [], []) else None
 
 
-def weak_lines(model: PreferenceModel) -> list[str]:
+def weak_lines(fitted: Fitted) -> list[str]:
     """Among profiles, which people weigh in their own ways, a cycle is no news."""
-    if (spots := weak_spots(model)) is None:
+    if (spots := weak_spots(fitted)) is None:
         return []
-    if isinstance(model._fitted.things, Table) and spots.cycles:
+    if isinstance(fitted.things, Table) and spots.cycles:
         lines = [line for line in repr(spots).split("\n") if not line.startswith("cycle: ")]
         return lines or ["no separate groups or one-sided records"]
     return repr(spots).split("\n")
 
 
-def as_of(model: PreferenceModel, at: Any) -> str | None:
-    """The time that results are for, where strengths change."""
-    fitted, time = model._fitted, model._time(at, "at")
-    return fitted.time_text(fitted.span[1] if time is None else time) if fitted.has_drift else None
-
-
-def model_at(model: PreferenceModel, at: Any) -> PreferenceModel:
-    then = copy.copy(model)
-    then._fit = model._as_of(at)
-    return then
-
-
-def time_texts(model: PreferenceModel, times: Any) -> list[str | None]:
+def time_texts(times: Any) -> list[str | None]:
     """A column of dates to the day, or of numbers."""
     return [
         None if x != x else str(x)[:10] if times.dtype.kind == "M" else f"{x:.10g}" for x in times
     ]
 
 
-def about_context(model: PreferenceModel, at: Any) -> list[str]:
-    fitted, tasks, lines = model._fitted, model._fitted.answers.observations, []
+def about_context(fitted: Fitted, at: Any) -> list[str]:
+    tasks, lines = fitted.answers.observations, []
     if fitted.has_drift:
-        lines.append(f"strengths change with time, and are as of {as_of(model, at)}")
+        lines.append(f"strengths change with time, and are as of {fitted.as_of_text(at)}")
     elif tasks.times is not None:
         first, last = map(fitted.time_text, fitted.span)
         lines.append(f"strengths are taken to be the same from {first} to {last}")
@@ -89,28 +77,29 @@ def about_context(model: PreferenceModel, at: Any) -> list[str]:
     return lines
 
 
-def covariate_effects(model: PreferenceModel) -> Any:
+def covariate_effects(fitted: Fitted) -> Any:
     """A lean is among the diagnostics."""
-    table = model.covariate_effects().drop(columns="std")
+    table = covariates_table(fitted, LEVEL).drop(columns="std")
     return table[table["term"] != LEAN].replace({"term": {FIRST_SIDE: "first side's advantage"}})
 
 
 def sections(
-    model: PreferenceModel,
+    fitted: Fitted,
+    subgroups: Subgroups,
     held_out: HeldOut | None,
     board: dict[str, Any] | None = None,
     *,
     skips_test: bool = False,
 ) -> list[html.Html]:
     """`board` has the options of a leaderboard."""
-    fitted, board = model._fitted, board or {"scale": "logit"}
+    board = board or {"scale": "logit"}
     with warnings.catch_warnings(record=True, action="always") as caught:
-        found = [_ranking(model, board)] if is_ranking(model) else []
-        then = model_at(model, board.get("at"))
-        found += [*_covariates(model), *findings_of(then), *subgroups_of(model)]
-    opening = fitted.summary(model._time(board.get("at"), "at"))
+        found = [_ranking(fitted, board)] if is_ranking(fitted) else []
+        then = fitted.as_of(board.get("at"))
+        found += [*_covariates(fitted), *findings_of(then), *subgroups_of(fitted, subgroups)]
+    opening = fitted.summary(fitted.read_time(board.get("at"), "at"))
     cautions = list(dict.fromkeys(str(each.message) for each in caught or []))
-    lines = [*cautions, *(weak_lines(model) or [repr(Diagnostics([], [], [], []))])]
+    lines = [*cautions, *(weak_lines(fitted) or [repr(Diagnostics([], [], [], []))])]
     reading = (
         "The answers were not read from a file." if fitted.reading is None else repr(fitted.reading)
     )
@@ -119,63 +108,64 @@ def sections(
         *found,
         html.section(
             "Held-out accuracy",
-            html.paragraph("It was not measured." if skips_test else _accuracy(model, held_out)),
+            html.paragraph("It was not measured." if skips_test else _accuracy(fitted, held_out)),
         ),
         *([] if held_out is None else [_calibration(held_out)]),
         html.section("Diagnostics", html.bullets(lines)),
-        _respondents(model),
+        _respondents(fitted),
         html.section("How the file was read", html.bullets(reading.split("\n"))),
     ]
 
 
-def for_notebook(model: PreferenceModel) -> str:
+def for_notebook(fitted: Fitted) -> str:
     """What was fitted, and the first rows of its main table."""
     with warnings.catch_warnings(action="ignore"):  # the diagnostics below say the same
-        ranks = is_ranking(model)
-        table = model.to_frame() if ranks else model.effects().drop(columns=["first", "second"])
-    call, opening = "to_frame()" if ranks else "effects()", model._fitted.summary()
+        if ranks := is_ranking(fitted):
+            table = ranking_table(fitted, *ordered(fitted, fitted.listed), LEVEL)
+        else:
+            table = effects_table(fitted, LEVEL).drop(columns=["first", "second"])
+    call, opening = "to_frame()" if ranks else "effects()", fitted.summary()
     shown = table.head(_NOTEBOOK_ROWS).drop(columns="std")
     return "".join(
         [
             html.paragraph(f"PreferenceModel: {opening}."),
             shown.to_html(index=False, float_format=cell_text),
             html.paragraph(f"{len(shown):,} of the {len(table):,} rows of {call}, in logits."),
-            html.bullets(weak_lines(model)),
+            html.bullets(weak_lines(fitted)),
         ]
     )
 
 
-def _ranking(model: PreferenceModel, board: dict[str, Any]) -> html.Html:
-    is_elo, table = board["scale"] == "elo", model.leaderboard(**board).drop(columns="std")
+def _ranking(fitted: Fitted, board: dict[str, Any]) -> html.Html:
+    table = leaderboard_of(fitted, level=LEVEL, **board).drop(columns="std")
+    is_elo = board["scale"] == "elo"
     unit = (
         "Elo points: a lead of 400 scores 10 to 1"
         if is_elo
         else "logits: a lead of 1 wins 73% of the time"
     )
-    lines = [f"utilities are in {unit}", *about_context(model, board.get("at"))]
-    lines += ["covariates are held equal"] * len(covariate_effects(model)[:1])
+    lines = [f"utilities are in {unit}", *about_context(fitted, board.get("at"))]
+    lines += ["covariates are held equal"] * len(covariate_effects(fitted)[:1])
     lines += ["intervals are of leads over the anchor"] * ("anchor" in board)
     if "last_seen" in table:
-        table["last_seen"] = time_texts(model, table["last_seen"])
+        table["last_seen"] = time_texts(table["last_seen"])
     plotted = "Elo" if is_elo else "utility"
     table = table.rename(columns={"utility": plotted, "thing": "name"})
     note = html.paragraph(" ".join(f"{line[0].upper()}{line[1:]}." for line in lines))
     return html.section("Ranking", note, html.table(table, "Best first", plotted=plotted))
 
 
-def _covariates(model: PreferenceModel) -> list[html.Html]:
-    if (table := covariate_effects(model)).empty:
+def _covariates(fitted: Fitted) -> list[html.Html]:
+    if (table := covariate_effects(fitted)).empty:
         return []
     note = html.paragraph("What each adds to a side, in logits for each unit by which it leads.")
     return [html.section("Covariates", note, html.table(table, "Covariates", plotted="effect"))]
 
 
-def _accuracy(model: PreferenceModel, held_out: HeldOut | None) -> str:
+def _accuracy(fitted: Fitted, held_out: HeldOut | None) -> str:
     if held_out is None:
         return "It was not measured. That takes 30 or more decisive answers."
-    known = (
-        "" if model._fitted.respondents.are_pooled else ", knowing each respondent's other answers"
-    )
+    known = "" if fitted.respondents.are_pooled else ", knowing each respondent's other answers"
     which = (
         "of the latest answers, each with a fit of the past"
         if held_out.is_forecast
@@ -203,11 +193,11 @@ def _calibration(held_out: HeldOut) -> html.Html:
     return html.section("Stated and observed chances", note, plot)
 
 
-def _respondents(model: PreferenceModel) -> html.Html:
-    table = model.respondents_
+def _respondents(fitted: Fitted) -> html.Html:
+    table = respondents_table(fitted)
     if table.empty:
         return html.section("Respondents", html.paragraph("The data do not say who answered."))
-    note = f"{_TREATMENTS[model.respondent_model_]} {table['flagged'].sum():,} of {len(table):,} "
+    note = f"{_TREATMENTS[fitted.respondents.name]} {table['flagged'].sum():,} of {len(table):,} "
     note += "respondents are flagged as careless. A reliability of 1 is typical, and 0 is guessing."
     table = table.sort_values(["flagged", "reliability"], ascending=[False, True], kind="stable")
     caption = "Respondents"

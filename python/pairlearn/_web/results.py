@@ -9,9 +9,9 @@ from .._active import exports
 from .._active.follower import Follower
 from .._base.text import name_of
 from .._data.things import Ids
-from .._preference import PreferenceModel, leaderboard
+from .._preference import PreferenceModel, leaderboard, standings
 from .._preference.diagnostics import about_lean
-from .._preference.findings import findings_of
+from .._preference.findings import LEVEL, findings_of
 from .._search.spaces import Profiles
 from .._study.pool import Pool
 from .._study.region import Region
@@ -39,12 +39,15 @@ def results(replica: Replica) -> Results:
         is_conjoint = isinstance(ground, Region) and isinstance(ground.space, Profiles)
         table, findings = _ranking(None if is_conjoint else model, ground), {}
         if is_conjoint:
-            findings, sections = _of_conjoint(model), [] if model is None else findings_of(model)
+            findings, sections = (
+                _of_conjoint(model),
+                [] if model is None else findings_of(model._fitted),
+            )
         elif model is not None:
             shown = html.table(
                 table.drop(columns="std"), "In logits, with 95% intervals", plotted="utility"
             )
-            sections = [html.section("Ranking", shown), *findings_of(model)]
+            sections = [html.section("Ranking", shown), *findings_of(model._fitted)]
     lean = 0.0 if model is None else model._fitted.lean
     cautions = [*(str(each.message) for each in caught or []), *about_lean(lean)]
     if cautions:
@@ -82,7 +85,9 @@ def _ranking(model: PreferenceModel | None, ground: Pool | Region) -> Any:
         )
     else:
         things = Ids.read(labels, "things") if labels else model._fitted.things
-        table = leaderboard.leaderboard_table(model._fitted, *model._ordered(things), "logit", 0.95)
+        table = leaderboard.leaderboard_table(
+            model._fitted, *standings.ordered(model._fitted, things), "logit", LEVEL
+        )
         table = table if labels else table.head(_MAX_BUNDLES)
     table["thing"] = [name_of(each, " + ") for each in table["thing"]]
     return table.rename(columns={"thing": "label"})

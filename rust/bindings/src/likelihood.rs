@@ -32,8 +32,8 @@ pub fn sum_wins(
 
 /// In place, and so with the GIL.
 #[pyfunction]
-pub fn decay(mut exponents: PyReadwriteArray2<f32>) -> PyResult<()> {
-    kernel::decay(exponents.as_slice_mut()?);
+pub fn decay(mut exponents: PyReadwriteArray2<f32>, least: f32) -> PyResult<()> {
+    kernel::decay(exponents.as_slice_mut()?, least);
     Ok(())
 }
 

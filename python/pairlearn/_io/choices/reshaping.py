@@ -116,9 +116,10 @@ def answers_by_task(
 
 def own_parts(labels: Sequence[str]) -> list[str]:
     """What is left of each without the question that they share, as in "Rank these [tea]"."""
-    alike = takewhile(lambda letters: len({*letters}) == 1, zip(*labels, strict=False))
+    dashed = (re.sub("[\u2013\u2014]", "-", label) for label in labels)
+    alike = takewhile(lambda letters: len({*letters}) == 1, zip(*dashed, strict=False))
     shared = "".join(letters[0] for letters in alike)
     cuts = (re.match(pattern, shared, re.S) for pattern in _DELIMITERS)
     question = next((cut[0] for cut in cuts if cut), "")
-    parts = [label.removeprefix(question) for label in labels]
+    parts = [label[len(question) :] for label in labels]
     return [(part.removesuffix("]") if "[" in question else part).strip() for part in parts]
