@@ -97,9 +97,9 @@ class Optimum(Goal):
     def from_list(self, count: int, beliefs: Beliefs, rng: np.random.Generator) -> Ints:
         """Those that rank highest either by their mean or by their upper bound."""
         (means, deviations), ties = beliefs(), rng.random(count)
-        orders = (np.lexsort([ties, -each]) for each in (means, means + OPTIMISM * deviations))
-        ranks = np.min([np.argsort(order) for order in orders], axis=0)
-        return np.argsort(ranks, kind="stable")[: limits.CANDIDATES]
+        scores = means, means + OPTIMISM * deviations
+        in_turn = np.sort([_highest(x, limits.CANDIDATES, ties) for x in scores], axis=0).T.ravel()
+        return in_turn[np.sort(np.unique(in_turn, return_index=True)[1])][: limits.CANDIDATES]
 
     def from_space(
         self, roamer: Roamer, drawn: Drawn | None, known: Words, rng: np.random.Generator
@@ -146,7 +146,7 @@ class Shortlist(Ranking):
         return (means - cut) / deviations
 
     def from_list(self, count: int, beliefs: Beliefs, rng: np.random.Generator) -> Ints:
-        return np.lexsort([rng.random(count), -self.leads(*beliefs())])[: self._n_candidates]
+        return _highest(self.leads(*beliefs()), self._n_candidates, rng.random(count))
 
     def settled(
         self, draws: Floats, typical: Floats, beliefs: Beliefs, rng: np.random.Generator
@@ -158,6 +158,13 @@ class Shortlist(Ranking):
         n_left_out = np.sort(ndtr(self.leads(*beliefs())))[: -len(draws)].sum()
         places = np.argsort(np.argsort(-draws, axis=0), axis=0)
         return float((places[np.argsort(-draws.mean(axis=1))[:k]] < k - n_left_out).mean())
+
+
+def _highest(scores: Floats, count: int, ties: Floats) -> Ints:
+    """In order, without sorting the rest."""
+    cut = max(0, len(scores) - count)
+    some = np.flatnonzero(scores >= np.partition(scores, cut)[cut])
+    return some[np.lexsort([ties[some], -scores[some]])][:count]
 
 
 @lru_cache(maxsize=4)

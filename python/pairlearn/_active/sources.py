@@ -107,7 +107,7 @@ class Source(ABC):
         means, deviations = np.hstack(parts)
         return means, deviations
 
-    @property
+    @cached_property
     def in_play(self) -> list[Any]:
         return self.keys
 
@@ -149,7 +149,7 @@ class ListSource(Source):
     def keys(self) -> list[Any]:
         return list(range(len(self._named)))
 
-    @property
+    @cached_property
     def in_play(self) -> list[Any]:
         return self._rows.tolist()
 

@@ -118,17 +118,16 @@ class Encoding:
 
         if isinstance(things, Sets):
             starts, members = _core.members(things._words, len(things.elements))
-            rows = np.repeat(np.arange(len(things)), np.diff(starts))
-            return _indicators(rows, Ids(members, things.elements), self.labels, len(things))
-        rows = np.arange(len(things))
+            return _indicators(starts, Ids(members, things.elements), self.labels)
+        starts = np.arange(len(things) + 1)
         if isinstance(things, Ids):
-            return _indicators(rows, things, self.labels, len(things))
+            return _indicators(starts, things, self.labels)
         blocks, unknown = [sparse.csr_array((len(things), 0))], {}
         for label, levels in self.attributes.items():
             column = things.columns[label]
             if levels is not None:
                 ids = column if isinstance(column, Ids) else Ids.read(column, name, blanks=True)
-                part = _indicators(rows, _as_levels(ids, levels), levels, len(things))
+                part = _indicators(starts, _as_levels(ids, levels), levels)
                 blocks.append(part.matrix)
                 part.unknown.pop(None, None)  # a blank, which flags no level
                 unknown.update({f"{label}={level}": at for level, at in part.unknown.items()})
@@ -169,20 +168,21 @@ def _as_levels(ids: Ids, levels: Labels) -> Ids:
     )
 
 
-def _indicators(rows: Ints, ids: Ids, labels: Labels, n_rows: int) -> Encoded:
+def _indicators(starts: Ints, ids: Ids, labels: Labels) -> Encoded:
+    """Each row has the ids from its start to the next."""
     from scipy import sparse
 
     column_of = {label: column for column, label in enumerate(labels)}
     columns = np.array([column_of.get(label, -1) for label in ids.labels], np.int64)[ids.codes]
-    known = columns >= 0
-    matrix = sparse.csr_array(
-        (np.ones(known.sum()), (rows[known], columns[known])), shape=(n_rows, len(labels))
-    )
-    codes, rows = ids.codes[~known], rows[~known]
-    order = np.argsort(codes, kind="stable")
-    distinct, starts = np.unique(codes[order], return_index=True)
-    groups = zip(distinct, np.split(rows[order], starts)[1:], strict=True)
-    return Encoded(matrix, {ids.labels[code]: at for code, at in groups})
+    unknown = np.flatnonzero(columns < 0)
+    known = np.delete(columns, unknown)
+    entries = np.ones(len(known)), known, starts - np.searchsorted(unknown, starts)
+    matrix = sparse.csr_array(entries, shape=(len(starts) - 1, len(labels)))
+    matrix.sort_indices()
+    unknown = unknown[np.argsort(ids.codes[unknown], kind="stable")]
+    codes, firsts = np.unique(ids.codes[unknown], return_index=True)
+    rows = np.split(np.searchsorted(starts, unknown, "right") - 1, firsts)[1:]
+    return Encoded(matrix, {ids.labels[code]: at for code, at in zip(codes, rows, strict=True)})
 
 
 def is_constant(matrix: Floats) -> Bools:

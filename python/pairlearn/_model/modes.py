@@ -37,6 +37,7 @@ _MAX_OFFSETS = 24
 def weak_modes(columns: Matrix, sides: tuple[Ints, Ints], weights: Floats) -> Floats:
     """A column of weights for each weak direction, in proportion to one over its cost. Together
     they give utilities a variance of about 1, and less as their costs near the well tested."""
+    sides = sides[0].astype(np.int32), sides[1].astype(np.int32)  # each pass then reads a quarter
     gram = _Gram(columns, sides, weights * _likeness(sides, columns.shape[0]))
     modes = np.zeros((columns.shape[1], 0))
     if gram.width < 2:
@@ -78,7 +79,8 @@ class _Gram:
 
         n_things = columns.shape[0]
         self._met = sparse.coo_array((weights, sides), shape=(n_things, n_things))
-        self._degrees: Floats = np.add(*(np.bincount(side, weights, n_things) for side in sides))
+        self._met_by = self._met.T
+        self._degrees: Floats = self._met @ np.ones(n_things) + self._met_by @ np.ones(n_things)
         total = max(2 * weights.sum(), np.finfo(float).tiny)
         squares = self._degrees @ (columns * columns)
         spreads = squares - (self._degrees @ columns) ** 2 / total
@@ -89,7 +91,7 @@ class _Gram:
 
     def _times(self, vector: Floats) -> Floats:
         values = self._columns @ vector
-        leads = self._degrees * values - self._met @ values - self._met.T @ values
+        leads = self._degrees * values - self._met @ values - self._met_by @ values
         return self._columns.T @ leads
 
     def spreads(self, vectors: Floats) -> Floats:
@@ -101,7 +103,7 @@ class _Gram:
     def _matrix(self) -> Matrix:
         from scipy import sparse
 
-        laplacian = sparse.csr_array(sparse.diags_array(self._degrees) - self._met - self._met.T)
+        laplacian = sparse.csr_array(sparse.diags_array(self._degrees) - self._met - self._met_by)
         return self._columns.T @ (laplacian @ self._columns)
 
     def lowest(self, most: float) -> tuple[Floats, Floats]:

@@ -88,9 +88,9 @@ class Pool:
             if len(self.things):
                 raise InputError("the things were a list, and this is a space")
             return Region(things, things._elements)
-        on_list = set(things)
+        on_list = set(listed := tuple(things))
         added = tuple(label for label in self.added if label not in on_list)
-        return replace(self._knowing(things), listed=tuple(things), added=added)
+        return replace(self._knowing(things), listed=listed, added=added)
 
     def adding(self, things: Things) -> Pool:
         on_list = set(self.listed)

@@ -68,14 +68,14 @@ def judge(
     tasks' sums. Only "tastes" takes `variables`, as `MixedLogit` does."""
     pooled = unsummed(pooled, tasks)
     problem, influence = pooled.problem, Influence(pooled)
-    plain = Judgement.pooled(pooled).clustered(influence)
     if model == "pooled":
-        return plain
+        return Judgement.pooled(pooled).clustered(influence)
     raters = RaterModel(pooled, influence, _sides(tasks, attributes))
     nobody = np.zeros(tasks.n_people, dtype=bool)
     if model == "tastes":
         mixed_logit = MixedLogit(pooled, attributes, raters.first, nobody, rng, n_jobs, variables)
         return Judgement(*mixed_logit.fitted(), pooled)
+    plain = Judgement.pooled(pooled).clustered(influence)
     if model != "reliability" and not influence.may_differ and raters.first.gain < _RATER_PENALTY:
         return plain
     found = raters.converged()
@@ -102,9 +102,8 @@ def unsummed(pooled: Solution, tasks: Observations) -> Solution:
     """The same fit, of the tasks themselves."""
     problem = pooled.problem.over(tasks)
     pooled = replace(pooled, problem=problem, point=problem.at(pooled.point.values))
-    return (
-        solve(problem, start=pooled) if problem.is_thin else pooled
-    )  # its cavities were the sums'
+    # A thin problem's cavities were those of the sums.
+    return solve(problem, start=pooled) if problem.is_thin else pooled
 
 
 def _sides(tasks: Observations, attributes: Attributes) -> Ints:

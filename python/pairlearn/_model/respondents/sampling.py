@@ -172,16 +172,17 @@ class Sampler:
         basis = population.basis
         loadings, shifts = np.split(loadings, [width * rank])
         loadings = loadings.reshape(width, rank, draws.shape[1]).swapaxes(0, 1)
-        known = np.repeat(self._variables.T[..., None].astype(np.float32), draws.shape[1], axis=2)
+        n_known = self._variables.shape[1]
+        # Room for the variables is taken with the scores, which are too many to copy again.
+        scores = draws[starts + np.r_[:rank, np.zeros(n_known, np.int64)][:, None]]
+        scores[rank:] = self._variables.T[..., None]
         tastes = Tastes(
             population.mapping,
             (basis.fixed[:, None] + basis.axes @ coordinates).astype(np.float32),
-            np.vstack(
-                [loadings * rows * factors[:, None], shifts.reshape(len(known), *rows.shape)]
-            ),
+            np.vstack([loadings * rows * factors[:, None], shifts.reshape(n_known, *rows.shape)]),
             spreads,
             skews,
-            np.vstack([draws[starts + np.arange(rank)[:, None]], known]),
+            scores,
             np.exp(gain_spread * (draws[starts + rank] - gain_spread / 2)),
             people * width + met.indices,
             draws[(starts + rank + 1 - met.indptr[:-1])[people] + np.arange(met.nnz)],
