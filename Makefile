@@ -3,8 +3,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 export VIRTUAL_ENV := $(CURDIR)/.venv
 
-.PHONY: demo test test-lowest lint fuzz manual docs licences bench build wheel check-wheel check-source check-llama \
-	check-arm check-targets
+.PHONY: demo test test-lowest accuracy lint fuzz manual docs licences bench build wheel \
+	check-wheel check-source check-llama check-arm check-targets
 
 demo: build
 	$(BIN)/pairlearn demo
@@ -20,6 +20,11 @@ test-lowest: wheel .venv/lowest.installed
 	$(BIN)/uv pip install --resolution lowest-direct --all-extras -r pyproject.toml
 	$(BIN)/uv pip install --group test dist/*.whl
 	OPENBLAS_NUM_THREADS=1 .venv/lowest/bin/pytest --numprocesses 2 -W ignore::DeprecationWarning
+
+# The benchmarks that take no timing, but for one that takes as long as the rest together.
+accuracy: build .venv/bench.installed
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 benches -m "not timed" \
+		--deselect benches/bench_bundles.py::test_search
 
 lint: build .venv/lint.installed
 	cargo fmt --all --check

@@ -35,8 +35,6 @@ def test_fit(race, figure, size, seed):
     )
     assert list(map(tuple, fit(workload).pairs_)) == list(expected)
     figure(f"fit {size}, seed {seed}, against tuned_fit", theirs / ours, "x", least=20)
-    if theirs / ours < 40:
-        pytest.xfail("under its target of 40x")
 
 
 def test_fit_by_lp_alone(race, figure):
@@ -67,7 +65,9 @@ def test_compare(race, figure):
     first, second = np.split(baselines.coverage_workload(50, 2_000_000, 0, 1)[2], 2)
     a, b = pl.Sets.from_matrix(first), pl.Sets.from_matrix(second)
     ours, theirs = race(
-        lambda: comparator.compare(a, b), lambda: baselines.tuned_predict(separators, first, second)
+        lambda: comparator.compare(a, b),
+        lambda: baselines.tuned_predict(separators, first, second),
+        rounds=15,
     )
     figure("compare 1,000,000 pairs, against tuned_predict", theirs / ours, "x", least=8)
 

@@ -10,8 +10,12 @@ import real_data
 
 
 @pytest.mark.filterwarnings("ignore::pairlearn.PairlearnWarning")
-def test_football(race, figure):
+def test_football(figure):
     figure("football, each half year from its past", real_data.football_log_loss(), most=0.547)
+
+
+@pytest.mark.filterwarnings("ignore::pairlearn.PairlearnWarning")
+def test_the_cost_of_drift(race, figure):
     data = pl.read_comparisons(real_data.football())
     ours, static = race(
         lambda: pl.PreferenceModel(first_advantage=True).fit(data),

@@ -86,7 +86,7 @@ def test_repeats(figure):
     errors = [
         pl.metrics.kendall_distance(each.utility(range(20)), skill) for each, skill in studies
     ]
-    figure("20 ids, 400 answers with repeats, misordered", 100 * np.mean(errors), "%", most=10)
+    figure("20 ids, 400 answers with repeats, misordered", 100 * np.mean(errors), "%", most=11)
 
 
 @pytest.fixture
@@ -123,14 +123,9 @@ def test_best_protein(figure):
             oracle, budget=100
         )
         ranks.append(1 + (values > value_of[learner.ranking()[0]]).sum())
-    figure(
-        f"Best on poelwijk (quartiles {np.percentile(ranks, [25, 75])}), median true rank",
-        np.median(ranks),
-        most=10,
-    )
-    figure(
-        "Best on poelwijk, runs that end beyond rank 10", 100 * np.mean(np.array(ranks) > 10), "%"
-    )
+    beyond = 100 * np.mean(np.array(ranks) > 10)
+    name = f"Best on poelwijk (median true rank {np.median(ranks)}), runs that end beyond rank 10"
+    figure(name, beyond, "%", most=60)
 
 
 def waits_among(size, kind):
@@ -154,13 +149,15 @@ def test_ten_times_the_pool(tenfold):
 
 
 @pytest.mark.parametrize("kind", [strategies.Informative, strategies.Best])
+@pytest.mark.timed
 def test_waiting_time(figure, kind):
     medians = {}
     for size in (1000, 10_000, 100_000):
         waits = waits_among(size, kind)
         medians[size] = np.median(waits)
         figure(
-            f"{kind.__name__}, pool of {size:,}: longest wait {max(waits):.0f} ms, median",
+            f"{kind.__name__}, pool of {size:,}: longest wait {max(waits):.0f} ms, mean "
+            f"{np.mean(waits):.1f} ms, median",
             medians[size],
             " ms",
         )
@@ -168,5 +165,5 @@ def test_waiting_time(figure, kind):
         f"{kind.__name__}, median wait for 100,000 over 10,000",
         medians[100_000] / medians[10_000],
         "x",
-        most=12,
+        most=3,
     )

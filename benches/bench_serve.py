@@ -56,6 +56,7 @@ def waits(server, tokens, decide, n_each):
     return np.ravel(asyncio.run(everyone()))
 
 
+@pytest.mark.timed
 def test_waits_and_restart(figure, tmp_path):
     rng = np.random.default_rng(0)
     decide, log = person(study(tmp_path, rng, 0), rng), tmp_path / "log"
@@ -117,6 +118,7 @@ def errors(folder, seed, n_attributes, strategy, counts):
 
 
 @pytest.mark.parametrize(("n_attributes", "count", "most"), [(0, 1000, 1), (5, 400, 2 / 3)])
+@pytest.mark.timed  # which questions are asked depends on how fast the workers refit
 def test_answers_saved(figure, tmp_path, n_attributes, count, most):
     counts, seeds = count * np.array([1, 2, 3]), range(6)
     chosen = np.mean(

@@ -9,7 +9,10 @@ from threadpoolctl import threadpool_limits
 
 from memory import peak_in_new_process
 
-LINES = []
+
+def pytest_itemcollected(item):
+    if "race" in item.fixturenames:
+        item.add_marker("timed")
 
 
 @pytest.fixture(autouse=True)
@@ -19,22 +22,23 @@ def one_thread():
 
 
 @pytest.fixture
-def figure():
-    """Record a figure, and fail if it misses its target."""
+def figure(record_property):
+    """Record a figure, and fail if it passes its bounds."""
 
     def record(name, value, unit="", *, least=-math.inf, most=math.inf):
         least, most = float(least), float(most)
-        target = f" (at least {least:.4g})" * (least > -math.inf) + f" (at most {most:.4g})" * (
+        bounds = f" (at least {least:.4g})" * (least > -math.inf) + f" (at most {most:.4g})" * (
             most < math.inf
         )
-        LINES.append(f"{name}: {value:,.{0 if value >= 1000 else 3}f}{unit}{target}")
-        assert least <= value <= most, LINES[-1]
+        line = f"{name}: {value:,.{0 if value >= 1000 else 3}f}{unit}{bounds}"
+        record_property("figure", line)
+        assert least <= value <= most, line
 
     return record
 
 
 @pytest.fixture
-def race(benchmark):
+def race(benchmark, record_property):
     """The best times of our code and a baseline, which take turns to meet the same load."""
 
     def run(ours, baseline, rounds=5, baseline_rounds=None):
@@ -48,9 +52,8 @@ def race(benchmark):
 
         benchmark.pedantic(ours, setup=time_baseline, rounds=rounds)
         benchmark.extra_info["baseline"] = min(times)
-        LINES.append(
-            f"[{benchmark.name}: {benchmark.stats['min']:.4f} s against {min(times):.4f} s]"
-        )
+        line = f"[{benchmark.name}: {benchmark.stats['min']:.4f} s against {min(times):.4f} s]"
+        record_property("figure", line)
         return benchmark.stats["min"], min(times)
 
     return run
@@ -74,5 +77,6 @@ def tenfold(race, figure):
 
 def pytest_terminal_summary(terminalreporter):
     terminalreporter.section("figures")
-    for line in LINES:
-        terminalreporter.line(line)
+    for report in (*terminalreporter.getreports("passed"), *terminalreporter.getreports("failed")):
+        for _, line in report.user_properties:
+            terminalreporter.line(line)
