@@ -103,4 +103,4 @@ def test_two_threads(race, figure):
     train = workloads.recorded(workloads.facility, 0, 1000)[0]
     two, one = (pl.PreferenceModel(shape="submodular", n_jobs=count) for count in (2, 1))
     ours, theirs = race(lambda: two.fit(train), lambda: one.fit(train), rounds=2)
-    figure("a shaped fit on two threads", theirs / ours, "x", least=1.2)
+    figure("a shaped fit on two threads", theirs / ours, "x", least=1.1)

@@ -31,10 +31,11 @@ def test_fit(race, figure, size, seed):
     ours, theirs = race(
         lambda: fit(workload),
         lambda: expected.update(baselines.tuned_fit(*placed(workload))),
-        rounds=5 if size == SMALL else 2,
+        rounds=10 if size == SMALL else 2,
     )
     assert list(map(tuple, fit(workload).pairs_)) == list(expected)
-    figure(f"fit {size}, seed {seed}, against tuned_fit", theirs / ours, "x", least=20)
+    least = 20 if size == SMALL else 30
+    figure(f"fit {size}, seed {seed}, against tuned_fit", theirs / ours, "x", least=least)
 
 
 def test_fit_by_lp_alone(race, figure):

@@ -63,5 +63,5 @@ def test_both_sides(race, figure, name):
     prepare, size = SIDES[name]
     with warnings.catch_warnings(action="ignore", category=pl.PairlearnWarning):
         above, below = race(prepare(size + 1), prepare(size), rounds=2 if size > 10_000 else 4)
-    least = 1 / 4 if name == "sparse weights factored" else 1 / 2
+    least = 1 / 4 if size == limits.FACTORED_SPARSE and name != "columns" else 1 / 2
     figure(f"{name}: {size + 1:,} over {size:,}", above / below, "x", least=least, most=2)

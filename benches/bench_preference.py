@@ -51,7 +51,7 @@ def test_real_data(beside_ranker, name):
 
 @pytest.mark.parametrize("landscape", landscapes.LANDSCAPES)
 def test_landscapes(beside_ranker, landscape):
-    beside_ranker(landscape.__name__, *landscapes.recorded(landscape, 0), 80, most=8)
+    beside_ranker(landscape.__name__, *landscapes.recorded(landscape, 0), 85, most=7)
 
 
 def rugged_fit(count):

@@ -104,7 +104,7 @@ def with_refits(monkeypatch):
 def test_plain_ids(race, figure, with_refits):
     study = prepared_study(100)
     ours, theirs = race(study, partial(with_refits, study), rounds=3, baseline_rounds=1)
-    figure(f"100 ids, {2 * ours:.2f} ms a question, against refits", theirs / ours, "x", least=8)
+    figure(f"100 ids, {2 * ours:.2f} ms a question, against refits", theirs / ours, "x", least=15)
 
 
 def prepared_study(n_ids):
@@ -112,7 +112,7 @@ def prepared_study(n_ids):
 
 
 def test_ten_times_the_ids(tenfold):
-    tenfold("ids, with 500 questions", prepared_study, 100, most=100, rounds=2)
+    tenfold("ids, with 500 questions", prepared_study, 100, most=3, rounds=2)
 
 
 def test_best_protein(figure):

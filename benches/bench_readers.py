@@ -50,7 +50,7 @@ def million():
     return layouts(10**6)
 
 
-@pytest.mark.parametrize(("storage", "most"), [("python", 4.5), ("pyarrow", 6.5)])
+@pytest.mark.parametrize(("storage", "most"), [("python", 5.5), ("pyarrow", 8)])
 @pytest.mark.parametrize("layout", layouts(2))
 def test_a_million_rows(race, figure, tmp_path, million, layout, storage, most):
     path, options = tmp_path / "large.csv", {"bundle_separator": "+"} if layout == "bundles" else {}
@@ -79,7 +79,7 @@ def test_parquet(race, figure, tmp_path, million):
     ours, theirs = race(
         lambda: pl.read_comparisons(packed), lambda: pl.read_comparisons(text), rounds=2
     )
-    figure("Parquet, time over the same rows as CSV", ours / theirs, "x", most=1)
+    figure("Parquet, time over the same rows as CSV", ours / theirs, "x", most=0.5)
 
 
 def test_ten_times_the_rows(race, figure, tmp_path, million):

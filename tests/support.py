@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import textwrap
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,9 @@ ROOT = Path(__file__).parent.parent
 posix_only = pytest.mark.skipif(
     sys.platform == "win32", reason="needs signals, a fork, or to touch a log that is open"
 )
+# Some platforms have no wheel of these.
+HAS_PYARROW, HAS_ENCODER = (find_spec(name) is not None for name in ("pyarrow", "onnxruntime"))
+needs_pyarrow = pytest.mark.skipif(not HAS_PYARROW, reason="needs pyarrow")
 
 
 def data_path(name):

@@ -12,7 +12,7 @@ import pytest
 import manual
 import pairlearn
 from pairlearn._cli import main
-from support import ROOT, data_path
+from support import HAS_ENCODER, ROOT, data_path
 
 MODULES = [module.name for module in pkgutil.walk_packages(pairlearn.__path__, "pairlearn.")]
 
@@ -37,6 +37,8 @@ def numbers_in(text):
 )
 def test_a_page_shows_what_its_examples_give(page, tmp_path, monkeypatch):
     """If a result was meant to change, run `make manual`."""
+    if page.name == "texts.md" and not HAS_ENCODER:
+        pytest.skip("needs onnxruntime")
     monkeypatch.chdir(tmp_path)
     shown, given = page.read_text("utf-8"), manual.rerun(page)
     assert NUMBER.sub("#", given).split() == NUMBER.sub("#", shown).split()

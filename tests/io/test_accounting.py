@@ -18,7 +18,7 @@ import pairlearn as pl
 from pairlearn import read_comparisons, read_items
 from pairlearn._cli import fit, main
 from pairlearn.errors import InputError
-from support import ROOT, posix_only
+from support import ROOT, needs_pyarrow, posix_only
 
 CASES = ROOT / "tests" / "io" / "cases"
 TEAMS = {"Birch": 0.265, "Alder": 0.2, "Cedar": 0.2, "Dogwood": -0.666}
@@ -209,7 +209,7 @@ def test_what_is_doubtful_draws_a_warning(written, content, name, options, messa
         ("winner,loser\nx,y\n#REF!,y", "f.csv", {}, "line 3: 'winner' is '#REF!'"),
         (",x,y\nx,0,1\nz,1,0", "f.csv", {"matrix": True}, "'y' needs exactly one row"),
         ('{"winner": "x", "loser": "y"}\n\n{"winner": ', "f.jsonl", {}, "line 3: each record"),
-        ("PAR1\0\0", "f.parquet", {}, "damaged"),
+        pytest.param("PAR1\0\0", "f.parquet", {}, "damaged", marks=needs_pyarrow),
         ("t,x,chosen\n" + "1,1,1\n1,1,0\n" * 5000, "f.csv", {"group": "t"}, "limit is 20,000,000"),
     ],
     ids=lambda each: str(each)[:20],

@@ -23,6 +23,7 @@ from pairlearn._io import sources
 from pairlearn._io.answers import read_answers
 from pairlearn._io.opening import Dialect
 from pairlearn.errors import InputError
+from support import needs_pyarrow
 
 # Each has one value for a task, so none describes an alternative, but for the row numbers.
 STRAYS = {
@@ -354,6 +355,7 @@ def test_a_guessed_encoding_is_named_where_it_changes_a_name(written):
     assert len(pl.read_comparisons(written("winner,loser,note\nx,y,café".encode("cp1252")))) == 1
 
 
+@needs_pyarrow
 def test_parquet_with_nested_columns_and_large_ids(tmp_path):
     import pyarrow as pa
     from pyarrow import parquet

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from test_readers import as_text, as_workbook
 
 import pairlearn as pl
+from support import HAS_PYARROW
 
 NAMES = ["Alder", "Birch & Co", "Crème, brûlée", "007", "None"]
 GAMES = st.lists(
@@ -81,9 +82,10 @@ DIALECTS = {
         json.dumps(dict(zip(rows[0], row, strict=True))) for row in rows[1:]
     ).encode(),
     "json": lambda rows: frame_of(rows).to_json(orient="records", indent=1).encode(),
-    "parquet": lambda rows: frame_of(rows).to_parquet(),
     "xlsx": lambda rows: as_workbook([[f" {c}" if "-" in c else c for c in row] for row in rows]),
 }
+PARQUET = {"parquet": lambda rows: frame_of(rows).to_parquet()} if HAS_PYARROW else {}
+DIALECTS |= PARQUET
 
 
 def tally(data):
@@ -98,7 +100,7 @@ def tally(data):
 @given(
     games=GAMES,
     dialect=st.sampled_from(list(DIALECTS)),
-    storage=st.sampled_from(["python", "pyarrow"]),
+    storage=st.sampled_from(["python"] + ["pyarrow"] * HAS_PYARROW),
 )
 def test_every_layout_in_every_dialect(tmp_path, layout, games, dialect, storage):
     rows = LAYOUTS[layout]([*games, ("Alder", "Alder", 0)])
@@ -113,7 +115,7 @@ def test_every_layout_in_every_dialect(tmp_path, layout, games, dialect, storage
 
 
 @pytest.mark.filterwarnings("ignore:.*guessed to be cp1252")
-@given(games=GAMES, dialect=st.sampled_from(["csv", "titled", "json lines", "parquet", "xlsx"]))
+@given(games=GAMES, dialect=st.sampled_from(["csv", "titled", "json lines", *PARQUET, "xlsx"]))
 def test_a_matrix_in_every_dialect(tmp_path, games, dialect):
     wins = Counter([*((a, b) for a, b, _ in games), *pairwise(NAMES)])
     rows = [[a, *("-" if a == b else str(wins[a, b]) for b in NAMES)] for a in reversed(NAMES)]

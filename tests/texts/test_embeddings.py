@@ -11,6 +11,7 @@ from scipy.stats import kendalltau
 import pairlearn as pl
 from pairlearn._model.spectrum import Spectrum
 from pairlearn.errors import FileFormatError, InputError
+from support import needs_pyarrow
 from workloads import embedded_field, logistic_judge, run_in_batches
 
 VECTORS, WORTH = embedded_field(300, 96)
@@ -146,7 +147,7 @@ def test_every_part_of_a_long_list_gets_its_turn_and_a_copy_asks_the_same(tmp_pa
     assert pl.load(tmp_path / "learner").ask_batch(5) == learner.ask_batch(5)
 
 
-@pytest.mark.parametrize("suffix", ["parquet", "jsonl", "csv"])
+@pytest.mark.parametrize("suffix", [pytest.param("parquet", marks=needs_pyarrow), "jsonl", "csv"])
 def test_a_column_of_vectors_in_a_file(tmp_path, suffix):
     table = pd.DataFrame({"id": ["a", "b", "c"], "size": [1.5, 2, 3], "v": VECTORS[:3].tolist()})
     path = tmp_path / f"items.{suffix}"

@@ -15,7 +15,9 @@ from pairlearn._io.items import read_texts
 from pairlearn._io.opening import Dialect
 from pairlearn._text import cache, encoder
 from pairlearn.errors import InputError, PairlearnWarning
+from support import HAS_ENCODER
 
+pytestmark = pytest.mark.skipif(not HAS_ENCODER, reason="needs onnxruntime")
 TEXTS = list(SIZES)
 SMALL, LARGE = "There was a tiny ant.", "There was a huge elephant."
 BY_SIZE = pl.oracles.from_function(SIZES.get)

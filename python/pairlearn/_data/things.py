@@ -6,7 +6,7 @@ import hashlib
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress, islice
+from itertools import compress
 from numbers import Real
 from typing import Any, TypeAlias, TypeVar, cast
 
@@ -263,7 +263,10 @@ _KINDS: dict[str, Any] = {"sets": Sets, "table": Table, "ids": Ids}
 
 
 def holds_vectors(column: Any) -> bool:
-    return column.dtype.kind == "O" and any(map(is_vector, islice(column, _CELLS_A_LOOK)))
+    if column.dtype.kind != "O":
+        return False
+    # Iterating over a whole column of pandas can first convert all of it.
+    return any(map(is_vector, getattr(column, "iloc", column)[:_CELLS_A_LOOK]))
 
 
 def expanded(things: T) -> T:
