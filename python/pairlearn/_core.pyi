@@ -21,6 +21,7 @@ __all__ = [
     "Tasks",
     "TasteChains",
     "best_choice",
+    "best_line",
     "decay",
     "distinct_rows",
     "fit_separators",
