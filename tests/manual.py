@@ -63,7 +63,7 @@ def screenshots():
     from playwright.sync_api import sync_playwright
 
     studies = {
-        "question": ["flats.csv", "--prompt", "Where would you rather live?"],
+        "question": ["flats.csv", "--prompt", "Where would you rather live?", "--questions", 20],
         "conjoint": ["levels.csv", "--levels", "--numeric", "price", "--show", "3", "--none"],
     }
     with sync_playwright() as driver:

@@ -55,6 +55,9 @@ def test_every_plot_is_pictured():
 
 def test_an_example_never_replaces_a_file(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    assert (
+        main(["rank", "gear.csv"]) == 2 and "pairlearn example gear.csv" in capsys.readouterr().err
+    )
     assert [main(["example", "gear.csv"]) for _ in range(2)] == [0, 0]
     (tmp_path / "gear.csv").write_text("mine")
     assert main(["example", "gear.csv"]) == 2 and (tmp_path / "gear.csv").read_text() == "mine"
@@ -64,6 +67,8 @@ def test_an_example_never_replaces_a_file(tmp_path, monkeypatch, capsys):
     ("flags", "advice"),
     [
         ("--outcome winer", "did you mean 'winner'?"),
+        ("--covariates word", "did you mean 'words'?"),
+        ("--anchor Cedra", "did you mean 'cedar'?"),
         ("--first-advantge", "did you mean --first-advantage?"),
         ("--scale ello", "'elo'|elo, |, elo"),
     ],

@@ -3,6 +3,7 @@
 import datetime
 import json
 from collections.abc import Hashable, Iterable
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -84,6 +85,13 @@ def listed(labels: Iterable[Any], most: int = 5) -> str:
     labels = list(labels)
     more = f" and {len(labels) - most:,} more" if len(labels) > most else ""
     return ", ".join(map(quoted, labels[:most])) + more
+
+
+def suggestion(given: Any, known: Iterable[Any]) -> str:
+    """The end of a message about a mistyped name, if one of the `known` is close to it."""
+    spelled = {str(each).casefold(): each for each in known}
+    close = get_close_matches(str(given).casefold(), spelled, 1)
+    return f": did you mean {quoted(spelled[close[0]])}?" if close else ""
 
 
 def quoted(label: Any) -> str:

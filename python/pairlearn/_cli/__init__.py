@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 from ..errors import InputError, PairlearnError
 from .arguments import build_parser
+from .example import about_example
 from .output import say
 
 
@@ -35,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
                 # The reader has what it wanted. Python would complain again on flushing at exit.
                 os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
                 return 141
-            say(f"pairlearn: {_with_flags(error)}")
+            say(f"pairlearn: {_with_flags(error)}{about_example(error)}")
             return 2
         except KeyboardInterrupt:
             return 130
@@ -55,7 +56,7 @@ _OPTIONS = (
     "attributes|categorical|separator|decimal|encoding|header_line|sheet|id|first_score|"
     "second_score|first_count|second_count|respondent|matrix|where|skip_invalid|"
     "task|worst|rank|none|item|by|text|price|people|covariates|neutral|time|cluster|"
-    "min_votes|active_since|at|ranks|blank|design|outcome_range"
+    "min_votes|active_since|at|ranks|blank|design|outcome_range|one_per|cost"
 )
 
 

@@ -53,6 +53,10 @@ def read_elements(arguments: Namespace) -> Any:
     priced = [label for label in table.header if key(label) in _COST_NAMES]
     if arguments.max_cost is None and arguments.budget is not None and priced:
         say("--budget counts questions. To limit what a bundle costs, use --max-cost.")
+    for name in arguments.one_per:
+        table.require(name, "one_per")
+    if arguments.cost is not None:
+        table.require(arguments.cost, "cost")
     used = [] if arguments.max_cost is None else [arguments.cost] if arguments.cost else priced
     if arguments.attributes is None and (used or arguments.max_cost is None):
         options["attributes"] = [*used, *arguments.one_per]

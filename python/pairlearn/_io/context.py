@@ -40,7 +40,7 @@ def covariate_columns(sheet: Sheet, given: Any) -> dict[Hashable, tuple[int, ...
         if sheet.find(name) is None and len(pairs) == 1:
             found[name] = pairs[0][:2]
         else:
-            at = sheet.require(name, "covariates")
+            at = sheet.require(name, "covariates", ["_".join(sorted(x.words)) for x in twins])
             found[sheet.header[at]] = (at,)
     return found
 

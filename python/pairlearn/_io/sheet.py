@@ -7,13 +7,12 @@ import csv
 import operator
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from difflib import get_close_matches
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.labels import listed
+from .._base.labels import listed, suggestion
 from .._base.numbers import number_in
 from .._base.types import Bools, Ints
 from .._base.validation import warn
@@ -249,16 +248,12 @@ class Sheet:
         is_list = any(self.find(name) is not None for name in names)
         return [self.require(name, option) for name in (names if is_list else [given])]
 
-    def require(self, name: object, option: str) -> int:
+    def require(self, name: object, option: str, others: Collection[str] = ()) -> int:
+        """The option also takes the `others`, which are no columns."""
         if (index := self.find(name)) is None:
-            close = get_close_matches(key(name), self.keys, 1)
-            hint = (
-                f": did you mean {self.header[self.keys.index(close[0])]!r}? It"
-                if close
-                else "; it"
-            )
+            hint = suggestion(name, [*others, *self.header])
             raise InputError(
-                f"{self.name} has no column {name!r} for {option}={hint} has "
+                f"{self.name} has no column {name!r} for {option}={hint or '.'} It has "
                 f"{listed(self.header, 12)}"
             )
         return index

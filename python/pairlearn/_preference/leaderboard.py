@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._base.dates import as_dates
-from .._base.labels import Profile, listed
+from .._base.labels import Profile, listed, suggestion
 from .._base.types import Floats, Ints
 from .._base.validation import number
 from .._data.things import Ids, Table, Things
@@ -52,6 +52,7 @@ def _anchored(
     if anchor not in labels:
         raise InputError(
             f"the anchor {anchor!r} is not one of the things, such as {listed(labels, 3)}"
+            + suggestion(anchor, labels)
         )
     base, posterior = (
         fitted.encoded(fitted.listed[[labels.index(anchor)]], "anchor"),

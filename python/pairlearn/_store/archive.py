@@ -66,7 +66,8 @@ def read(path: PathLike, builders: Mapping[str, Callable[[State], T]]) -> T:
         raise
     except Exception as error:  # damage can surface as nearly any error, from zlib to NumPy
         raise FileFormatError(
-            f"{path} is damaged or is not a pairlearn model ({type(error).__name__}: {error})"
+            f"{path} is damaged or is not a pairlearn model ({type(error).__name__}: {error}). "
+            "A model is written by `save`, or by `pairlearn fit FILE -o MODEL`"
         ) from error
 
 

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from ..._base.labels import distinct_labels, ground_set, listed, to_json
+from ..._base.labels import distinct_labels, ground_set, listed, suggestion, to_json
 from ..._base.types import Labels, State
 from ..._base.validation import finite_array, is_frame, number, whole_number
 from ..._data.sets import Sets, as_sets
@@ -82,7 +82,8 @@ class Bundles(Space):
         def known(labels: Any, name: str) -> Labels:
             chosen = distinct_labels(labels, name)
             if unknown := [each for each in chosen if each not in place_of]:
-                raise InputError(f"{name} has the unknown element {listed(unknown)}")
+                hint = suggestion(unknown[0], place_of)
+                raise InputError(f"{name} has the unknown element {listed(unknown)}{hint}")
             return tuple(sorted(chosen, key=place_of.__getitem__))
 
         self._elements, self._size = elements, _size_range(size, len(elements))
