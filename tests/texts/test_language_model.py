@@ -13,6 +13,7 @@ from judges import KEY, MODEL, SIZES, ChatServer
 from pairlearn._cli import main
 from pairlearn.errors import InputError, OracleError, Unanswerable
 from pairlearn.oracles._language_model import letter_in, message
+from support import HAS_ENCODER
 
 TEXTS, PROMPT = list(SIZES), "Which animal is larger?"
 
@@ -126,6 +127,8 @@ def test_a_hosted_judge_needs_a_key(monkeypatch):
 
 @pytest.fixture
 def rank(tmp_path, monkeypatch, capsys):
+    if not HAS_ENCODER:
+        pytest.skip("needs onnxruntime")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     pd.DataFrame({"id": range(60), "story": TEXTS}).to_csv("items.csv", index=False)

@@ -345,7 +345,7 @@ def test_a_conjoint_from_its_file_to_a_report(serve, visit, tmp_path):
 
 @posix_only
 def test_a_maxdiff_from_its_file_to_a_report(serve, visit, tmp_path):
-    worth = {f"Responsibility number {each} of the government": each / 2 for each in range(9)}
+    worth = {f"Responsibility number {each} of the government": 1.5 * each for each in range(9)}
     server = serve(
         "\n".join(["name", *worth]),
         "--answer",

@@ -80,7 +80,9 @@ class _Gram:
         n_things = columns.shape[0]
         self._met = sparse.coo_array((weights, sides), shape=(n_things, n_things))
         self._met_by = self._met.T
-        self._degrees: Floats = self._met @ np.ones(n_things) + self._met_by @ np.ones(n_things)
+        self._degrees: Floats = np.ravel(
+            sum(x @ np.ones(n_things) for x in (self._met, self._met_by))
+        )
         total = max(2 * weights.sum(), np.finfo(float).tiny)
         squares = self._degrees @ (columns * columns)
         spreads = squares - (self._degrees @ columns) ** 2 / total
