@@ -19,7 +19,7 @@ test-lowest: wheel .venv/lowest.installed
 	$(BIN)/uv venv --clear --python $(BIN)/python .venv/lowest
 	$(BIN)/uv pip install --resolution lowest-direct --all-extras -r pyproject.toml
 	$(BIN)/uv pip install --group test dist/*.whl
-	OPENBLAS_NUM_THREADS=1 .venv/lowest/bin/pytest --numprocesses 2 -W ignore::DeprecationWarning
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv/lowest/bin/pytest --numprocesses 2 -W ignore::DeprecationWarning
 
 # The benchmarks that take no timing, but for one that takes as long as the rest together.
 accuracy: build .venv/bench.installed

@@ -24,6 +24,7 @@ from .._data.outcome import (
     SIGN,
     Oracle,
     Outcome,
+    Unreachable,
     as_outcome,
     as_outcome_or_chance,
     check_oracle,
@@ -430,13 +431,12 @@ class ActiveLearner:
                 (question,) = self._with_log_held(self._put([pair]))
                 try:
                     self._tell(question, oracle(*pair), judge)
-                except Unanswerable:
-                    self.skip(question)
+                except Unanswerable as excuse:
+                    if not isinstance(excuse, Unreachable):  # an outage leaves it open
+                        self.skip(question)
                     continue
-                answer, n_checked = (
-                    next(reversed(self._study.status.answered)).answer,
-                    n_checked + 1,
-                )
+                answer = next(reversed(self._study.status.answered)).answer
+                n_checked += 1
                 if SIGN[answer.outcome] != signs[row]:
                     mismatches.append(answer)
         if mismatches and engine.trusts_answers:
