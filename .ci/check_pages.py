@@ -26,7 +26,7 @@ def main() -> None:
                 paths += {f"static/{name}" for name in names} - set(paths)
         finally:
             server.terminate()
-    assert "static/sides.js" in paths
+    assert "static/media.js" in paths
     print(f"served {len(paths)} pages and files")
 
 
