@@ -14,7 +14,7 @@ from .sheet import Sheet
 # Of the rows, where typing put one name twice.
 _MOST_REPEATS = 0.05
 _PARTNERS = {"partner", "teammate", "mate"}
-_ENDS = {"winner", "loser"}
+_ENDS = {*spellings.WINNERS[0]}
 _OF_PLAYERS = spellings.NAMED | _PARTNERS | _ENDS | {"p"}
 
 
@@ -72,10 +72,8 @@ def refuse_more_than_two(sheet: Sheet, among: Collection[int]) -> None:
         return
     names = [str(sheet.header[at]) for at in group]
     winners = [name for name in names if "winner" in spellings.words_of(name)]
-    first, options = (
-        winners or _first_team(names),
-        ("winner", "loser") if winners else spellings.SIDES[0],
-    )
+    options = spellings.WINNERS[0] if winners else spellings.SIDES[0]
+    first = winners or _first_team(names)
     second = [name for name in names if name not in first]
     raise InputError(
         f"{sheet.name}: {listed(names, 12)} name more than two in a row. If they make teams, say "

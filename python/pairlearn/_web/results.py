@@ -39,10 +39,8 @@ def results(replica: Replica) -> Results:
         is_conjoint = isinstance(ground, Region) and isinstance(ground.space, Profiles)
         table, findings = _ranking(None if is_conjoint else model, ground), {}
         if is_conjoint:
-            findings, sections = (
-                _of_conjoint(model),
-                [] if model is None else findings_of(model._fitted),
-            )
+            findings = _of_conjoint(model)
+            sections = [] if model is None else findings_of(model._fitted)
         elif model is not None:
             shown = html.table(
                 table.drop(columns="std"), "In logits, with 95% intervals", plotted="utility"

@@ -1,6 +1,6 @@
 """A row for each task, with a column for each alternative and attribute."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -68,7 +68,7 @@ def _is_mostly_unknown(sheet: Sheet, options: ChoiceOptions, grid: Grid) -> bool
 
 def _oriented(sheet: Sheet, options: ChoiceOptions, grids: list[Grid]) -> Grid:
     """In TRAIN_TT either word could be the alternative. Each test may leave only one reading."""
-    first, at = grids[0], options.columns(sheet, strict=False).get("chosen")
+    first = grids[0]
     rivals = [
         x
         for x in grids[1:]
@@ -78,18 +78,8 @@ def _oriented(sheet: Sheet, options: ChoiceOptions, grids: list[Grid]) -> Grid:
     ]
     if not rivals:
         return first
-    both, wanted = [first, rivals[0]], options.wanted - {_ALTERNATIVE}
-    said = set() if at is None else set(map(cells.as_code, as_ids(sheet.columns[at]).labels))
-    last = max((int(x) for x in said if x.isdecimal() and len(x) < 6), default=0)
-    unlike = [_unlikeness(sheet, grid) for grid in both]
-    for passes in [
-        [bool(wanted) and wanted <= set(map(key, grid.stems)) for grid in both],
-        [not name_alternatives(grid.stems) for grid in both],
-        [bool(said & {*grid.alternatives}) for grid in both],
-        [spellings.ATTRIBUTES.isdisjoint(grid.alternatives) for grid in both],
-        [len(grid.alternatives) == last for grid in both],
-        [_CLEARLY_ALIKE * a + _LEAST_DIFFERENCE < b for a, b in (unlike, unlike[::-1])],
-    ]:
+    both = [first, rivals[0]]
+    for passes in _signs_of_alternatives(sheet, options, both):
         if sum(passes) == 1:
             return both[passes.index(True)]
     more = [] if first.is_ordinal else [_ALTERNATIVE]
@@ -98,6 +88,22 @@ def _oriented(sheet: Sheet, options: ChoiceOptions, grids: list[Grid]) -> Grid:
         for grid in both
     )
     raise InputError(f"{sheet.name}: cannot tell which are the alternatives: {'; '.join(readings)}")
+
+
+def _signs_of_alternatives(
+    sheet: Sheet, options: ChoiceOptions, both: list[Grid]
+) -> Iterator[list[bool]]:
+    """Which of two readings pass each test. The last is costly: it sorts all their cells."""
+    wanted, at = options.wanted - {_ALTERNATIVE}, options.columns(sheet, strict=False).get("chosen")
+    yield [bool(wanted) and wanted <= set(map(key, grid.stems)) for grid in both]
+    yield [not name_alternatives(grid.stems) for grid in both]
+    said = set() if at is None else set(map(cells.as_code, as_ids(sheet.columns[at]).labels))
+    yield [bool(said & {*grid.alternatives}) for grid in both]
+    yield [spellings.ATTRIBUTES.isdisjoint(grid.alternatives) for grid in both]
+    last = max((int(x) for x in said if x.isdecimal() and len(x) < 6), default=0)
+    yield [len(grid.alternatives) == last for grid in both]
+    unlike = [_unlikeness(sheet, grid) for grid in both]
+    yield [_CLEARLY_ALIKE * a + _LEAST_DIFFERENCE < b for a, b in (unlike, unlike[::-1])]
 
 
 def _unlikeness(sheet: Sheet, grid: Grid) -> float:
