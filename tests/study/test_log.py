@@ -166,7 +166,7 @@ def test_a_version_1_log_goes_on_with_a_changed_list_and_doubled_lines(log, thin
     log.write_text(header + "".join(line * 2 for line in lines))
     learner = sorter(log, things)
     assert learner.answers == expected.answers
-    assert json.loads(log.read_text().splitlines()[0])["version"] == 3
+    assert json.loads(log.read_text().splitlines()[0])["version"] == 4
     place = learner.ranking().index
     for each in learner.answers:
         if {each.first, each.second} <= set(things) and each.outcome != "tie":

@@ -232,6 +232,6 @@ def test_a_version_2_log_held_each_number_as_an_attribute(tmp_path):
         with pl.ActiveLearner(VECTORS[:9].astype(np.float32), log=log) as learner:
             assert learner.compare([3], [4]) == [1]
     assert list(map(json.loads, log.read_text().splitlines())) == [
-        lines[0] | {"version": 3},
+        lines[0] | {"version": 4},
         *lines[1:],
     ]

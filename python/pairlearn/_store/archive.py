@@ -16,7 +16,7 @@ from ..errors import FileFormatError
 from . import v1, v2
 
 FORMAT = "pairlearn-model"
-VERSION = 3
+VERSION = 4
 _DTYPES = ("<f8", "<f4", "<i8", "<i4", "<u8", "|b1")
 # Files are written uncompressed, so only one that was zipped again comes near this.
 _UNPACKED_ALLOWANCE = 128 << 20

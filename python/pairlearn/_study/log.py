@@ -20,7 +20,7 @@ from .region import Region
 from .status import Status
 from .study import Study
 
-FORMAT, VERSION = "pairlearn-answer-log", 3
+FORMAT, VERSION = "pairlearn-answer-log", 4
 
 
 def open_log(
