@@ -37,6 +37,9 @@ class ChatServer(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
+    def handle_error(self, *_):
+        """A client that has given up is no fault of the stand-in's."""
+
     def reply(self, key, request):
         self.requests.append(request)
         if key != f"Bearer {KEY}":

@@ -61,5 +61,7 @@ class Recording:
 
 
 def start_python(code, *arguments):
-    command = [sys.executable, "-u", "-c", textwrap.dedent(code), *map(str, arguments)]
+    """It heeds Ctrl-C, which the children of a suite that runs in the background would ignore."""
+    heed = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    command = [sys.executable, "-u", "-c", heed + textwrap.dedent(code), *map(str, arguments)]
     return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)

@@ -1,6 +1,7 @@
-"""A program written against a release keeps working.
+"""The public API changes only on purpose.
 
-Run this file to record additions to the public API. No recorded line may ever go.
+Run this file to record a change. If it breaks a program that follows the manual, put the step to
+upgrade in CHANGELOG.md.
 """
 
 import argparse
@@ -65,12 +66,7 @@ def public_api():
 
 
 def test_the_public_api_is_as_recorded():
-    recorded, present = (
-        set((FIXTURES / "public_api.txt").read_text().splitlines()),
-        set(public_api()),
-    )
-    assert not recorded - present, "these would break programs"
-    assert not present - recorded, "these are public for good: record them if that is meant"
+    assert public_api() == (FIXTURES / "public_api.txt").read_text().splitlines()
 
 
 if __name__ == "__main__":

@@ -132,12 +132,45 @@ def test_an_executor_serves_the_exact_strategies_and_stays_open(strategy):
         assert learner.ranking() == threads.submit(list, range(29, -1, -1)).result()
 
 
-def test_a_dask_cluster():
+BEGUN = []
+
+
+def first_call_fails(first, second):
+    """The workers are threads of this process, so they share the list."""
+    BEGUN.append(call := object())
+    while len(BEGUN) < 4:
+        time.sleep(0.01)
+    if BEGUN[0] is call:
+        raise KeyError("out of credit")
+    time.sleep(0.5)
+    return BY_VALUE(first, second)
+
+
+def test_a_dask_cluster_answers_and_keeps_what_was_in_flight():
     from distributed import Client
 
-    with Client(processes=False, n_workers=1, dashboard_address=None, protocol="inproc://") as dask:
-        learner = pl.ActiveLearner(range(20))
-        assert learner.run(BY_VALUE, budget=60, workers=dask.get_executor()).n_questions == 60
+    local = {"processes": False, "dashboard_address": None, "protocol": "inproc://"}
+    with Client(n_workers=1, threads_per_worker=4, **local) as dask:
+        learner, workers = pl.ActiveLearner(range(20)), dask.get_executor()
+        with pytest.raises(KeyError):
+            learner.run(first_call_fails, budget=4, workers=workers)
+        assert learner.n_questions == 3
+        assert learner.run(BY_VALUE, budget=60, workers=workers).n_questions == 60
+
+
+def test_after_an_error_calls_that_have_not_begun_are_not_made():
+    calls = itertools.count()
+
+    def oracle(first, second):
+        if not next(calls):
+            raise KeyError("mine")
+        time.sleep(0.1)
+        return BY_VALUE(first, second)
+
+    learner = pl.ActiveLearner(range(50))
+    with ThreadPoolExecutor(2) as threads, pytest.raises(KeyError):
+        learner.run(oracle, budget=200, workers=threads, in_flight=200)
+    assert learner.n_questions == next(calls) - 1 < 100
 
 
 @pytest.mark.parametrize("fault", [KeyError("mine"), KeyboardInterrupt(), "no answer"])

@@ -85,7 +85,6 @@ def test_an_inconsistent_oracle_still_gives_an_order(solver, seed):
 def test_ctrl_c_stops_a_fit_that_would_take_minutes(solver):
     code = """
         import os, signal, sys, threading, numpy as np, pairlearn as pl
-        signal.signal(signal.SIGINT, signal.default_int_handler)
         f = pl.functions.Additive(np.arange(70))
         comparator = pl.LandmarkComparator(features=pl.features.Interactions(2), solver=sys.argv[1])
         sets = pl.Sets.random(70, 100_000, random_state=0)

@@ -130,10 +130,8 @@ def test_a_shape_needs_bundles():
 @posix_only
 def test_ctrl_c_stops_the_chains():
     code = """
-        import signal
         import pairlearn as pl
         from pairlearn._model.shapes import halving, sampling
-        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
         halving._FULL = sampling.Schedule(n_burn_in=10**12)
         run = sampling.ShapeProblem.advance
         sampling.ShapeProblem.advance = lambda *given: print() or run(*given)

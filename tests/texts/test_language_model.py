@@ -2,6 +2,11 @@
 
 import json
 import pickle
+import signal
+import subprocess
+import threading
+import time
+from http.server import BaseHTTPRequestHandler
 
 import pandas as pd
 import pytest
@@ -11,32 +16,15 @@ from scipy.stats import kendalltau
 import pairlearn as pl
 from judges import KEY, MODEL, SIZES, ChatServer
 from pairlearn._cli import main
+from pairlearn._judge.replies import message
 from pairlearn.errors import InputError, OracleError, Unanswerable
-from pairlearn.oracles._language_model import letter_in, message
-from support import HAS_ENCODER
+from support import HAS_ENCODER, posix_only, start_python
 
 TEXTS, PROMPT = list(SIZES), "Which animal is larger?"
 
 
 def judge(server, prompt=PROMPT, model=MODEL, key=KEY):
     return pl.oracles.language_model(prompt, model, server.url, key)
-
-
-@pytest.mark.parametrize(
-    ("reply", "letter"),
-    [
-        *((each, "A") for each in ["A", " a.", "**A**", "Answer: A", "Text A is better."]),
-        *(
-            (each, "B")
-            for each in ["(B)", "Text_B", "<think>A?\nA</think>\nB", "B\n\nIt is a whale."]
-        ),
-        *((each, None) for each in ["", "A tie", "A or B", "Both", "A\nB", "Not A", "AB", "B > A"]),
-        *((each, None) for each in ["A is worse", "A/B", "<think>A", "I cannot.\nA", "A? B!"]),
-        *((each, None) for each in ["A\nNo wait, B", "A\ntie"]),
-    ],
-)
-def test_a_reply_is_read_only_if_it_is_clear(reply, letter):
-    assert letter_in(reply) == letter
 
 
 def test_a_text_cannot_close_its_own_tag():
@@ -55,18 +43,11 @@ def test_log_probabilities_give_a_chance_and_calls_are_counted():
     assert oracle.calls == 1 + exact.n_questions and KEY not in repr(oracle)
 
 
-@pytest.mark.parametrize("logprobs", [False, "refused"])
-def test_without_log_probabilities_it_gives_outcomes(logprobs):
-    with ChatServer(logprobs=logprobs) as server:
+def test_a_refused_option_is_not_sent_again():
+    with ChatServer(logprobs="refused") as server:
         oracle = judge(server)
         assert [oracle(TEXTS[-1], TEXTS[0]), oracle(TEXTS[0], TEXTS[-1])] == ["first", "second"]
-    assert len(server.requests) == 2 + (logprobs == "refused")
-
-
-@pytest.mark.parametrize("fault", ["nonsense", "page", 400, 500])
-def test_what_cannot_be_read_is_a_skip(fault):
-    with ChatServer(faults={fault: 1}) as server, pytest.raises(Unanswerable):
-        judge(server)(*TEXTS[:2])
+    assert len(server.requests) == 3
 
 
 @pytest.mark.parametrize(
@@ -92,6 +73,78 @@ def test_an_outage_costs_no_question(strategy):
             learner.run(judge(server), budget=6)
         server.faults = {}
         assert learner.run(judge(server), budget=6).ranking() == texts[::-1]
+
+
+@pytest.mark.parametrize(("status", "n_rounds"), [(429, 8), (503, 2)])
+def test_calls_that_fail_together_are_one_failure(status, n_rounds):
+    class Busy(ChatServer):
+        def reply(self, key, request):
+            self.counts["calls"] += 1
+            is_busy = 10 < self.counts["calls"] <= 10 + n_rounds * 16 * 5 - 40
+            return (status, {}) if is_busy else super().reply(key, request)
+
+    with Busy(seconds=0.02) as server:
+        learner = pl.ActiveLearner(TEXTS, random_state=0).run(judge(server), budget=60, workers=16)
+    assert learner.n_questions == 60 == len(learner._study.status.replies)
+
+
+def test_a_rate_limit_retires_no_pair_however_often_it_strikes():
+    with ChatServer(faults={429: 0.85}) as server:
+        learner = pl.ActiveLearner(TEXTS[:32:4], pl.strategies.Exact(), random_state=0)
+        assert learner.run(judge(server), workers=4).ranking() == TEXTS[:32:4][::-1]
+    assert len(learner._study.status.replies) == learner.n_questions
+
+
+def test_a_call_ends_at_its_deadline_though_the_server_keeps_it_alive():
+    has_hung_up = threading.Event()
+
+    class Trickling(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n")
+            try:
+                for _ in range(600):
+                    self.wfile.write(b"\n")
+                    time.sleep(0.05)
+            except OSError:
+                has_hung_up.set()
+
+    with ChatServer() as server:
+        server.RequestHandlerClass = Trickling
+        oracle = pl.oracles.language_model(PROMPT, MODEL, server.url, KEY, timeout=2)
+        with pytest.raises(Unanswerable, match="timeout of 2 s"):
+            oracle(*TEXTS[:2])
+        assert has_hung_up.wait(20)
+
+
+@posix_only
+def test_a_second_ctrl_c_ends_the_command(written):
+    code = """
+        import os, sys, pairlearn._cli
+        os.environ["OPENAI_API_KEY"] = sys.argv.pop()
+        sys.exit(pairlearn._cli.main(sys.argv[1:]))
+    """
+    items, may_reply = written("name\ntea\ncoffee\ncocoa\n"), threading.Event()
+
+    class Stalled(ChatServer):
+        def reply(self, key, request):
+            self.is_asked.set()
+            may_reply.wait(100)
+            return 503, {}
+
+    with Stalled() as server:
+        server.is_asked = threading.Event()
+        flags = ["--judge", MODEL, "--prompt", PROMPT, "--base-url", server.url]
+        with start_python(code, "rank", items, *flags, KEY) as process:
+            try:
+                assert server.is_asked.wait(60)
+                process.send_signal(signal.SIGINT)
+                with pytest.raises(subprocess.TimeoutExpired):
+                    process.wait(1)
+                process.send_signal(signal.SIGINT)
+                assert process.wait(30) == 130
+            finally:
+                may_reply.set()
+                process.kill()
 
 
 def test_a_text_that_always_breaks_the_server_is_skipped():

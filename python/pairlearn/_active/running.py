@@ -1,33 +1,29 @@
 """Putting a learner's questions to an oracle, one at a time or many at once."""
 
 import inspect
-import threading
 from collections import Counter
-from collections.abc import Callable, Collection
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 from .._base.labels import listed
 from .._base.validation import warn, whole_number
-from .._data.outcome import Unreachable
+from .._base.workers import at_once, n_at_once, one_by_one
+from .._data.outcome import RateLimited, Unreachable
 from .._data.picks import Pick, TaskFormat
 from .._study.events import Question, format_of
 from .._study.status import Status
 from ..errors import OracleError, Unanswerable
 from ..oracles._adapters import judge_of
 
-MAX_WORKERS = 1024
-"""Threads. A server's rate limit binds long before."""
-# Batches of this size cost a ranking next to nothing.
-_IN_FLIGHT = 32
 # An oracle that skips so many before its first answer is not going to give one.
 _HOPELESS = 20
-# A question whose calls fail so often, while others are answered, is itself the cause.
-_TRIES = 2
-# In seconds, between looks at the progress or for a wish to stop.
-_GLANCE = 0.1
+# A question whose call fails so often, each time with others answered after it, is the cause.
+_STRIKES = 2
+# So many failed calls in a row stop a run, if they also span so many rounds. Calls that fail
+# together are one round, which takes about 8 s. A rate limit is usually by the minute.
+_FAILED_CALLS, _FAILED_ROUNDS, _LIMITED_ROUNDS = 10, 3, 12
 
 
 def check_takes(oracle: Callable[..., Any], form: TaskFormat) -> None:
@@ -39,6 +35,34 @@ def check_takes(oracle: Callable[..., Any], form: TaskFormat) -> None:
             f"a task shows {form.show} things, so the oracle must take that many arguments and "
             "return a Pick, as those from oracles.from_function do"
         ) from None
+
+
+@dataclass
+class _Outage:
+    """The calls that have failed since the last answer. Their questions stay open."""
+
+    held: dict[int, Question] = field(default_factory=dict)
+    """By number."""
+    suspects: set[int] = field(default_factory=set)
+    """Those that may have caused their own failure, as no question causes a rate limit."""
+    n_calls: int = 0
+    n_rounds: int = 0
+    round_of: dict[int, int] = field(default_factory=dict)
+    """For each question that was put since. Those in flight before are of the first."""
+
+    def note(self, question: Question, failure: Unreachable) -> None:
+        """Raises if the oracle has been down for too long."""
+        self.held[question.number] = question
+        is_limited = isinstance(failure, RateLimited)
+        if not is_limited:
+            self.suspects.add(question.number)
+        self.n_calls += 1
+        self.n_rounds = max(self.n_rounds, self.round_of.get(question.number, 1))
+        patience = _LIMITED_ROUNDS if is_limited else _FAILED_ROUNDS
+        if self.n_calls >= _FAILED_CALLS and self.n_rounds >= patience:
+            raise OracleError(
+                f"{self.n_calls:,} calls in a row to the judge failed ({failure})"
+            ) from None
 
 
 @dataclass
@@ -54,98 +78,63 @@ class Run:
     n_answers: int = 0
     n_skips: int = 0
     last_excuse: str = ""
-    _stop: threading.Event = field(default_factory=threading.Event)
-    _failures: Counter[int] = field(default_factory=Counter)
-    _held: dict[int, Question] = field(default_factory=dict)
-    """By number: those whose call failed since the last answer. An outage leaves them open."""
+    _outage: _Outage = field(default_factory=_Outage)
+    _strikes: Counter[int] = field(default_factory=Counter)
 
     def go(
         self, workers: int | Executor, in_flight: int | None, report: Callable[[], object]
     ) -> None:
-        if isinstance(workers, Executor):
-            usual = getattr(workers, "_max_workers", None) or _IN_FLIGHT
-        else:
-            usual = whole_number(workers, "workers", least=1, most=MAX_WORKERS)
+        usual = n_at_once(workers)
         count = usual if in_flight is None else whole_number(in_flight, "in_flight", least=1)
-        if isinstance(workers, Executor):
-            self._at_once(workers, count, report)
-        elif usual == 1 and judge_of(self.oracle) is None:
-            self._one_by_one(report)
+        if workers == 1 and judge_of(self.oracle) is None:
+            one_by_one(self, report)
         else:
-            threads = ThreadPoolExecutor(usual)
-            try:
-                self._at_once(threads, count, report)
-            finally:
-                threads.shutdown(wait=False)
+            at_once(self, workers, count, report)
 
-    def _next(self, count: int, flying: Collection[Question]) -> list[Question]:
+    def more(self, count: int, flying: Collection[Question]) -> list[Question]:
         """Enough to have so many in flight. A held one comes only if there is no other."""
         if (n_more := int(min(count, self.room())) - len(flying)) <= 0:
             return []
-        numbers = {each.number for each in flying} | self._held.keys()
+        held = self._outage.held
+        numbers = {each.number for each in flying} | held.keys()
         fresh = [each for each in self.ask(n_more + len(numbers)) if each.number not in numbers]
-        if not fresh and not flying and self._held:
-            return [self._held.pop(next(iter(self._held)))]
+        if not fresh and not flying and held:
+            return [held.pop(next(iter(held)))]
         return fresh[:n_more]
 
-    def _one_by_one(self, report: Callable[[], object]) -> None:
-        """In the caller's thread, where an oracle may read the keyboard."""
-        while questions := self._next(1, []):
-            self._settle(each := questions[0], partial(self.oracle, *each.alternatives))
-            report()
+    def call_for(self, question: Question) -> tuple[Callable[..., Any], Sequence[Any]]:
+        if self._outage.n_rounds:
+            self._outage.round_of[question.number] = self._outage.n_rounds + 1
+        return self.oracle, question.alternatives
 
-    def _at_once(self, executor: Executor, count: int, report: Callable[[], object]) -> None:
-        """Ctrl-C reaches only this thread, which touches no answer. It waits for those in flight,
-        unless it comes twice."""
-        clerk = ThreadPoolExecutor(1)
+    def settle(self, question: Question, result: Callable[[], Any]) -> None:
         try:
-            job = clerk.submit(self._keep_in_flight, executor, count)
-            while not wait([job], _GLANCE).done:
-                report()
-        finally:
-            self._stop.set()
-            clerk.shutdown()
-        job.result()
-
-    def _keep_in_flight(self, executor: Executor, count: int) -> None:
-        flying, errors = dict[Future[Any], Question](), list[BaseException]()
-        has_room = True
-        while flying or not (errors or self._stop.is_set() or not has_room):
-            try:
-                if errors or self._stop.is_set():
-                    flying = {job: each for job, each in flying.items() if not job.cancel()}
-                elif has_room:
-                    for each in self._next(count, flying.values()):
-                        flying[executor.submit(self.oracle, *each.alternatives)] = each
-                done = wait(flying, _GLANCE, FIRST_COMPLETED).done
-                has_room = bool(done)
-                for job in [job for job in flying if job in done]:
-                    self._settle(flying.pop(job), job.result)
-            except BaseException as error:  # it is raised once the others have landed
-                errors.append(error)
-        if errors:
-            raise errors[0]
-
-    def _settle(self, question: Question, answer: Callable[[], Any]) -> None:
-        try:
-            said = answer()
+            said = result()
+        except Unreachable as failure:
+            self.last_excuse = f"the call failed ({failure})"
+            self._outage.note(question, failure)
         except Unanswerable as excuse:
-            if isinstance(excuse, Unreachable):
-                self._held[question.number] = question
-                self._failures[question.number] += 1
-            else:
-                self.skip(question)
-            self.n_skips, self.last_excuse = self.n_skips + 1, str(excuse)
-            if self.n_skips > self.max_skips or (self.n_skips >= _HOPELESS and not self.n_answers):
-                raise OracleError(f"the run stops, since {self.about_skips}") from None
+            self.last_excuse = str(excuse)
+            self._skip(question)
         else:
             is_pick = isinstance(said, Pick)
             self.tell(question, format_of(question).part_of(said) if is_pick else said)
             self.n_answers += 1
-            held, self._held = self._held, {}
-            for number, each in held.items():
-                if self._failures[number] >= _TRIES:
-                    self.skip(each)
+            if self._outage.n_calls:
+                self._end_outage()
+
+    def _end_outage(self) -> None:
+        outage, self._outage = self._outage, _Outage()
+        for number in sorted(outage.suspects & outage.held.keys()):
+            self._strikes[number] += 1
+            if self._strikes[number] >= _STRIKES:
+                self._skip(outage.held[number])
+
+    def _skip(self, question: Question) -> None:
+        self.skip(question)
+        self.n_skips += 1
+        if self.n_skips > self.max_skips or (self.n_skips >= _HOPELESS and not self.n_answers):
+            raise OracleError(f"the run stops, since {self.about_skips}") from None
 
     def warn_of_skips(self, status: Status, *, is_unproved: bool) -> None:
         skips = status.person(None).skips
@@ -162,7 +151,7 @@ class Run:
 
     @property
     def excuse(self) -> str:
-        return f" (last: {self.last_excuse})" * bool(self.last_excuse)
+        return f" (last: {self.last_excuse})" if self.last_excuse else ""
 
     @property
     def about_skips(self) -> str:

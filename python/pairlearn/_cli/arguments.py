@@ -91,6 +91,7 @@ def _add_judge(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--prompt", metavar="TEXT", help="the question's wording")
     group.add_argument("--base-url", metavar="URL", help="the server (default: OpenAI's)")
     group.add_argument("--workers", type=int, metavar="N", help="questions in flight (default: 1)")
+    group.add_argument("--timeout", type=float, metavar="SECONDS", help="a call's (default: 120)")
     group.add_argument(
         "--max-skips", type=int, metavar="N", help="stop past this many (default: the budget)"
     )

@@ -13,7 +13,7 @@ from ..errors import InputError, OracleError
 from ..oracles._adapters import judge_of
 from .output import say
 
-_FLAGS = ("prompt", "base_url", "workers", "max_skips")
+_FLAGS = ("prompt", "base_url", "workers", "timeout", "max_skips")
 
 
 class _Describing:
@@ -35,7 +35,10 @@ class Judge:
         workers = 1 if arguments.workers is None else arguments.workers
         self._workers = whole_number(workers, "--workers", least=1)
         self._max_skips = arguments.max_skips
-        self._oracle = oracles.language_model(arguments.prompt, arguments.judge, arguments.base_url)
+        timeout = {} if arguments.timeout is None else {"timeout": arguments.timeout}
+        self._oracle = oracles.language_model(
+            arguments.prompt, arguments.judge, arguments.base_url, **timeout
+        )
 
     @classmethod
     def of(cls, arguments: Namespace) -> "Judge | None":

@@ -37,6 +37,10 @@ class Unreachable(Unanswerable):
     """The fault may be the judge's of the moment, and not the question's."""
 
 
+class RateLimited(Unreachable):
+    """The judge takes no more calls for now, whatever the question."""
+
+
 def as_outcome(answer: object) -> Outcome:
     if isinstance(answer, Outcome):
         return answer

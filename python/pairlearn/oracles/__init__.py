@@ -11,9 +11,9 @@ from typing import Any
 from .._base.types import PathLike, RandomState
 from .._base.validation import flag, generator, number
 from .._data.outcome import Oracle, check_oracle
+from .._judge import LanguageModel
 from ..errors import InputError, OracleError
 from ._adapters import FunctionOracle, LeqOracle, NoisyOracle
-from ._language_model import LanguageModel
 from ._logged import LoggedOracle
 
 __all__ = ["Oracle", "from_function", "from_leq", "language_model", "logged", "noisy"]
@@ -45,15 +45,21 @@ def from_leq(leq: Callable[[Any, Any], Any]) -> Oracle:
 
 
 def language_model(
-    prompt: str, model: str, base_url: str | None = None, api_key: str | None = None
+    prompt: str,
+    model: str,
+    base_url: str | None = None,
+    api_key: str | None = None,
+    *,
+    timeout: float = 120,
 ) -> LanguageModel:
     """Ask a language model, on any server that speaks OpenAI's chat protocol. It needs the `llm`
     extra. Both things are sent to that server as text, the first as A and the second as B. So give
     a learner texts, and not an array, whose things are row numbers.
 
-    It returns the chance of A where the server gives log probabilities, and else an outcome. A
-    reply that is neither letter, or a call that fails, skips the question. A bad key, an unknown
-    model or ten failures in a row raise `errors.OracleError`.
+    It returns the chance of A where the server gives log probabilities, and else an outcome. Texts
+    that the server refuses or cuts, and a reply that is neither letter, skip the question. A call
+    that fails leaves it open. A bad key, an empty balance or an unknown model raises
+    `errors.OracleError`.
 
     Args:
         prompt: The question, such as "Which joke is funnier?".
@@ -61,6 +67,7 @@ def language_model(
         base_url: Such as "http://localhost:11434/v1". By default OPENAI_BASE_URL, or else OpenAI.
         api_key: By default OPENAI_API_KEY. No log or saved learner holds it, though a pickle for
             another process must.
+        timeout: Seconds for one call as a whole, with its retries.
     """
     for name, text in {"prompt": prompt, "model": model}.items():
         if not isinstance(text, str) or not text.strip():
@@ -69,7 +76,7 @@ def language_model(
         raise InputError("the base URL must be like http://localhost:8080/v1 or https://host/v1")
     if not isinstance(api_key, str | None):
         raise InputError(f"api_key must be a string, not {type(api_key).__name__}")
-    return LanguageModel(prompt, model, base_url, api_key)
+    return LanguageModel(prompt, model, base_url, api_key, number(timeout, "timeout", "(0, inf)"))
 
 
 def noisy(
