@@ -4,7 +4,7 @@ BIN := .venv/bin
 export VIRTUAL_ENV := $(CURDIR)/.venv
 
 .PHONY: demo test test-lowest accuracy lint fuzz manual docs licences bench build wheel \
-	check-wheel check-source check-llama check-arm check-targets
+	check-wheel check-source check-llama check-arm check-targets check-extras
 
 demo: build
 	$(BIN)/pairlearn demo
@@ -63,6 +63,11 @@ check-wheel: wheel
 
 check-source: wheel
 	PYTHON=$(PYTHON) .ci/check-install dist/*.tar.gz git+file://$(CURDIR)
+
+# The extras must install beside the newest transformers. This resolves them, and installs nothing.
+check-extras: .venv/lowest.installed
+	echo transformers | $(BIN)/uv pip compile --quiet --no-deps - | \
+		$(BIN)/uv pip compile --quiet --all-extras pyproject.toml - | grep -E '^(transformers|tokenizers)=='
 
 # Needs Rust's library for the target, micromamba, and Debian's qemu-user and libc6-arm64-cross.
 check-arm: .venv/cross.installed

@@ -13,7 +13,8 @@ from judges import SIZES
 from pairlearn._cli import main
 from pairlearn._io.items import read_texts
 from pairlearn._io.opening import Dialect
-from pairlearn._text import cache, encoder
+from pairlearn._text import encoder
+from pairlearn._text.folder import Folder
 from pairlearn.errors import InputError, PairlearnWarning
 from support import HAS_ENCODER
 
@@ -30,19 +31,27 @@ def test_vectors_are_those_that_the_models_makers_publish():
     assert (vectors @ vectors.T)[0] == pytest.approx([1, 0.6660, 0.1046], abs=1e-3)
 
 
+def test_texts_are_cut_where_the_models_makers_cut_them():
+    """At 256 tokens, of which two are special, by the card of all-MiniLM-L6-v2."""
+    texts = ["ant " * 253 + end for end in ("", "whale", "whale horse")]
+    with pytest.warns(PairlearnWarning, match="1 of 3 texts .* first 256 tokens"):
+        shorter, whole, cut = pl.Texts(texts).vectors
+    assert np.array_equal(cut, whole) and not np.allclose(whole, shorter, atol=1e-3)
+
+
 def test_nothing_is_embedded_twice_and_long_texts_are_counted(monkeypatch, tmp_path):
     monkeypatch.setenv("PAIRLEARN_CACHE", str(tmp_path))
     texts = ["short", "long " * 600, "longer " * 900, ""]
     with pytest.warns(PairlearnWarning, match="2 of 4 texts are too long"):
         first = pl.Texts(texts).vectors
-    cache._encoder.cache_clear()
     monkeypatch.setattr(encoder.Encoder, "__call__", None)
     with pytest.warns(PairlearnWarning, match="2 of 4 texts are too long"):
         assert np.array_equal(pl.Texts(texts).vectors, first)
 
 
 def test_a_model_in_a_folder_and_one_that_is_not(tmp_path):
-    folder = shutil.copytree(encoder._downloaded(encoder.DEFAULT_MODEL), tmp_path / "model")
+    folder = shutil.copytree(Folder.of(encoder.DEFAULT_MODEL).path, tmp_path / "model")
+    assert encoder.Encoder(str(folder)).settings == encoder.Encoder(encoder.DEFAULT_MODEL).settings
     assert np.array_equal(pl.Texts(TEXTS[:2], folder).vectors, pl.Texts(TEXTS[:2]).vectors)
     with pytest.raises(InputError, match="needs tokenizer.json"):
         pl.Texts(["a"], tmp_path)

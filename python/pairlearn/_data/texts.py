@@ -12,7 +12,7 @@ import numpy as np
 from .._base.labels import listed
 from .._base.types import PathLike
 from .._base.validation import as_list, is_frame
-from .._text import DEFAULT_MODEL, embed
+from .._text import DEFAULT_MODEL
 from ..errors import InputError
 from .things import Ids, Table
 from .vectors import Vectors, differ
@@ -53,7 +53,7 @@ class Texts:
         name = os.path.abspath(name) if name and os.path.isdir(name) else name
         if vectors is None:
             name = name or DEFAULT_MODEL
-            found = Vectors(embed(cast(list[str], index.labels), name))[index.codes]
+            found = Vectors.embedded(index.labels, name, None)[index.codes]
         elif len((found := Vectors.read(vectors, "vectors")).matrix) != len(strings):
             raise InputError(f"there are {len(strings):,} texts, but {len(found.matrix):,} vectors")
         self._vectors = replace(found, of_texts=True, model=cast(str | None, name))
@@ -80,6 +80,15 @@ class Texts:
         return f"<Texts: {len(self):,}, with vectors of {self._vectors.width:,} numbers{by}>"
 
 
+def embedded_like(texts: Iterable[str], known: Vectors) -> Table:
+    """The texts, embedded by the model and under the settings that made the known vectors."""
+    assert known.model is not None
+    index = Ids.read(texts, "texts")
+    return Table(
+        {}, index, True, Vectors.embedded(index.labels, known.model, known.settings)[index.codes]
+    )
+
+
 def with_new_texts(known: Table, labels: Iterable[Any]) -> Table:
     """If its model can embed them, with a row for each string that it lacks."""
     if known.vectors is None or (model := known.vectors.model) is None:
@@ -88,11 +97,12 @@ def with_new_texts(known: Table, labels: Iterable[Any]) -> Table:
     new = [each for each in strings if each not in known.row_of]
     if not known.are_texts:  # a word may be a mistyped id, and so may a phrase if ids are phrases
         new = [each for each in new if " " in each] * all(" " not in str(each) for each in known)
-        return Table.joined(known, Texts(new, model)._table) if new else known
+        return Table.joined(known, embedded_like(new, known.vectors)) if new else known
     if not new:
         return known
     texts = cast(list[str], list(known))
-    check = Texts([texts[row := int(np.argmin(list(map(len, texts))))]], model).vectors
+    row = int(np.argmin(list(map(len, texts))))
+    check = Vectors.embedded([texts[row]], model, known.vectors.settings).matrix
     if (
         check.shape[1] != known.vectors.width
         or differ(check, known.vectors.matrix[[row]], _SAME_MODEL).any()
@@ -101,4 +111,4 @@ def with_new_texts(known: Table, labels: Iterable[Any]) -> Table:
             f"{model!r} does not give the vectors that were learned from, so it cannot embed "
             f"{listed(new, 1)}"
         )
-    return Table.joined(known, Texts(new, model)._table)
+    return Table.joined(known, embedded_like(new, known.vectors))

@@ -167,7 +167,7 @@ class Table:
             rows = np.array([list(each) for each in self.columns.values()]).T
             found = Table({}, self.index, False, Vectors.read(rows, name))
         assert found.vectors is not None
-        found.vectors.check_like(vectors, name)
+        found = replace(found, vectors=found.vectors.like(vectors, found, name))
         return replace(found.over(labels, name), named=found.named)
 
     @classmethod

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterable
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from .._base.labels import from_json, to_json
 from .._base.types import Bools, Floats, State
+from .._text import Encoder, Settings, StoredSettings, embed
 from ..errors import InputError
 
 MAX_WIDTH = 20_000
@@ -31,6 +32,15 @@ class Vectors:
     """Whether the table's labels are the texts that were embedded."""
     model: str | None = None
     """What embeds more of them."""
+    settings: StoredSettings | None = None
+    """Those that the model ran under. None if the vectors were given."""
+
+    @classmethod
+    def embedded(cls, texts: Iterable[Any], model: str, settings: StoredSettings | None) -> Vectors:
+        """Of these texts, under the given settings or else the model's own."""
+        encoder = Encoder(model, settings)
+        matrix = embed(list(texts), encoder)
+        return cls(matrix, of_texts=True, model=model, settings=encoder.settings)
 
     @classmethod
     def read(cls, given: Any, name: str, label: Hashable = None) -> Vectors:
@@ -65,20 +75,31 @@ class Vectors:
     def digests(self) -> list[bytes]:
         return [hashlib.blake2b(each.astype(np.float32)).digest() for each in self.matrix]
 
-    def check_like(self, other: Vectors, name: str) -> None:
-        if self.width != other.width:
-            raise InputError(
-                f"{name} has vectors of {self.width:,} numbers, but {other.width:,} are needed"
-            )
+    def like(self, other: Vectors, labels: Iterable[Any], name: str) -> Vectors:
+        """Vectors that can stand beside the others. If the same model embedded these labels under
+        other settings, it embeds them again."""
         if self.model and other.model and self.model != other.model:
             raise InputError(f"{name} was embedded by {self.model!r}, not by {other.model!r}")
+        found = self
+        is_remade = self.settings and other.settings and self.settings != other.settings
+        if is_remade and self.of_texts and self.model and len(self.matrix):
+            found = Vectors.embedded(labels, self.model, other.settings)
+        if found.width != other.width:
+            raise InputError(
+                f"{name} has vectors of {found.width:,} numbers, but {other.width:,} are needed"
+            )
+        return found
 
     def state(self) -> State:
-        return vars(self) | {"name": to_json(self.name)}
+        settings = asdict(self.settings) if isinstance(self.settings, Settings) else self.settings
+        return vars(self) | {"name": to_json(self.name), "settings": settings}
 
     @classmethod
     def from_state(cls, state: State) -> Vectors:
-        return cls(state["matrix"], from_json(state["name"]), state["of_texts"], state["model"])
+        if (settings := state["settings"]) not in (None, "version 3"):
+            settings = Settings(**settings)
+        name = from_json(state["name"])
+        return cls(state["matrix"], name, state["of_texts"], state["model"], settings)
 
 
 def differ(now: Floats, before: Floats, share: float = ROUNDING) -> Bools:

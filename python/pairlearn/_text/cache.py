@@ -5,7 +5,6 @@ import os
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -17,12 +16,11 @@ from .encoder import Encoder
 
 # Ctrl-C loses no more than so many, which is a second or two of work.
 _TEXTS_A_COMMIT = 100
-_encoder = cache(Encoder)
 
 
-def embed(texts: Sequence[str], model: str) -> Floats:
+def embed(texts: Sequence[str], encoder: Encoder) -> Floats:
     """A row for each text, in single precision."""
-    encoder, found = _encoder(model), list[tuple[bytes, bool]]()
+    found = list[tuple[bytes, bool]]()
     with progress_bar("embedding", len(texts)) as report:
         try:
             with closing(_database()) as database:
@@ -35,9 +33,10 @@ def embed(texts: Sequence[str], model: str) -> Floats:
                 found.append(_encoded(encoder, text))
                 report(len(found))
     if n_cut := sum(is_cut for _, is_cut in found):
+        end = "first" if encoder.settings.truncation_side == "right" else "last"
         warn(
-            f"{n_cut:,} of {len(texts):,} texts are too long for {model}, which reads only their "
-            f"first {encoder.most_tokens:,} tokens. A judge still sees them whole"
+            f"{n_cut:,} of {len(texts):,} texts are too long for {encoder.model}, which reads only "
+            f"their {end} {encoder.settings.max_tokens:,} tokens. A judge still sees them whole"
         )
     return np.array([np.frombuffer(vector, "<f4") for vector, _ in found], np.float32)
 
@@ -46,8 +45,11 @@ def _database() -> sqlite3.Connection:
     from platformdirs import user_cache_dir
 
     folder = Path(os.environ.get("PAIRLEARN_CACHE") or user_cache_dir("pairlearn"))
-    folder.mkdir(parents=True, exist_ok=True)
-    database = sqlite3.connect(folder / "embeddings-1.sqlite")
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    # A vector tells much of its text. SQLite gives its journal the mode of this file.
+    (path := folder / "embeddings-1.sqlite").touch(0o600)
+    path.chmod(0o600)  # if it was there already
+    database = sqlite3.connect(path)
     database.execute("create table if not exists vectors (key blob primary key, vector, is_cut)")
     return database
 

@@ -1,0 +1,22 @@
+"""The reader of version 3 of the model file.
+
+It turns plain data into the plain data of version 4 and imports none of the package's types, so
+no redesign touches it.
+"""
+
+from typing import Any
+
+
+def with_encoder_settings(state: Any) -> Any:
+    """The state, with each embedding marked as made by the rules of version 3.
+
+    Those rules read the encoder's files, which need not be at hand to open a model. So they are
+    applied only when a new text is embedded.
+    """
+    if isinstance(state, list):
+        return list(map(with_encoder_settings, state))
+    if not isinstance(state, dict):
+        return state
+    if state.keys() == {"matrix", "name", "of_texts", "model"}:
+        return state | {"settings": None if state["model"] is None else "version 3"}
+    return {key: with_encoder_settings(part) for key, part in state.items()}
