@@ -18,7 +18,7 @@ def model_of(
     model = PreferenceModel(**strategy._model_options(), random_state=seed)
     if isinstance(engine, NoisyEngine):
         model._fit = engine.fitted
-        model._fit.variables = tables.variables_of(status)
+        model._fit.keep_variables(tables.variables_of(status))
         return model
     things = status.pool.things if isinstance(status.pool, Pool) else None
     items = things if isinstance(things, Table) else None

@@ -540,7 +540,7 @@ class ActiveLearner:
     def save(self, path: PathLike) -> None:
         """Write the things, strategy and answers to a file that `pairlearn.load` opens."""
         state = learner_state(self._strategy, self._seed, self._study, self._format)
-        archive.write(path, self._KIND, state)
+        archive.write(path, self._KIND, state, private=bool(self._study.status.served))
 
     @classmethod
     def _from_state(cls, state: State) -> Self:

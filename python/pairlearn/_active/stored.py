@@ -1,14 +1,18 @@
 """A learner's strategy and events, as the state of a model file."""
 
-from dataclasses import fields
+from collections.abc import Iterator
+from dataclasses import fields, replace
 
 from .. import strategies
 from .._base.types import State
 from .._data.picks import PAIRS, TaskFormat
 from .._data.things import things_from_state, things_state
+from .._data.variables import safe_groups
 from .._store import archive
+from .._study.events import Event, Joined
 from .._study.records import event_from_record, event_record
 from .._study.study import Study
+from .._study.tables import variables_of
 
 
 def learner_state(
@@ -20,8 +24,23 @@ def learner_state(
         "strategy": {"name": type(strategy).__name__, "options": options},
         "seed": seed,
         "asks": form._asdict(),
-        "events": [event_record(event, things_state) for event in study.events],
+        "events": [event_record(event, things_state) for event in _safe_events(study)],
     }
+
+
+def _safe_events(study: Study) -> Iterator[Event]:
+    """The events, with a blank for each value of a variable that a model would not keep."""
+    status = study.status
+    respondents = {event.respondent for event in status.counted}
+    safe = {
+        name: set(safe_groups(values, respondents).values())
+        for name, values in variables_of(status).items()
+    }
+    for event in study.events:
+        if isinstance(event, Joined):
+            given = status.people[event.respondent].variables.items()
+            event = replace(event, variables={n: x if x in safe[n] else "" for n, x in given})
+        yield event
 
 
 def learner_parts(state: State) -> tuple[strategies.Strategy, int, Study, TaskFormat]:

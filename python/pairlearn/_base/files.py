@@ -3,11 +3,12 @@
 import errno
 import os
 import secrets
-import shutil
+import stat
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,6 +19,9 @@ from .types import PathLike
 
 # A draft is locked the moment after it is made. One that is still empty after this long may go.
 _SECONDS_TO_LOCK = 2
+
+PRIVATE, ORDINARY = 0o600, 0o666
+"""The modes of a file for its owner alone, and of one that is left to the umask."""
 
 
 def as_path(path: PathLike, name: str = "path") -> Path:
@@ -63,24 +67,34 @@ def sync_folder(folder: Path) -> None:
                 os.close(descriptor)
 
 
+def make_private(path: Path) -> None:
+    with suppress(OSError):  # not every drive has permissions
+        path.chmod(PRIVATE)
+
+
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Write a file that appears whole, or leaves the old one as it was."""
+def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
+    """Write a file that appears whole, or leaves the old one as it was.
+
+    From its first byte it has the old one's mode, or if `private` is for its owner alone.
+    """
     target = Path(os.path.realpath(path))
     draft = target.parent / f".pairlearn-{secrets.token_hex(8)}.tmp"
     with accessing(path, "write"):
         if target.exists() and not target.is_file():
             raise FileAccessError(f"cannot write {path}: it is not a regular file")
         _remove_abandoned_drafts(target.parent)
+        inherits = target.exists() and not private
+        mode = stat.S_IMODE(target.stat().st_mode) if inherits else PRIVATE if private else ORDINARY
         try:
-            with draft.open("xb") as file:
+            with open(draft, "xb", opener=partial(os.open, mode=mode)) as file:
                 with suppress(OSError):  # where there are no locks, no draft is removed either
                     filelock.lock_descriptor(file.fileno())
                 yield file
                 file.flush()
                 sync_file(file.fileno())
-                if target.exists():
-                    shutil.copymode(target, draft)
+                if inherits:
+                    draft.chmod(mode)  # the umask may have narrowed it
                 if sys.platform == "win32":  # where an open file cannot be renamed
                     file.close()
                 draft.replace(target)

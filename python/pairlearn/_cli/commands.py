@@ -15,7 +15,7 @@ from .._data.circumstances import Circumstances
 from .._data.covariates import FIRST_SIDE, LEAN
 from .._data.outcome import FROM_SIGN
 from .._data.sets import Sets
-from .._data.texts import Texts
+from .._data.texts import embedded_like
 from .._data.things import Ids, Table, Things, as_public
 from .._io import read_items
 from .._io.cells import split_bundle
@@ -33,7 +33,8 @@ from .._study.log import reopen_log
 from .._study.region import Region
 from ..errors import InputError
 from .bundles import costs_of
-from .output import options_for, refuse_to_replace, say, show
+from .output import options_for, say, show
+from .paths import check_outputs
 
 
 def _fitted_model(arguments: Namespace) -> PreferenceModel:
@@ -213,7 +214,7 @@ def score(arguments: Namespace) -> None:
         dialect = Dialect(**options_for(Dialect, arguments))
         table = read_texts(arguments.file, dialect, arguments.text, arguments.id, vectors.name)
         table = table.drop(columns="vector", errors="ignore")
-        things = Texts(table["text"], vectors.model)
+        things = embedded_like(table["text"], vectors)
         table = table if "thing" in table else table.rename(columns={"text": "thing"})
     elif arguments.text is not None:
         raise InputError("--text needs a model that was fitted with --text")
@@ -284,11 +285,12 @@ def respondents(arguments: Namespace) -> None:
 
 
 def report(arguments: Namespace) -> None:
-    refuse_to_replace(arguments.page, arguments.model)
+    check_outputs({"the report": arguments.page}, [arguments.model])
     _fitted_model(arguments).report(arguments.page)
 
 
 def set_aside(arguments: Namespace) -> None:
+    check_outputs({}, [], log=arguments.log)
     study = reopen_log(arguments.log)
     assert study.journal is not None
     try:

@@ -3,9 +3,10 @@
 import math
 import re
 from argparse import Namespace
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import asdict
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from .. import _report, features
@@ -28,7 +29,8 @@ from .._preference.findings import LEVEL
 from .._preference.leaderboard import EmptyBoard
 from .._preference.validation import is_bare
 from ..errors import InputError
-from .output import options_for, refuse_to_replace, say, show, show_json
+from .output import options_for, say, show, show_json
+from .paths import check_outputs
 from .texts import items_for
 
 FEATURES: dict[str, Any] = {
@@ -162,13 +164,11 @@ class _Result:
 
 
 def fit(arguments: Namespace) -> None:
-    for output in (arguments.output, arguments.report):
-        refuse_to_replace(
-            output, arguments.file, arguments.items, arguments.people, arguments.design
-        )
-    if arguments.report is not None and arguments.report == arguments.output:
-        raise InputError("the model and the report need a file each")
     parts = _read(arguments)
+    paths = {} if arguments.output is None else _model_paths(as_path(arguments.output), parts)
+    models = {"the model" if x is None else f"the model for {x!r}": paths[x] for x in paths}
+    inputs = arguments.file, arguments.items, arguments.people, arguments.design
+    check_outputs(models | {"the report": arguments.report}, inputs)
     items: Any = None
     if arguments.text is not None:
         items = items_for(list(parts.values()), arguments)
@@ -180,7 +180,7 @@ def fit(arguments: Namespace) -> None:
             arguments.people, Dialect(encoding=arguments.encoding), arguments.respondent
         )
     results: dict[Hashable, _Result] = {}
-    for number, (name, data) in enumerate(parts.items(), 1):
+    for name, data in parts.items():
         try:
             results[name] = result = _Result(data, items, people, arguments)
             if name is not None:
@@ -191,8 +191,10 @@ def fit(arguments: Namespace) -> None:
                 warn(f"for {name!r}: {error}")
                 continue
             raise error if name is None else InputError(f"for {name!r}: {error}") from None
-        if arguments.output is not None:
-            _save(result.model, arguments, number, name)
+        if name in paths:
+            result.model.save(paths[name])
+            if name is not None:
+                say(f"The model for {name!r} is {paths[name]}.")
         result.validate()
     if not results:
         raise InputError(f"no value of {arguments.by!r} has a thing left on its leaderboard")
@@ -218,14 +220,14 @@ def _read(arguments: Namespace) -> Mapping[Hashable, Comparisons | Choices]:
     return read_answers(arguments.file, given, dialect, arguments.ties)
 
 
-def _save(model: PreferenceModel, arguments: Namespace, number: int, name: Hashable) -> None:
-    path = as_path(arguments.output)
-    if name is not None:
+def _model_paths(output: Path, names: Iterable[Hashable]) -> dict[Hashable, Path]:
+    """Where each part's model goes. With --by, its number and name are added to the file's."""
+    paths = {}
+    for number, name in enumerate(names, 1):
         word = re.sub(r"[\W_]+", "-", name_of(name), flags=re.ASCII).strip("-")[:_LONGEST_NAME]
-        path = path.with_name(f"{path.stem}-{number}-{word}".rstrip("-") + path.suffix)
-        refuse_to_replace(str(path), arguments.file, arguments.items)
-        say(f"The model for {name!r} is {path}.")
-    model.save(path)
+        own = f"{output.stem}-{number}-{word}".rstrip("-") + output.suffix
+        paths[name] = output if name is None else output.parent / own
+    return paths
 
 
 def _write_report(results: dict[Hashable, _Result], arguments: Namespace) -> None:

@@ -4,7 +4,6 @@ import csv
 import inspect
 import json
 import math
-import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable
@@ -13,10 +12,8 @@ from typing import Any
 
 import wcwidth
 
-from .._base.files import as_path
 from .._base.labels import in_order, plain
 from .._base.text import cell_text, inert, is_blank, name_of, printable
-from ..errors import InputError
 
 # A longer cell runs over, so that one long text does not pad every row.
 _WIDEST_COLUMN = 100
@@ -24,15 +21,6 @@ _WIDEST_COLUMN = 100
 
 def say(message: str = "") -> None:
     print(printable(message), file=sys.stderr, flush=True)
-
-
-def refuse_to_replace(output: str | None, *inputs: str | None) -> None:
-    if output is not None and as_path(output).exists():
-        for path in filter(None, inputs):
-            if as_path(path).exists() and os.path.samefile(as_path(output), as_path(path)):
-                raise InputError(
-                    f"{output} is an input, and will not be replaced: choose another name"
-                )
 
 
 def options_for(reader: Callable[..., Any], arguments: Namespace) -> dict[str, Any]:

@@ -20,7 +20,8 @@ from .bundles import BundleStudy, has_rules, read_elements
 from .interview import MOST_KEYS, FileLearner, interview
 from .judge import Judge
 from .keys import keyboard
-from .output import options_for, refuse_to_replace, say, show
+from .output import options_for, say, show
+from .paths import check_outputs
 from .tasks import ProfileStudy, has_levels, note_change_of_format, task_format
 from .texts import embedded, listed_texts
 
@@ -130,7 +131,7 @@ def _study(arguments: Namespace) -> BundleStudy | ProfileStudy | _ListStudy:
 def rank(arguments: Namespace) -> int:
     is_search = has_rules(arguments)
     log = arguments.log or f"{arguments.file}.{'bundles' if is_search else 'answers'}.jsonl"
-    refuse_to_replace(log, arguments.file)
+    check_outputs({}, [arguments.file], log=log)
     if arguments.top is not None and (arguments.strategy or is_search):
         raise InputError("--top is a strategy for a list: leave out --strategy and any rules")
     form = task_format(arguments)

@@ -18,7 +18,8 @@ from .._web.settings import Settings
 from ..errors import InputError
 from . import rank
 from .bundles import BundleStudy, has_rules, read_elements
-from .output import options_for, refuse_to_replace, say
+from .output import options_for, say
+from .paths import check_outputs
 from .tasks import (
     N_TASKS,
     has_levels,
@@ -42,7 +43,7 @@ def serve(arguments: Namespace) -> None:
 
     is_search, form = has_rules(arguments), task_format(arguments)
     log = arguments.log or f"{arguments.file}.{'bundle-' * is_search}study.jsonl"
-    refuse_to_replace(log, arguments.file)
+    check_outputs({}, [arguments.file], log=log)
     things, written, usual = _read(arguments, form)
     name = "balanced" if arguments.levels else "best" if is_search else "informative"
     asked = usual if arguments.questions is None else arguments.questions

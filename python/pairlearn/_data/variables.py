@@ -1,31 +1,52 @@
 """What is known of respondents beside their answers, such as their region."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections import Counter
+from collections.abc import Hashable, Iterable
 from typing import Any, TypeAlias
 
 from .._base.labels import distinct_labels, from_json, is_missing, listed, plain, to_json
+from .._base.names import BROKEN_CELLS
 from .._base.types import Labels, State
 from .._base.validation import is_frame, warn
 from ..errors import InputError
 
-Variables: TypeAlias = dict[Hashable, dict[Hashable, Hashable]]
-"""By variable, each respondent's group."""
+Groups: TypeAlias = dict[Hashable, Hashable]
+"""Each respondent's value of one variable."""
+Variables: TypeAlias = dict[Hashable, Groups]
 
 MAX_GROUPS = 20
-"""A column with more values, such as an address, makes no groups and is not kept."""
+# Two people may well share an address or a phone.
+_CROWD = 3
+WHY_NOT_KEPT = (
+    f"it must have 2 to {MAX_GROUPS} values, and at least half of the people must share theirs "
+    f"with {_CROWD - 1} or more others, so that it cannot identify them as an address would"
+)
 
 
-def groupings(columns: Mapping[Hashable, Iterable[tuple[Hashable, Any]]]) -> Variables:
-    """From each variable's respondents and their values, those variables that make groups."""
-    found = {
-        name: {person: plain(value) for person, value in pairs if _is_group(value)}
-        for name, pairs in columns.items()
-    }
-    return {name: each for name, each in found.items() if 1 < len({*each.values()}) <= MAX_GROUPS}
+def safe_groups(values: Groups, respondents: Iterable[Hashable]) -> Groups:
+    """What a model may keep of a column about its respondents: nothing, if it nearly identifies
+    them or makes no groups. Applying this twice changes nothing."""
+    given = {by: plain(values[by]) for by in respondents if _is_group(values.get(by))}
+    sizes = Counter(given.values())
+    crowds = [size for size in sizes.values() if size >= _CROWD]
+    if len(sizes) > MAX_GROUPS or 2 * sum(crowds) < len(given):
+        return {}
+    # One person's own value may be anything that they typed. So may a pair's, where most values
+    # are rare, as among addresses beside a crowd who wrote "none".
+    fewest = 2 if 3 * len(crowds) > len(sizes) else _CROWD
+    kept = {by: value for by, value in given.items() if sizes[value] >= fewest}
+    return kept if len(set(kept.values())) > 1 else {}
+
+
+def has_rare_value(values: Groups, n_people: int) -> bool:
+    """Whether a value belongs to so few of the people that it could identify them."""
+    return any(size < min(_CROWD, n_people) for size in Counter(values.values()).values())
 
 
 def _is_group(value: Any) -> bool:
-    return isinstance(value, Hashable) and not is_missing(value) and value != ""
+    if isinstance(value, str):
+        return value != "" and value not in BROKEN_CELLS
+    return isinstance(value, Hashable) and not is_missing(value)
 
 
 def read_people(people: Any, respondents: Labels) -> Variables:
@@ -49,12 +70,7 @@ def read_people(people: Any, respondents: Labels) -> Variables:
         )
     if missing:
         warn(f"people lacks the respondents {listed(missing)}, who are then in no subgroup")
-    return groupings(
-        {
-            plain(label): (each for each in zip(names, column, strict=True) if each[0] is not None)
-            for label, column in people.items()
-        }
-    )
+    return {plain(label): dict(zip(names, column, strict=True)) for label, column in people.items()}
 
 
 def variables_state(variables: Variables) -> list[State]:

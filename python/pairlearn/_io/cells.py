@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._base.labels import listed, plain
+from .._base.names import BROKEN_CELLS, NESTED, NEVER_CALCULATED
 from .._base.numbers import number_in
 from .._base.text import from_inert
 from .._base.types import Bools, Floats
@@ -16,13 +17,10 @@ from .._base.validation import warn
 from .._data.sets import Sets
 from .._data.things import Ids
 from ..errors import InputError
-from .columns import NESTED, blanks, cell_at, key, matches, tidy
+from .columns import blanks, cell_at, key, matches, tidy
 from .sheet import Sheet
 from .sources import warn_of_guess
 
-NEVER_CALCULATED = "#UNCALCULATED!"
-"""In place of a workbook's formula that has no value."""
-_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"}
 _NO_NUMBER = {"", "na", "n/a", "#n/a", "nan", "null", "-", "\u2013", "?", "."}
 
 _CODE = re.compile(r"0\d+")
@@ -54,10 +52,6 @@ def filled(sheet: Sheet, index: int) -> Ids | Floats:
     return column
 
 
-def _is_broken(cell: Any) -> bool:
-    return cell in _ERRORS or cell in (NEVER_CALCULATED, NESTED)
-
-
 def gaps(column: Ids | Floats, *, blank: bool = True, numeric: bool = False) -> Bools:
     """Cells with nothing usable: a spreadsheet's errors, blanks, and for numbers words like NA."""
     if not isinstance(column, Ids):
@@ -67,7 +61,7 @@ def gaps(column: Ids | Floats, *, blank: bool = True, numeric: bool = False) -> 
         lambda cell: (
             isinstance(cell, str)
             and (
-                _is_broken(cell)
+                cell in BROKEN_CELLS
                 or (blank and not cell)
                 or (numeric and cell.casefold() in _NO_NUMBER)
             )

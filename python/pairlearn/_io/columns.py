@@ -1,19 +1,17 @@
 """A column of cells: numbers, where a blank is NaN, or labels, where it is ""."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from .._base.labels import is_missing, plain
+from .._base.names import folded
 from .._base.types import Bools, Floats, Ints
 from .._data.things import Ids
 
 Column: TypeAlias = Ids | Floats
-NESTED = "#NESTED!"
-"""In place of a record's cell that holds more than a list of names."""
 
 
 def key(name: object) -> str:
@@ -22,11 +20,9 @@ def key(name: object) -> str:
 
 
 def tidy(cell: Any) -> Any:
-    if not isinstance(cell, str):
-        return "" if is_missing(cell) else plain(cell)
-    if cell.isascii():
-        return cell.strip()
-    return unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip().strip("\u200b")
+    if isinstance(cell, str):
+        return folded(cell)
+    return "" if is_missing(cell) else plain(cell)
 
 
 def cell_at(column: Ids | Floats, row: int) -> Any:

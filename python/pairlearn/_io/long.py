@@ -37,7 +37,8 @@ def build_long(sheet: Sheet, roles: Roles, options: Options) -> Built:
             del roles.columns["respondent"]
     if not roles.attributes:
         taken = {*roles.columns.values(), *roles.tasks, *roles.reserved}
-        for index in attributes_among(sheet, groups, taken, roles.categorical, slice(None)):
+        by = roles.columns.get("respondent")
+        for index in attributes_among(sheet, groups, taken, roles.categorical, slice(None), by):
             if index in roles.categorical or not _marks_sides(sheet.columns[index], first, second):
                 label = sheet.header[index]
                 roles.attributes[label] = (sheet.require(label, "attributes"),)

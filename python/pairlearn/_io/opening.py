@@ -12,11 +12,12 @@ import numpy as np
 
 from .._base.extras import require_extra
 from .._base.files import as_path
+from .._base.names import NESTED
 from .._base.validation import is_frame, one_of, warn
 from .._data.things import holds_vectors
 from ..errors import FileFormatError, InputError
 from . import sources
-from .columns import NESTED, key, tidy
+from .columns import key, tidy
 from .delimited import HEAD_ROWS, Expected, delimited_sheet, find_header
 from .sheet import Sheet, check_width
 from .workbook import workbook_rows

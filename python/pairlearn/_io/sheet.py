@@ -13,13 +13,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base.labels import listed, suggestion
+from .._base.names import NESTED
 from .._base.numbers import number_in
 from .._base.types import Bools, Ints
 from .._base.validation import warn
 from .._data.things import Ids, holds_vectors
 from ..errors import InputError
 from . import surveys
-from .columns import NESTED, Column, blanks, cell_at, column_of, key, matches
+from .columns import Column, blanks, cell_at, column_of, key, matches
 
 _MAX_COLUMNS = 20_000
 RAGGED = "more cells than the header has: quote any text that holds the separator"
@@ -94,6 +95,15 @@ class Sheet:
         self._data_rows = self._rows
         if not len(self):
             raise InputError(f"{self.name} has no rows below its header")
+
+    def as_written(self, indices: Collection[int]) -> list[Column]:
+        """Those columns, with the text of any that were parsed as numbers, where 007 became 7."""
+        texts = self.notes.setdefault("texts", {})
+        parsed = [at for at in indices if self.separator and not isinstance(self.columns[at], Ids)]
+        if unread := set(parsed) - texts.keys():
+            frame = self._load(unread)
+            texts |= {at: column_of(frame.iloc[:, at], True) for at in unread}
+        return [texts[at][self._rows] if at in parsed else self.columns[at] for at in indices]
 
     def vectors(self, index: int) -> list[Any] | None:
         """The column's cells, if they are vectors."""

@@ -15,6 +15,7 @@ from .._data.things import Ids
 from . import cells, outcomes
 from .columns import Column, as_ids, codes_of
 from .sheet import Sheet
+from .variables import is_personal
 
 # With fewer rows, an attribute may differ in each, or rise by ones, by chance.
 _ENOUGH_ROWS = 18
@@ -35,9 +36,22 @@ def varies(column: Column, groups: Ints, rows: Any = slice(None)) -> bool:
 
 
 def attributes_among(
-    sheet: Sheet, tasks: Ints, taken: Collection[int], categorical: Collection[int], shown: Any
+    sheet: Sheet,
+    tasks: Ints,
+    taken: Collection[int],
+    categorical: Collection[int],
+    shown: Any,
+    respondent: int | None,
 ) -> list[int]:
-    """The columns that differ within a task in the rows `shown`, and do not just count the rows."""
+    """The columns that differ within a task in the rows `shown`, and neither count the rows nor
+    identify who answered."""
+    people = None if respondent is None else as_ids(sheet.columns[respondent])
+
+    def is_spare(at: int, column: Column) -> bool:
+        if _UNNAMED.fullmatch(sheet.keys[at]) or _counts_rows(column, tasks):
+            return True
+        return people is not None and is_personal(column, people, tasks)
+
     # Against "none of these" alone, things differ from task to task.
     groups = tasks if np.bincount(tasks[shown]).max(initial=0) > 1 else np.zeros_like(tasks)
     return [
@@ -45,10 +59,7 @@ def attributes_among(
         for at, column in enumerate(sheet.columns[: len(sheet.header)])
         if at not in taken
         and varies(column, groups, shown)
-        and (
-            at in categorical
-            or not (_UNNAMED.fullmatch(sheet.keys[at]) or _counts_rows(column, tasks))
-        )
+        and (at in categorical or not is_spare(at, column))
     ]
 
 

@@ -1,13 +1,12 @@
 """The columns of a file of answers that describe its respondents."""
 
-from collections.abc import Hashable
-from typing import Any
-
 import numpy as np
 
+from .._base.types import Ints
 from .._data.things import Ids
-from .._data.variables import MAX_GROUPS, Variables, groupings
+from .._data.variables import MAX_GROUPS, Groups, Variables, has_rare_value
 from . import cells
+from .columns import Column
 from .exports import own_name
 from .sheet import Sheet
 
@@ -30,27 +29,39 @@ def variables_in(sheet: Sheet, roles: dict[str, str]) -> Variables:
     assert isinstance(people, Ids), "the column was loaded as text"
     if sheet.is_file:
         people = people.relabelled(cells.as_name)
-    found = {
-        own_name(sheet.header[at]): _groups(sheet, at, people, slice(None))
-        for at in spare
-        if _groups(sheet, at, people, slice(_FIRST_ROWS)) is not None
-    }
-    return groupings({name: each for name, each in found.items() if each})
+    found = {at: x for at in spare if (x := _groups(sheet.columns[at], people)) is not None}
+    if sheet.is_file:
+        varied = [at for at, groups in found.items() if len(set(groups.values())) > 1]
+        for at, column in zip(varied, sheet.as_written(varied), strict=True):
+            is_given = ~cells.gaps(sheet.columns[at])
+            written = _groups(column[is_given], people[is_given]) or {}
+            found[at] = {by: cells.as_name(value) for by, value in written.items()}
+    return {own_name(sheet.header[at]): groups for at, groups in found.items()}
 
 
-def _groups(sheet: Sheet, at: int, people: Ids, rows: slice) -> list[tuple[Hashable, Any]] | None:
-    column, people = sheet.columns[at][rows], people[rows]
-    values = column.compact() if isinstance(column, Ids) else Ids.read(column, "", blanks=True)
-    if len(values.labels) > MAX_GROUPS + 1:
+def is_personal(column: Column, people: Ids, tasks: Ints) -> bool:
+    """Whether it holds a detail such as an address, in only some of a person's rows. It then
+    differs within a task, and yet is no attribute."""
+    if (groups := _groups(column, people)) is None:
+        return False
+    n_people, given = len(people.compact().labels), column[~cells.gaps(column)]
+    are_numbers = not isinstance(given, Ids) or all(map(cells.is_number, given.compact().labels))
+    # A number that comes with each task, such as the cost of one's own car, is an attribute.
+    if are_numbers and (len(given) > n_people or len(np.unique(tasks)) == n_people):
+        return False
+    return not groups or has_rare_value(groups, n_people)
+
+
+def _groups(column: Column, people: Ids) -> Groups | None:
+    """Each person's value. None if somebody has two, and empty if too many differ."""
+    if len(column) > _FIRST_ROWS and _groups(column[:_FIRST_ROWS], people[:_FIRST_ROWS]) is None:
         return None
+    values = column.compact() if isinstance(column, Ids) else Ids.read(column, "", blanks=True)
     is_given = ~cells.gaps(values) & np.array([x is not None for x in values.labels])[values.codes]
     codes, by, own = values.codes[is_given], people.codes[is_given], np.full(len(people.labels), -1)
     own[by] = codes
     if (own[by] != codes).any():
         return None
-    labels = list(map(cells.as_name, values.labels)) if sheet.is_file else values.labels
-    pairs = [
-        (name, labels[code]) for name, code in zip(people.labels, own, strict=True) if code >= 0
-    ]
-    # A column that tells everyone apart is another name.
-    return pairs * (len(pairs) > len(np.unique(own[own >= 0])))
+    if len(np.unique(own[own >= 0])) > MAX_GROUPS:
+        return {}
+    return {people.labels[at]: values.labels[own[at]] for at in np.flatnonzero(own >= 0).tolist()}

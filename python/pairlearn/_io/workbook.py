@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from .._base.extras import require_extra
+from .._base.names import NEVER_CALCULATED
 from .._base.validation import warn
 from ..errors import FileFormatError, InputError
 from . import sources
-from .cells import NEVER_CALCULATED, Formatted, Percent
+from .cells import Formatted, Percent
 
 MAX_CELLS = 20_000_000
 

@@ -19,7 +19,7 @@ from .._data.circumstances import read_times
 from .._data.covariates import LEAN, settings_of_places
 from .._data.reading import Reading
 from .._data.things import Table, Things, distinct
-from .._data.variables import Variables, variables_from_state, variables_state
+from .._data.variables import Variables, safe_groups, variables_from_state, variables_state
 from .._design.describer import Describer, attributes_of
 from .._design.encoding import Encoded, is_constant
 from .._design.inputs import Inputs
@@ -70,6 +70,8 @@ class Fitted:
     respondents: Respondents
     reading: Reading | None = None
     variables: Variables = field(default_factory=dict)
+    unkept: tuple[Hashable, ...] = ()
+    """The names of the columns about respondents that are no `variables`."""
     log_bayes_factor: Callable[[], float] = field(default=partial(float, "inf"))
     """Over answers that are coin flips, where a learner measured that. It is not stored."""
 
@@ -335,6 +337,12 @@ class Fitted:
             apart |= (first != second) & (np.minimum(first, second) >= 0)
         return apart
 
+    def keep_variables(self, columns: Variables) -> None:
+        """Keep what is safe of these columns about the respondents."""
+        safe = {name: safe_groups(each, self.answers.respondents) for name, each in columns.items()}
+        self.variables = {name: groups for name, groups in safe.items() if groups}
+        self.unkept = tuple(name for name, groups in safe.items() if not groups)
+
     def state(self) -> State:
         return {
             **self.answers.state(),
@@ -344,7 +352,7 @@ class Fitted:
             "evidence": self.evidence,
             "respondents": self.respondents.state(),
             "reading": None if self.reading is None else asdict(self.reading),
-            "variables": variables_state(self.variables),
+            "variables": variables_state(self.variables | {name: {} for name in self.unkept}),
         }
 
     @classmethod
@@ -357,8 +365,8 @@ class Fitted:
             state["evidence"],
             Respondents.from_state(state["respondents"]),
             None if state["reading"] is None else Reading(**state["reading"]),
-            variables_from_state(state.get("variables", [])),
         )
+        fitted.keep_variables(variables_from_state(state.get("variables", [])))
         # Parts that do not fit together fail here, and not in the middle of later work.
         features = fitted.posterior.features(fitted.training_inputs[:1])
         fitted.posterior.mean(features) + fitted.posterior.variance(features)

@@ -81,7 +81,8 @@ def fit(
     answers = replace(answers, things=options.features.taken(answers.things))
     describer = _describe(answers, items, options)
     fitted = Fitting(answers, describer, options, rng).fitted()
-    fitted.reading, fitted.variables = data.reading, variables
+    fitted.reading = data.reading
+    fitted.keep_variables(variables)
     warn_of_fit(fitted)
     return fitted
 

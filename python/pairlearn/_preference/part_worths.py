@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from .._base.labels import in_order, listed
 from .._base.numbers import number_in
 from .._base.types import Floats, Matrix
-from .._data.variables import MAX_GROUPS
+from .._data.variables import WHY_NOT_KEPT
 from .._model.matrices import check_cells
 from .._model.posterior import interval_columns
 from .._model.respondents.tastes import Tastes
@@ -76,15 +76,19 @@ def part_worths_table(fitted: Fitted) -> pd.DataFrame:
 
 def variable_named(fitted: Fitted, name: Any) -> Hashable:
     _Terms(fitted, "subgroups")
-    labels = list(fitted.variables)
+    labels = [*fitted.variables, *fitted.unkept]
     alike = [each for each in labels if str(each).casefold() == str(name).casefold()]
-    if name not in labels and len(alike) != 1:
-        raise InputError(
-            f"there is no variable {name!r}; there is {listed(labels, 12) or 'none'}. A variable "
-            f"is a column of the file, or of people=, with one value for each respondent and 2 to "
-            f"{MAX_GROUPS} values in all: put a number such as age into bands"
-        )
-    return name if name in labels else alike[0]
+    found = alike[0] if name not in labels and len(alike) == 1 else name
+    if found in list(fitted.variables):
+        return cast(Hashable, found)
+    why = (
+        f"That column was not kept: {WHY_NOT_KEPT}. Put a number such as age into bands"
+        if found in labels
+        else "A variable is a column of the file, or of people=, with one value for each respondent"
+    )
+    raise InputError(
+        f"there is no variable {name!r}; there is {listed(fitted.variables, 12) or 'none'}. {why}"
+    )
 
 
 def _sorted(groups: Sequence[Hashable]) -> list[Hashable]:
@@ -104,10 +108,8 @@ def subgroups_table(
     people's tastes are shrunk towards everyone's mean, and the gaps with them."""
     import pandas as pd
 
-    group_of, count = fitted.variables[variable], fitted.answers.observations.n_people
-    known = {name: group_of[name] for name in fitted.answers.respondents if name in group_of}
-    if len(groups := _sorted(list({*known.values()}))) < 2:
-        raise InputError(f"those who answered are all in one group of {variable!r}")
+    known, count = fitted.variables[variable], fitted.answers.observations.n_people
+    groups = _sorted(list({*known.values()}))
     # Those who are in no group form one more.
     codes, code_of = np.full(count, len(groups)), {each: at for at, each in enumerate(groups)}
     codes[: len(fitted.answers.respondents)] = [

@@ -13,7 +13,7 @@ from .._base.files import accessing, as_path, replacing
 from .._base.labels import from_json, to_json
 from .._base.types import PathLike, State
 from ..errors import FileFormatError
-from . import v1, v2
+from . import v1, v2, v3
 
 FORMAT = "pairlearn-model"
 VERSION = 4
@@ -24,7 +24,7 @@ _UNPACKED_ALLOWANCE = 128 << 20
 T = TypeVar("T")
 
 
-def write(path: PathLike, kind: str, state: State) -> None:
+def write(path: PathLike, kind: str, state: State, *, private: bool = False) -> None:
     members: dict[str, bytes] = {}
 
     def as_member(value: Any) -> Any:
@@ -37,7 +37,7 @@ def write(path: PathLike, kind: str, state: State) -> None:
 
     document = {"format": FORMAT, "version": VERSION, "kind": kind, "state": state}
     text = json.dumps(document, default=as_member)
-    with replacing(as_path(path)) as file, zipfile.ZipFile(file, "w") as archive:
+    with replacing(as_path(path), private=private) as file, zipfile.ZipFile(file, "w") as archive:
         for name, content in {"model.json": text.encode(), **members}.items():
             archive.writestr(zipfile.ZipInfo(name), content)
 
@@ -61,6 +61,8 @@ def read(path: PathLike, builders: Mapping[str, Callable[[State], T]]) -> T:
                 state = v1.upgrade_model(kind, state)
             if document["version"] <= 2:
                 state = v2.upgrade_model(kind, state)
+            if document["version"] <= 3:
+                state = v3.with_encoder_settings(state)
             return builders[kind](state)
     except FileFormatError:
         raise

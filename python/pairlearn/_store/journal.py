@@ -13,7 +13,16 @@ from pathlib import Path
 
 import filelock
 
-from .._base.files import accessing, as_path, replacing, sync_file, sync_folder
+from .._base.files import (
+    ORDINARY,
+    PRIVATE,
+    accessing,
+    as_path,
+    make_private,
+    replacing,
+    sync_file,
+    sync_folder,
+)
 from .._base.types import PathLike, State
 from .._base.validation import warn
 from ..errors import FileAccessError, FileFormatError, LogInUseError
@@ -28,8 +37,6 @@ class Journal:
     """Keeps a copy of what it holds, so that a file that is deleted, or replaced by an older copy,
     is made whole again. Lines that another writer added stop it, unless they are harmless."""
 
-    _permissions = 0o666
-
     def __init__(
         self,
         path: PathLike,
@@ -38,6 +45,8 @@ class Journal:
         is_harmless: Callable[[State], bool] | None = None,
     ) -> None:
         self.path = Path(os.path.realpath(as_path(path)))
+        self.is_private = False
+        """Whether the file is for its owner alone, whenever it is made or written again."""
         self._identity: State = {"format": name, "version": version}
         self._is_harmless = is_harmless
         self._file: io.FileIO | None = None
@@ -102,12 +111,6 @@ class Journal:
             whole += len(line)
         return whole
 
-    def keep_private(self) -> None:
-        """Only its owner may read the file, even if it has to be made again."""
-        self._permissions = 0o600
-        with suppress(OSError):  # not every drive has permissions
-            self.path.chmod(self._permissions)
-
     def since(self, start: int) -> bytes:
         """What it holds from that byte on."""
         return bytes(memoryview(self._content)[start:])
@@ -147,6 +150,8 @@ class Journal:
 
     def _make_whole(self, file: io.FileIO, found: bytes) -> None:
         """Bring the file to our content by steps that each leave it readable."""
+        if self.is_private:
+            make_private(self.path)
         if found.startswith(self._content):
             if len(found) > len(self._content):
                 file.truncate(len(self._content))
@@ -157,7 +162,7 @@ class Journal:
         else:
             if sys.platform == "win32":  # where an open file cannot be replaced
                 self._release()
-            with replacing(self.path) as draft:
+            with replacing(self.path, private=self.is_private) as draft:
                 draft.write(self._content)
             file = self._acquire()
             if file.readall() != self._content:
@@ -207,9 +212,8 @@ class Journal:
         if (owner := _OWNERS.get(self.path)) is not None:
             owner._release()
         _OWNERS[self.path], self._process = self, os.getpid()
-        file = self._file = io.FileIO(
-            self.path, "a+", opener=partial(os.open, mode=self._permissions)
-        )
+        opener = partial(os.open, mode=PRIVATE if self.is_private else ORDINARY)
+        file = self._file = io.FileIO(self.path, "a+", opener=opener)
         is_locked = filelock.lock_descriptor(file.fileno(), blocking=False)
         if not is_locked or not os.path.samestat(os.fstat(file.fileno()), os.stat(self.path)):
             self._release()

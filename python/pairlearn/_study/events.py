@@ -174,11 +174,11 @@ class Judged:
 
 @dataclass(slots=True)
 class Served:
-    """The study was first put on the web, behind these keys."""
+    """The study was put on the web, behind new keys."""
 
     id: int
-    key: str
-    owner_key: str
+    digest: str
+    """Of the keys, which have a file of their own."""
 
 
 @dataclass(slots=True)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from .._base.files import accessing, as_path
 from .._base.labels import from_json, listed
@@ -14,8 +13,9 @@ from .._store.journal import Journal
 from ..errors import FileFormatError, InputError
 from .embeddings import with_vectors
 from .events import Event, Listed
+from .keys import add_keys
 from .pool import Pool
-from .records import event_from_record, event_record, things_from_record
+from .records import event_from_record, event_record, keys_in, things_from_record
 from .region import Region
 from .status import Status
 from .study import Study
@@ -24,15 +24,21 @@ FORMAT, VERSION = "pairlearn-answer-log", 4
 
 
 def open_log(
-    path: PathLike, things: Things | Space, seed: int, most_replaced: float
+    path: PathLike,
+    things: Things | Space,
+    seed: int,
+    most_replaced: float,
+    *,
+    private: bool = False,
 ) -> tuple[Study, int]:
     """Open or start a log with these things listed. Also returns the seed that it holds.
 
     The log is taken to be another study's if the share `most_replaced` of its things have given
-    way to others.
+    way to others. One that has been served is `private` in any case.
     """
     journal = Journal(path, FORMAT, VERSION, is_harmless=_is_question)
-    reader = _Reader(journal.path, {"seed": seed}, things, most_replaced)
+    journal.is_private = private
+    reader = _Reader(journal, {"seed": seed}, things, most_replaced)
     journal.open(reader.read, reader.finish)
     study, before = Study(reader.events, journal, reader.status), reader.status.pool
     listing = Listed(reader.status.last_id + 1, things)
@@ -51,11 +57,12 @@ def reopen_log(path: PathLike) -> Study:
     with accessing(as_path(path), "open"):
         as_path(path).stat()
     journal = Journal(path, FORMAT, VERSION, is_harmless=_is_question)
-    reader = _Reader(journal.path, {}, Pool().things, 1)
+    reader = _Reader(journal, {}, Pool().things, 1)
 
-    def finish() -> None:
+    def finish() -> list[State] | None:
         if reader.header.get("version", 1) == 1:
             raise FileFormatError(f"{path} is not a log with respondents")
+        return reader.secure()
 
     journal.open(reader.read, finish)
     return Study(reader.events, journal, reader.status)
@@ -71,13 +78,15 @@ def _is_question(record: State) -> bool:
 
 class _Reader:
     def __init__(
-        self, path: Path, header: State, things: Things | Space, most_replaced: float
+        self, journal: Journal, header: State, things: Things | Space, most_replaced: float
     ) -> None:
-        self._path = path
+        self._journal, self._path = journal, journal.path
         self.header, self.events, self.status = header, list[Event](), Status()
         self._things, self._most_replaced = things, most_replaced
         self._old_answers = v1.AnswerLog()
         self._seen: dict[int, list[State]] = {}
+        self._records: list[State] = []
+        """That of each event, as it was stored."""
 
     def read(self, record: State) -> None:
         if "format" in record:
@@ -89,6 +98,7 @@ class _Reader:
         elif record not in (namesakes := self._seen.setdefault(record["id"], [])):
             namesakes.append(record)
             self._apply(event_from_record(record, self._read_things))
+            self._records.append(record)
 
     @contextmanager
     def _checking_things(self) -> Iterator[None]:
@@ -114,12 +124,24 @@ class _Reader:
         with self._checking_things():
             if (version := self.header.get("version")) not in (None, 1):
                 self._check_same_study(self.status.pool)
-                return None
+                return self.secure()
             first_list = self._things if version is None else self._old_list()
         answers = list(map(event_from_record, self._old_answers.records(first_id=2)))
         for event in [Listed(1, first_list), *answers]:
             self._apply(event)
         return [{"seed": self.header["seed"]}, *map(event_record, self.events)]
+
+    def secure(self) -> list[State] | None:
+        """Keep a served log private, and move out any keys. Returns what it must then hold.
+
+        The keys are on disk before the log is written again, so that a crash loses no link.
+        """
+        self._journal.is_private |= bool(self.status.served)
+        held = {at: keys for at, each in enumerate(self._records) if (keys := keys_in(each))}
+        for at, keys in held.items():
+            add_keys(self._path, keys)
+            self._records[at] = event_record(self.events[at])
+        return [{"seed": self.header["seed"]}, *self._records] if held else None
 
     def _check_same_study(self, ground: Pool | Region) -> None:
         ground.listing(things := self._things)

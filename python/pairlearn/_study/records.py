@@ -1,4 +1,4 @@
-"""Events as JSON, in format version 3. docs/compatibility.md describes it."""
+"""Events as JSON, in format version 4. docs/compatibility.md describes it."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -38,6 +38,7 @@ from .events import (
     format_of,
     question_about,
 )
+from .keys import Keys
 
 
 def things_record(things: Things, *, is_added: bool = False) -> State:
@@ -104,8 +105,8 @@ def event_record(event: Event, write_things: Callable[[Things], State] | None = 
             return head | _by(event) | {"digest": digest} | _unless_empty(variables=variables)
         case Judged(judge=judge):
             return head | {"judge": judge}
-        case Served(key=key, owner_key=owner_key):
-            return head | {"key": key, "owner_key": owner_key}
+        case Served(digest=digest):
+            return head | {"digest": digest}
         case Closed() | Reopened():
             return head
         case Undone(answer=undone):
@@ -166,7 +167,8 @@ def event_from_record(
         case "judged":
             return Judged(serial, dict(record["judge"]))
         case "served":
-            return Served(serial, str(record["key"]), str(record["owner_key"]))
+            keys = keys_in(record)
+            return Served(serial, str(record["digest"]) if keys is None else keys.digest)
         case "closed":
             return Closed(serial)
         case "reopened":
@@ -182,6 +184,11 @@ def event_from_record(
         case "added":
             return Added(serial, read_things(record["things"]), dict(record.get("written", {})))
     raise ValueError(f"the event {record['event']!r} is unknown")
+
+
+def keys_in(record: State) -> Keys | None:
+    """The keys that a `served` event held in versions 2 and 3."""
+    return Keys.of(record) if record["event"] == "served" and "key" in record else None
 
 
 def _question(record: State) -> Question:

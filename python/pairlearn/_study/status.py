@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from .._base.names import stable_name
 from .._data.picks import TaskFormat
 from . import events
 from .events import Answer, Answered, Asked, Event, Question, Reply, format_of, question_about
@@ -49,7 +50,8 @@ class Status:
         """Respondents, by the digests of their tokens."""
         self.written: dict[Hashable, dict[str, str]] = {}
         """By label, the cells of items as they were typed into the owner's page."""
-        self.served: events.Served | None = None
+        self.served: list[str] = []
+        """The digests of the keys that it has had on the web, the newest last."""
         self.judge: dict[str, str] | None = None
         self.is_closed = False
         self.revision = 0
@@ -99,10 +101,11 @@ class Status:
                 self._known(event.respondent).is_excluded = isinstance(event, events.Excluded)
                 self._counted, self.revision = None, self.revision + 1
             case events.Joined(respondent=respondent, digest=digest):
-                self._known(respondent).variables = event.variables
+                variables = {name: stable_name(each) for name, each in event.variables.items()}
+                self._known(respondent).variables = variables
                 self.joined[digest] = respondent
-            case events.Served():
-                self.served = event
+            case events.Served(digest=digest):
+                self.served.append(digest)
             case events.Judged(judge=judge):
                 self.judge = judge
             case events.Closed() | events.Reopened():

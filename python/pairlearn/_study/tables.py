@@ -10,7 +10,7 @@ from .._data.comparisons import Comparisons
 from .._data.outcome import Outcome, share_of
 from .._data.picks import Pick
 from .._data.things import Table, Things
-from .._data.variables import Variables, groupings
+from .._data.variables import Variables
 from ..errors import InputError
 from .events import Answer, Answered, TaskAnswer
 from .region import Region
@@ -71,14 +71,12 @@ def has_tasks(events: Iterable[Answered]) -> bool:
 
 
 def variables_of(status: Status) -> Variables:
-    people = {name: each for name, each in status.people.items() if not each.is_excluded}
-    names = dict.fromkeys(name for each in people.values() for name in each.variables)
-    return groupings(
-        {
-            name: [(by, each.variables.get(name)) for by, each in people.items() if each.n_answers]
-            for name in names
-        }
-    )
+    """All that people gave, whether or not a model may keep it."""
+    variables: Variables = {}
+    for by, person in status.people.items():
+        for name, value in person.variables.items():
+            variables.setdefault(name, {})[by] = value
+    return variables
 
 
 def require_answers(status: Status) -> list[Answered]:

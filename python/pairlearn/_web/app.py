@@ -16,7 +16,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from .. import _report
 from .._base.text import cell_text
-from .._study.events import Served
+from .._study.keys import Keys
 from .catalogue import Catalogue
 from .owner_service import OwnerService
 from .respondent_service import RespondentService
@@ -117,7 +117,7 @@ def _respondents_routes(
 
 
 def _owners_routes(
-    owner_service: OwnerService, templates: jinja2.Environment, keys: Served
+    owner_service: OwnerService, templates: jinja2.Environment, keys: Keys
 ) -> list[Route]:
     def route(path: str, endpoint: Endpoint, method: str = "GET") -> Route:
         async def guarded(request: Request) -> Response:
@@ -213,7 +213,7 @@ def application(
     respondents: RespondentService,
     owner_service: OwnerService,
     catalogue: Catalogue,
-    keys: Served,
+    keys: Keys,
     settings: Settings,
     is_crowded: Callable[[], bool],
 ) -> ASGIApp:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+from .._base.names import distinct_names
 from .._data.outcome import share_of
 from .._data.things import Ids, Table
 from .._io.exports import free_name, number_cell, profile_table, text_cell
@@ -28,7 +29,7 @@ class Download:
     ground: Pool | Region
     is_of_tasks: bool
     variables: dict[Hashable, dict[str, str]]
-    """By respondent."""
+    """By respondent, for all in the order that they came."""
     variable_names: Collection[str]
     excluded: Collection[Hashable] | None
     """Unless it is None, a last column flags those people's answers."""
@@ -44,13 +45,14 @@ class Download:
         names, text = list(dict.fromkeys([*self.variable_names, *known])), io.StringIO()
         last = [free_name(name, "variable", header) for name in names]
         last += ["excluded"] * (self.excluded is not None)
-        writer = csv.writer(text)
+        writer, people = csv.writer(text), distinct_names(self.variables)
         writer.writerow(["respondent", *header, "answered_at" if is_long else "time", *last])
         for event, cells in rows:
             by, time = event.respondent, event.time and datetime.fromtimestamp(event.time, UTC)
             more: list[Any] = [text_cell(self.variables[by].get(name)) for name in names]
             more += [] if self.excluded is None else [int(by in self.excluded)]
-            writer.writerow([text_cell(by), *cells, time and time.isoformat("T", "seconds"), *more])
+            when = time and time.isoformat("T", "seconds")
+            writer.writerow([text_cell(people.get(by)), *cells, when, *more])
         return text.getvalue()
 
     @property

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Hashable
 from typing import Any
 
+from .._base.names import distinct_names
 from .._base.text import name_of
 from .._data.picks import PAIRS
 from .._data.things import Ids, Table, Things
@@ -69,8 +70,8 @@ class OwnerService:
         return await asyncio.to_thread(download.csv)
 
     async def set_aside(self, name: Any, is_excluded: bool) -> None:
-        people = (each for each in self._writer.status.people if each is not None)
-        if (found := next((each for each in people if name_of(each) == name), None)) is None:
+        people = distinct_names(self._writer.status.people).items()
+        if (found := next((label for label, each in people if each == name), None)) is None:
             raise Refusal(404, "there is no respondent of that name")
         await self._writer.commit(
             (Excluded if is_excluded else Included)(next(self._writer.ids), found)

@@ -3,7 +3,6 @@
 import asyncio
 import hashlib
 import re
-import secrets
 import time
 from collections import defaultdict
 from collections.abc import Hashable
@@ -11,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._base.labels import listed
-from .._base.text import printable
+from .._base.names import distinct_names, stable_name, unused_name
 from .._data.outcome import Outcome
 from .._data.picks import PAIRS, Pick
 from .._study.events import (
@@ -27,6 +26,7 @@ from .._study.events import (
     answer_to,
     question_about,
 )
+from .._study.keys import new_secret
 from .._study.status import Person, question_of
 from ..errors import InputError
 from . import rates
@@ -40,11 +40,6 @@ _OUTCOMES = ("first", "second", "tie", "skip")
 _PICKS = ("best", "worst", "order", "none")
 _CLOSED = "the study is closed"
 _SECRET = re.compile("[0-9a-f]{40}")
-
-
-def new_secret() -> str:
-    """In hexadecimal, so that no terminal or chat cuts a link short."""
-    return secrets.token_hex(20)
 
 
 def _digest(token: str) -> str:
@@ -71,7 +66,8 @@ class RespondentService:
         )
         self._endings = Endings(scheduler, catalogue, settings)
         self._visits: defaultdict[Hashable, _Visit] = defaultdict(_Visit)
-        self._joining, self._names = rates.for_joining(), set(map(str, writer.status.people))
+        self._joining = rates.for_joining()
+        self._names = set(distinct_names(writer.status.people).values())
         self._arriving: set[str] = set()
 
     def respondent(self, token: str) -> Hashable:
@@ -103,9 +99,7 @@ class RespondentService:
             )
         self._joining.spend()
         # A name proves nothing, so a second person who gives it is someone else.
-        label = printable((name or "").strip()) or f"respondent {len(self._names) + 1}"
-        while label in self._names:
-            label = f"{label} ({len(self._names) + 1})"
+        label = unused_name(name or "", self._names, len(self._names) + 1)
         self._names.add(label)
         self._arriving.add(digest)
         try:
@@ -127,7 +121,7 @@ class RespondentService:
             if isinstance(value, list | dict) or len(str(value)) > MAX_NAME_LENGTH:
                 raise Refusal(400, f"a variable is text of at most {MAX_NAME_LENGTH} characters")
         values = (given or {}).items()
-        return {name: printable(str(each).strip()) for name, each in values if each is not None}
+        return {name: stable_name(str(each)) for name, each in values if each is not None}
 
     async def _next(self, name: Hashable) -> list[Asked]:
         if (things := await self._scheduler.task(name)) is None:

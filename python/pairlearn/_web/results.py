@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from .. import _report as html
 from .._active import exports
 from .._active.follower import Follower
+from .._base.names import distinct_names
 from .._base.text import name_of
 from .._data.things import Ids
 from .._preference import PreferenceModel, leaderboard, standings
@@ -94,9 +95,10 @@ def _ranking(model: PreferenceModel | None, ground: Pool | Region) -> Any:
 def _respondents(replica: Replica, model: PreferenceModel | None) -> list[dict[str, Any]]:
     judged = {} if model is None else model.respondents_.drop(columns="answers").to_dict("index")
     unjudged = {"reliability": None, "flagged": False, "reason": ""}
+    names = distinct_names(replica.status.people)
     return [
         {
-            "name": name_of(name),
+            "name": names[name],
             "answers": person.n_answers,
             "seconds": statistics.median(replica.seconds[name]) if replica.seconds[name] else None,
             "excluded": person.is_excluded,

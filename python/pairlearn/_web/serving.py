@@ -14,9 +14,11 @@ from .._base.validation import warn
 from .._data.things import Things
 from .._search.spaces import Space
 from .._study.events import Served
+from .._study.keys import Keys, add_keys, keys_path, read_keys
 from .._study.log import open_log
 from .._study.pool import Pool
 from .._study.status import Status
+from .._study.study import Study
 from .._study.tables import has_tasks
 from ..errors import InputError
 from ..strategies import _Geometric
@@ -25,7 +27,7 @@ from .catalogue import Catalogue, Written
 from .listener import BACKLOG, Listener
 from .log_writer import LogWriter
 from .owner_service import OwnerService
-from .respondent_service import RespondentService, new_secret
+from .respondent_service import RespondentService
 from .scheduler import scheduler_for
 from .settings import Settings
 from .worker import uncollected
@@ -33,6 +35,21 @@ from .worker_client import WorkerClient
 
 # In seconds. People think between requests, and a shutdown need not wait for a fit.
 _KEEP_ALIVE, _GRACE = 75, 2
+
+
+def _keys_of(study: Study, log: Path) -> Keys:
+    """The keys that the study had, or else new ones. Another study's never open it."""
+    stored, served = read_keys(log), study.status.served
+    if own := [stored[digest] for digest in served if digest in stored]:
+        return own[-1]
+    add_keys(log, keys := Keys())
+    if served:
+        warn(
+            f"the keys of this study are not in {keys_path(log)}, so its links are new. For the "
+            "old links, stop it and put its old key file there"
+        )
+    study.record(Served(study.next_id, keys.digest))
+    return keys
 
 
 class Server:
@@ -52,15 +69,11 @@ class Server:
         make_engine(Pool().listing(things), settings.strategy, seed, settings.format)
         # The log lies beside its items, so any thing in common shows that they belong together.
         with uncollected():
-            study, seed = open_log(log, things, seed, 1.0)
-        assert study.journal is not None
-        study.journal.keep_private()
+            study, seed = open_log(log, things, seed, 1.0, private=True)
         if isinstance(settings.strategy, _Geometric) and has_tasks(study.status.counted):
             raise InputError(f"{log} has answers to tasks of several, which need a noisy strategy")
-        if study.status.served is None:
-            study.record(Served(study.next_id, new_secret(), new_secret()))
-        assert study.status.served is not None
-        self.keys, self._writer = study.status.served, LogWriter(study, seed)
+        self.keys = _keys_of(study, log)
+        self._writer = LogWriter(study, seed)
         catalogue = Catalogue(folder, self.keys.owner_key, written, hides_labels=hides_labels)
         catalogue.follow(study.status)
         if hides_labels and not catalogue.can_hide_labels():

@@ -210,7 +210,8 @@ class TidyReader:
         if options.attributes is None and options.item is None and options.bundle_separator is None:
             taken = {*self._at.values(), *self._keys, *self._ignored, *options.context(sheet)}
             taken |= set() if self._position is None else {self._position}
-            found = attributes_among(sheet, tasks, taken, self._categorical, ~none)
+            by = self._at.get("respondent")
+            found = attributes_among(sheet, tasks, taken, self._categorical, ~none, by)
             if item is not None:
                 items = codes_of(sheet.columns[item])
                 tells_more = any(varies(sheet.columns[at], items, ~none) for at in found)
