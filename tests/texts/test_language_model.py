@@ -171,6 +171,13 @@ def test_another_model_or_prompt_is_noticed_once_there_are_answers(tmp_path):
             pl.oracles.logged(judge(server, model="other"), tmp_path / "oracle")
 
 
+@pytest.mark.parametrize("key", ["\u201csk-pasted\u201d", "sk-pasted\nin two lines"])
+def test_a_key_that_cannot_be_sent_is_refused_and_not_shown(key):
+    with pytest.raises(InputError, match="copy it again") as caught:
+        pl.oracles.language_model("?", MODEL, "http://127.0.0.1:1/v1", key)
+    assert "pasted" not in repr(caught.value)
+
+
 def test_a_hosted_judge_needs_a_key(monkeypatch):
     for name in "OPENAI_API_KEY", "OPENAI_BASE_URL":
         monkeypatch.delenv(name, raising=False)

@@ -7,7 +7,8 @@ import pytest
 
 import pairlearn as pl
 from judges import KEY, MODEL, ChatServer
-from pairlearn.errors import OracleError
+from pairlearn._judge.replies import message
+from pairlearn.errors import OracleError, Unanswerable
 
 SHORT, LONG = ["an ant", "a whale"], ["the ant walks on " * 600, "the whale swims on " * 600]
 SKIPPED = "the pair is retired"
@@ -104,6 +105,8 @@ TABLE = {
     "openai: bad key": (openai(401, f"Incorrect API key provided: {KEY}"), KEY_REFUSED),
     "openai: no quota": (openai(429, QUOTA, "insufficient_quota"), NO_CREDIT),
     "openai: region": (openai(403, "Country, region, or territory not supported"), NOT_SERVED),
+    "openai: blocked": (openai(403, "This resource may violate our content policy"), NOT_SERVED),
+    "openai: filter down": (at_first(openai(503, "The content filter is down")), "second"),
     "openai: no model": (openai(404, "The model does not exist", "model_not_found"), NO_MODEL),
     "openai: rate": (at_first(openai(429, "Rate limit reached", "rate_limit_exceeded")), "second"),
     "openai: lasting rate": (openai(429, "Rate limit reached", "rate_limit_exceeded"), DOWN),
@@ -138,6 +141,10 @@ TABLE = {
     ),
     "gemini: no model": (gemini(404, "models/x is not found", "NOT_FOUND"), NO_MODEL),
     "gemini: rate": (at_first(gemini(429, QUOTA, "RESOURCE_EXHAUSTED")), "second"),
+    "gemini: rate of tokens": (
+        at_first(gemini(429, "Quota exceeded for 'input token count'", "RESOURCE_EXHAUSTED")),
+        "second",
+    ),
     "gemini: overloaded": (
         at_first(gemini(503, "The model is overloaded", "UNAVAILABLE")),
         "second",
@@ -172,6 +179,7 @@ TABLE = {
     "vllm: aborted": (says("A", "abort"), DOWN),
     "ollama: no model": (ollama(404, 'model "x" not found, try pulling it first'), NO_MODEL),
     "ollama: crashed": (ollama(500, "llama runner process has terminated"), DOWN),
+    "ollama: no memory": (ollama(500, "out of memory: reduce the context length"), DOWN),
     "ollama: whole": (reads_at_most(8192), "second", LONG),
     "ollama: whole, in few tokens": (reads_few, "second", LONG),
     "ollama: cut": (reads_at_most(3333), SKIPPED, LONG),
@@ -185,12 +193,18 @@ TABLE = {
     "llama.cpp: bad key": (llama(401, "Invalid API Key", "authentication_error"), KEY_REFUSED),
     "llama.cpp: loading": (at_first(llama(503, "Loading model", "unavailable_error")), "second"),
     "llama.cpp: long": (llama(400, "request (9 tokens)", "exceed_context_size_error"), SKIPPED),
+    "llama.cpp: long, as a 500": (
+        llama(500, "the request exceeds the available context size", "server_error"),
+        SKIPPED,
+    ),
     "llama.cpp: full": (
         at_first(llama(500, "Context size has been exceeded.", "server")),
         "second",
     ),
     "gateway: a page": ((200, "<html>Sign in to this network</html>"), DOWN),
     "gateway: an error under 200": ((200, {"error": {"code": 402, "message": "Pay"}}), NO_CREDIT),
+    "gateway: moderation": (openai(403, "Your input was flagged for violence"), SKIPPED),
+    "gateway: a flagged account": (openai(403, "Your account was flagged"), NOT_SERVED),
     "gateway: credit": (openai(402, "This needs more credits, or fewer max_tokens"), NO_CREDIT),
     "cut off": (says("A", "length"), SKIPPED),
     "talkative": (unless_without("max_tokens", says("Text A", "length"), DISCUSSION), "second"),
@@ -203,11 +217,12 @@ for scores in [(-0.01, math.nan), (21.5, 14.0), (0.97, 0.03), (0.0, 0.0), (-3.0,
     )
 for expected, texts in {
     "first": ["A", " a.", "**A**", "Answer: A", "Text A is better.", "Text A", "Text A.\nIt wins."],
-    "second": ["(B)", "Text_B", "<think>A?\nA</think>\nB", "B\n\nIt is a whale."],
+    "second": ["(B)", "Text_B", "Answer B", "<think>A?\nA</think>\nB", "B\n\nIt is a whale."],
     SKIPPED: [
         *["", "A tie", "A or B", "Both", "A\nB", "Not A", "AB", "B > A", "A is worse", "A/B"],
         *["<think>A", "I cannot.\nA", "A? B!", "A\nNo wait, B", "A\ntie", "A?"],
         *["Text A:", "**Text A:**\nIt is cold.", "### Text A\nIt is cold.", "A:\n- flat"],
+        *["**Answer A:**\nIt is cold.", "### Answer A\nIt is cold.", "Let me see.\nAnswer A:"],
     ],
 }.items():
     TABLE |= {repr(text): (says(text), expected) for text in texts}
@@ -235,3 +250,17 @@ def test_what_follows_from_a_reply(name, server, tmp_path):
     replies = [each for each in records if each.get("event") in ("answered", "skipped")]
     followed = [each.get("chance", each.get("outcome", SKIPPED)) for each in replies]
     assert followed == ([] if isinstance(expected, Stops) else [pytest.approx(expected)])
+
+
+@pytest.mark.parametrize("lengths", [(6150, 20_000), (20_000, 6150)])
+def test_a_whole_prompt_and_a_cut_one_may_have_the_same_count(server, lengths):
+    server.reply = lambda _, request: reads_at_most(4096, 2050)(request)
+    judge = pl.oracles.language_model("?", MODEL, server.url, KEY)
+    for length in lengths * 2:
+        text = "a" * (length - len(message("?", "", "b")))
+        if length == 6150:
+            assert judge(text, "b") == pl.Outcome.SECOND
+        else:
+            with pytest.raises(Unanswerable, match="only 2,050 tokens"):
+                judge(text, "b")
+    assert judge.calls == 6  # each is checked once

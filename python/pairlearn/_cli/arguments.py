@@ -189,7 +189,7 @@ def _add_serve(parser: argparse.ArgumentParser) -> None:
         "--no-ties", dest="ties", action="store_false", help="do not offer 'about equal'"
     )
     parser.add_argument("--hide-labels", action="store_true", help="show items without their ids")
-    parser.add_argument("--log", metavar="FILE", help="where all is kept (default: beside ITEMS)")
+    parser.add_argument("--log", metavar="FILE", help="where answers go (default: beside ITEMS)")
     parser.add_argument(
         "--host", default="127.0.0.1", help="default: 127.0.0.1, this machine alone"
     )

@@ -21,21 +21,26 @@ class Fault(Enum):
     UNKNOWN = auto()
 
 
-# The first that matches decides, since a refusal of long texts may name an option or a quota, and
-# one for an empty balance may name an option.
+# The first that matches decides, since a refusal of long texts may name a quota.
 _WORDS = {
     Fault.BALANCE: r"insufficient[_ ](quota|balance|credit|funds)|credit balance|more credits"
     r"|billing[_ ](error|hard[_ ]limit|not[_ ]active)|enable billing|api usage limits",
-    Fault.QUESTION: r"context[_ ](length|window|limit)|exceed_context_size"
-    r"|(available|maximum) context|maximum model length|input token count|request[_ ]too[_ ]large"
-    r"|(prompt|input|message|string)\W* (is )?too long|string_above_max_length"
-    r"|max_tokens must be at least 1|content[_ ](filter|policy|management)|invalid_prompt"
-    r"|prohibited_content|was flagged",
+    Fault.QUESTION: r"request[_ ]too[_ ]large|exceeds the (available|maximum) context"
+    r"|(prompt|input|message|string)\W* (is )?too long|(prompt|input) was flagged",
     Fault.RATE: r"rate[_ ]limit|resource_exhausted",
     Fault.KEY: r"api[_ -]?key|authentication",
     Fault.MODEL: r"model_not_found|invalid model|not a valid model|model not exist",
     Fault.ACCOUNT: r"failed_precondition|organization has been disabled|account_deactivated",
 }
+# These blame the texts only in a bad request. A blocked account, a quota or a failing server may
+# name the same things.
+_BAD_REQUESTS = (200, 400, 422)
+_HINTS_AT_TEXTS = (
+    r"context[_ ](length|window|limit)|exceed_context_size|(available|maximum) context"
+    r"|maximum (model|prompt) length|input token count|string_above_max_length"
+    r"|max_tokens must be at least 1|content[_ ](filter|policy|management)|invalid_prompt"
+    r"|prohibited_content"
+)
 _STATUSES = {
     401: Fault.KEY,
     402: Fault.BALANCE,
@@ -84,6 +89,8 @@ class Refusal(Exception):
             return fault if fault in (Fault.BALANCE, Fault.QUESTION) else Fault.RATE
         if fault is not None:
             return fault
+        if self.status in _BAD_REQUESTS and re.search(_HINTS_AT_TEXTS, words):
+            return Fault.QUESTION
         if self.options_named(prompt, options):
             return Fault.OPTION
         return _STATUSES.get(self.status, Fault.SERVER if self.status >= 500 else Fault.UNKNOWN)

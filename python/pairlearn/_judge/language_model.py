@@ -1,6 +1,7 @@
 """The oracle that asks a language model."""
 
 import asyncio
+import math
 import os
 import random
 import threading
@@ -57,10 +58,14 @@ class LanguageModel:
         self._base_url, self._api_key, self._timeout = base_url, api_key, timeout
         if not self._key and not (base_url or os.environ.get("OPENAI_BASE_URL")):
             raise InputError(f"the judge needs a key in {KEY_VARIABLE}, or a server's base URL")
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise InputError("the judge's key has a character that no key has: copy it again")
         # Only the connection's loop changes these.
         self.calls = self.prompt_tokens = self.completion_tokens = 0
         self._options = _OPTIONS
-        self._is_context_size: dict[int, bool] = {}
+        # By a count of tokens read, the lengths of prompts that were checked.
+        self._longest_whole: dict[int, int] = {}
+        self._shortest_cut: dict[int, int] = {}
         self._lock = threading.Lock()
         self._open: Connection | None = None
 
@@ -110,18 +115,22 @@ class LanguageModel:
 
     async def _was_prompt_cut(self, call: _Call, n_read: int) -> bool:
         """Some servers cut a prompt to their context in silence. A count of tokens that looks like
-        such a limit is one if a longer prompt gives the same count."""
-        if not _looks_like_a_limit(n_read, call.prompt):
+        such a limit is one if a longer prompt gives the same count. Where a server cuts to half of
+        its context, a whole prompt may have that count too."""
+        length, whole = len(call.prompt), self._longest_whole.get(n_read, 0)
+        if length <= whole or not _looks_like_a_limit(n_read, call.prompt):
             return False
-        if n_read not in self._is_context_size:
-            try:
-                longer = await self._completion(call, call.prompt + " A or B?" * 4)
-            except Unreachable:
-                raise
-            except Unanswerable:  # this server refuses what is too long
-                return False
-            self._is_context_size[n_read] = longer.prompt_tokens == n_read
-        return self._is_context_size[n_read]
+        if length >= self._shortest_cut.get(n_read, math.inf):
+            return True
+        try:
+            longer = await self._completion(call, call.prompt + " A or B?" * 4)
+        except Unreachable:
+            raise
+        except Unanswerable:  # this server refuses what is too long
+            return False
+        was_cut = longer.prompt_tokens == n_read
+        (self._shortest_cut if was_cut else self._longest_whole)[n_read] = length
+        return was_cut
 
     async def _completion(
         self, call: _Call, prompt: str, *, needs_ending: bool = False

@@ -9,8 +9,9 @@ from typing import Any
 from .._data.outcome import Outcome
 
 _VOTE = re.compile(
-    r"(?P<opening>\W*)(?P<answer>(?:my |the |final )*answer(?: is)?[\W_]+)?"
-    r"(?P<name>(?:text|option)[\W_]+)?(?P<letter>[AB])"
+    # "Answer: A" is a verdict, but "Answer A" names a text, as "Text A" does.
+    r"(?P<opening>\W*)(?P<answer>(?!answer [AB])(?:my |the |final )*answer(?: is)?[\W_]+)?"
+    r"(?P<name>(?:text|option|answer)[\W_]+)?(?P<letter>[AB])"
     r"(?P<praise>\W+(?:is|was) (?:the )?(?:better|best))?(?P<ending>[^\w?]*)",
     re.IGNORECASE,
 )
