@@ -5,7 +5,7 @@ use std::hint::black_box;
 use criterion::{Criterion, criterion_group, criterion_main};
 use pairlearn_core::bits::{self, BitMatrix};
 use pairlearn_core::features::{Basis, FeatureMap};
-use pairlearn_core::landmarks::{Separator, Separators};
+use pairlearn_core::landmarks::{Placer, Plan, Separator, Separators};
 use pairlearn_core::monitor::Monitor;
 use pairlearn_core::separation::programs::Limits;
 use pairlearn_core::separation::{DenseRows, Engine, Solver};
@@ -94,12 +94,37 @@ fn separate(criterion: &mut Criterion) {
     compare(criterion, "separate", || decide(Solver::Auto), || decide(Solver::Lp));
 }
 
+fn place(criterion: &mut Criterion) {
+    const N_LANDMARKS: usize = 60;
+    let mut rng = fastrand::Rng::with_seed(2);
+    let values: Vec<f64> = (0..N_SETS).map(|_| rng.f64()).collect();
+    let plan = Plan {
+        n_sets: N_SETS,
+        n_landmarks: N_LANDMARKS,
+        expect_flips: false,
+        one_at_a_time: false,
+    };
+    let in_rounds = || {
+        let mut placer = Placer::new(plan);
+        placer.answer_all(|a, b| values[a].partial_cmp(&values[b]));
+        placer.placement()
+    };
+    let question_by_question = || {
+        let mut placer = Placer::new(plan);
+        while let Some(asked) = placer.ask() {
+            placer.tell(asked.ticket, values[asked.first].partial_cmp(&values[asked.second]));
+        }
+        placer.placement()
+    };
+    compare(criterion, "place", in_rounds, question_by_question);
+}
+
 criterion_group! {
     name = kernels;
     config = Criterion::default()
         .sample_size(10)
         .warm_up_time(std::time::Duration::from_millis(300))
         .measurement_time(std::time::Duration::from_secs(1));
-    targets = pack, encode, heights, separate
+    targets = pack, encode, heights, separate, place
 }
 criterion_main!(kernels);

@@ -93,6 +93,7 @@ def test_a_notebook_shows_a_summary_in_which_names_stay_text():
     assert "2 things" in page and page.index("&lt;b&gt;") < page.index("tea") and "<b>" not in page
 
 
+@pytest.mark.filterwarnings("ignore:the separators leave")
 def test_protein_example():
     data_path("poelwijk_fluorescence")
     score = runpy.run_path(str(ROOT / "examples" / "protein_fluorescence.py"))["score"]

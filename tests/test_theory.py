@@ -111,3 +111,7 @@ def test_ranking_counts_match_enumeration(n, d, ideal_point):
     twin = Twin(np.random.default_rng(0).normal(size=(n, d)), ideal_point)
     count = sum(twin.allows(list(pairwise(order))) for order in permutations(range(n)))
     assert theory.ranking_count(n, d, ideal_point=ideal_point) == count
+
+
+def test_a_comparator_for_cuts_prints_briefly():
+    assert "support=<2,926 groups>" in repr(theory.comparator_for("cut", 77))

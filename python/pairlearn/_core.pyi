@@ -14,6 +14,7 @@ __all__ = [
     "Link",
     "Marginal",
     "Observations",
+    "Placer",
     "Ranker",
     "Separators",
     "SetFunction",
@@ -25,11 +26,10 @@ __all__ = [
     "decay",
     "distinct_rows",
     "fit_separators",
+    "implied_answers",
     "members",
     "move_columns",
     "pack",
-    "place_by_oracle",
-    "place_by_values",
     "shaped_utilities",
     "sum_wins",
 ]
@@ -82,12 +82,23 @@ class SetFunction:
     def value(self, members: Sequence[int]) -> float: ...
     def values(self, words: Words, n_jobs: int) -> Floats: ...
 
-def place_by_values(
-    values: Floats, n_landmarks: int, expect_flips: bool
-) -> tuple[Ints, Ints, int, bool]: ...
-def place_by_oracle(
-    ask: Callable[[int, int], int], n_sets: int, n_landmarks: int, expect_flips: bool
-) -> tuple[Ints, Ints, int, bool]: ...
+@final
+class Placer:
+    def __new__(
+        cls, n_sets: int, n_landmarks: int, expect_flips: bool, one_at_a_time: bool
+    ) -> Placer: ...
+    def ask(self) -> tuple[int, int, int] | None: ...
+    def tell(self, ticket: int, sign: int | None) -> None: ...
+    def answer_by_values(self, values: Floats) -> None: ...
+    @property
+    def is_sorting(self) -> bool: ...
+    @property
+    def n_done(self) -> int: ...
+    @property
+    def n_answers(self) -> int: ...
+    def placement(self) -> tuple[Ints, Ints, NDArray[np.int32], bool]: ...
+
+def implied_answers(sets: Ints, levels: Ints, landmarks: Ints) -> NDArray[np.int32]: ...
 def fit_separators(
     map: FeatureMap,
     words: Words,

@@ -20,6 +20,7 @@ __all__ = [
 
 MAX_FEATURES = 20_000
 """The most features that a map may expand to."""
+_MOST_SHOWN = 12
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,12 @@ class Fourier(FeatureMap):
         if not groups:
             raise InputError("support must have at least one group that is not empty")
         object.__setattr__(self, "support", groups)
+
+    def __repr__(self) -> str:
+        groups = tuple(self.support or ())
+        is_long = sum(len(tuple(group)) for group in groups) > _MOST_SHOWN
+        support = f"<{len(groups):,} groups>" if is_long else repr(self.support)
+        return f"Fourier(degree={self.degree!r}, support={support})"
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ def test_bad_input_to_compare():
     assert len(comparator.compare([], [])) == 0
 
 
-@pytest.mark.parametrize("answer", [True, np.False_, 1, 0.0, None, "yes"])
+@pytest.mark.parametrize("answer", [True, np.False_, 1, None, "yes"])
 def test_an_oracle_must_answer_with_an_outcome(answer):
     with pytest.raises(errors.OracleError, match="from_function.*from_leq"):
         pl.LandmarkComparator().fit(SETS, lambda first, second: answer)

@@ -175,6 +175,7 @@ def test_running_out_of_time_is_reported_and_not_read_as_inseparable(workload):
     assert "ran out of time" in str(caught[0].message)
 
 
+@pytest.mark.filterwarnings("ignore:the separators leave")
 def test_poelwijk_is_learned_as_well_as_by_the_baseline():
     sets, values = measured_function("poelwijk_fluorescence")
     encoded, oracle = encode(sets.to_matrix(), 2, "and"), lookup_oracle(sets, values)

@@ -62,6 +62,8 @@ def test_labels_survive_storage(tmp_path):
         ([0, 1, 1, 0], 2, "not monotone"),
         ([1, 0], 1, "not monotone"),
         ([0, 1, 2, 3], 2, "max_value"),
+        ([0, 0, 0, 1], 2, "not submodular: 0 adds nothing to the empty set, but does to {1}"),
+        ([0, 1, 1, 1, 1, 2, 2, 3], 3, "not submodular"),
     ],
 )
 def test_a_function_outside_the_class_draws_a_warning(table, k, message):
@@ -81,3 +83,13 @@ def test_a_function_outside_the_class_draws_a_warning(table, k, message):
 def test_bad_parameters(options, message):
     with pytest.raises(pl.errors.InputError, match=message):
         pl.MembershipComparator(**options).fit(100, oracles.from_function(len))
+
+
+def test_a_skip_stops_a_fit_that_promises_every_comparison():
+    def value(members):
+        if members == {1, 2}:
+            raise pl.errors.Unanswerable("no licence")
+        return len(members)
+
+    with pytest.raises(pl.errors.OracleError, match="skipped.*no licence"):
+        pl.MembershipComparator(max_value=2).fit(4, oracles.from_function(value))

@@ -95,6 +95,7 @@ def test_an_exact_search_is_refused_for_large_inputs():
         noisy_fit(0.1, exact=True)
 
 
+@pytest.mark.filterwarnings("ignore:the separators leave")
 def test_poelwijk_with_linear_features_is_usable():
     f = functions.Table.from_sets(*measured_function("poelwijk_fluorescence"))
     comparator = pl.LandmarkComparator(n_landmarks=30, tolerance=0.25, random_state=0)

@@ -45,3 +45,17 @@ def minimal_pairs(features, values, landmark_values, keep=has_positive_direction
     return [
         [i, j] for i, j in kept if not any((a, b) != (i, j) and i <= a and b <= j for a, b in kept)
     ]
+
+
+def place_one_at_a_time(landmarks, others, oracle):
+    """The questions of releases before 0.4: binary insertion, and then a search for each set."""
+    marks = []
+    for each in [*landmarks, *others]:
+        low, high, outcome = 0, len(marks), None
+        while low < high and outcome != "tie":
+            middle = (low + high) // 2
+            outcome = oracle(each, marks[middle])
+            low, high = (middle + 1, high) if outcome == "first" else (low, middle)
+        if each in landmarks and outcome != "tie":
+            marks.insert(low, each)
+    return marks

@@ -63,6 +63,8 @@ from .._study.status import question_of
 from .._study.study import Study, respondent_label
 from ..errors import InputError, StaleQuestionError, Unanswerable
 from ..oracles._adapters import check_same_judge, judge_of
+from ..oracles._layers import over_elements
+from ..oracles._running import Run
 from . import exports
 from .asking import new_tasks
 from .engine import OPEN, Engine, PoolEngine, Shown
@@ -70,7 +72,7 @@ from .engines import make_engine
 from .follower import Follower
 from .listing import Listing
 from .noisy import NoisyEngine, search_of
-from .running import Run, check_takes
+from .running import as_asked, check_takes, warn_of_skips
 from .stored import learner_parts, learner_state
 
 MAX_BATCH, MAX_SPACE_BATCH = 250_000, 5000
@@ -381,14 +383,24 @@ class ActiveLearner:
         limit = np.inf if budget is None else whole_number(budget, "budget")
         if max_skips is None:
             max_skips = max(_FEWEST_SKIPS, int(self._n_things if budget is None else limit))
-        tell = functools.partial(self._tell, judge=judge)
+
+        def tell(question: Question, said: object) -> None:
+            self._tell(question, as_asked(question, said), judge)
+
         most = whole_number(max_skips, "max_skips")
+        oracle = self._with_elements(oracle)
         run = Run(oracle, self._ask_to_run, tell, self.skip, lambda: limit - self.n_questions, most)
         with progress_bar("asking", budget) as report:
             start = self.n_questions
             run.go(workers, in_flight, lambda: report(start + run.n_answers))
         self._warn_of_run(run, limit, has_end)
         return self
+
+    def _with_elements(self, oracle: Any) -> Any:
+        things = ground if isinstance(ground := self._ground, Region) else ground.things
+        if isinstance(things, Region | Sets):
+            return over_elements(oracle, things.elements)
+        return oracle
 
     @_locked
     def _ask_to_run(self, count: int) -> list[Question]:
@@ -400,7 +412,7 @@ class ActiveLearner:
         return questions
 
     @_locked
-    def _warn_of_run(self, run: Run, budget: float, has_end: bool) -> None:
+    def _warn_of_run(self, run: Run[Question], budget: float, has_end: bool) -> None:
         status, done = self._study.status, self.n_questions
         if not has_end and done < budget and self._n_things > 2:
             noun = "pair" if self._format == PAIRS else "task"
@@ -408,7 +420,7 @@ class ActiveLearner:
                 f"every {noun} has been asked, so the run ends at {done:,} answers of {budget:,}: "
                 f"give the strategy repeats=True to ask {noun}s again"
             )
-        run.warn_of_skips(status, is_unproved=has_end and done < budget and self.settled < 1)
+        warn_of_skips(run, status, is_unproved=has_end and done < budget and self.settled < 1)
 
     def spot_check(self, oracle: Oracle, k: int) -> SpotCheck:
         """Ask about up to `k` random inferred pairs, to learn whether the model fits.
@@ -425,6 +437,7 @@ class ActiveLearner:
             first, second = listing.unasked_pairs(max(20 * k, 2000), put, rng)
             signs = engine.compare(first, second)
             check_same_judge(judge := judge_of(oracle), status.judge)
+            oracle = self._with_elements(oracle)
             n_checked, mismatches = 0, []
             for row in np.flatnonzero(signs != OPEN)[:k]:
                 pair = listing.pool.thing_of(first[row]), listing.pool.thing_of(second[row])

@@ -1,5 +1,6 @@
 """Algorithms 1 and 2 of Balcan, Vitercik and White (2016)."""
 
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -10,18 +11,26 @@ from .. import _core
 from .._base.progress import progress_bar
 from .._base.types import Floats, Ints, Labels, RandomState, Signs, State
 from .._base.validation import flag, number, one_of, same_length, thread_count, warn, whole_number
+from .._base.workers import n_at_once
+from .._data.comparisons import Comparisons
 from .._data.outcome import Oracle, check_oracle
 from .._data.sets import Sets, as_sets
 from .._design.maps import interpret
 from .._design.terms import Terms
+from .._preference.model import PreferenceModel
 from .._store.learner import Learner
-from ..errors import InputError
-from ..features import FeatureMap
-from .placement import Placement, distinct_sample, draw_landmarks, place
+from ..errors import InputError, NotFittedError
+from ..features import FeatureMap, Linear
+from ..oracles._layers import Layers
+from .answers import Placement
+from .placement import Placed, distinct_sample, draw_landmarks, place
 
 _MAX_FEATURE_BITS = 2**35
 _MAX_EXACT_SETS = 1000
 _EXACT_SECONDS = 60
+_SAMPLED_SETS = 4096
+_MANY_UNDECIDED = 0.1
+_USE_MODEL = "model() orders every pair from the same answers, without the guarantee"
 
 
 @dataclass(frozen=True)
@@ -34,6 +43,8 @@ class _Fit:
     n_queries: int
     n_decisions: int
     n_undecided: int
+    placement: Placement | None
+    """None in a file of a release that kept no answers."""
 
     @cached_property
     def separators(self) -> _core.Separators:
@@ -52,6 +63,7 @@ class _Fit:
             "n_queries": self.n_queries,
             "n_decisions": self.n_decisions,
             "n_undecided": self.n_undecided,
+            "placement": None if self.placement is None else self.placement.state(),
         }
 
     def summary(self) -> str:
@@ -117,40 +129,58 @@ class LandmarkComparator(Learner[_Fit]):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, sets: Any, oracle: Oracle, *, landmarks: Any = None) -> Self:
+    def fit(
+        self, sets: Any, oracle: Oracle, *, landmarks: Any = None, workers: int | Executor = 1
+    ) -> Self:
         """Ask the oracle about `sets` and learn from its answers.
 
-        `landmarks`, if given, are used in place of a draw from `sets`.
+        Args:
+            sets: A sample of the sets that will be compared.
+            oracle: A chance counts as its likelier side. It may skip a question by raising
+                `errors.Unanswerable`, which leaves one set out.
+            landmarks: Used in place of a draw from `sets`.
+            workers: A number of threads that ask at once, or an `Executor`, which is left open.
+                Never changes the result.
         """
         options = self._solver_options()
+        n_at_once(workers)
         check_oracle(oracle)
         sets = as_sets(sets, "sets")
         terms = interpret(self.features).terms(sets.elements)
         _check_size(sets, len(terms.groups), exact=options["exact"])
-        chosen = self._choose_landmarks(sets, oracle, landmarks)
+        layers = Layers(oracle)
+        chosen = self._choose_landmarks(sets, layers, landmarks)
         distinct, counts, n_landmarks = distinct_sample(sets, chosen, drawn=landmarks is None)
         placed = place(
-            distinct, n_landmarks, oracle, n_jobs=options["n_jobs"], expect_flips=self.tolerance > 0
+            distinct,
+            n_landmarks,
+            layers,
+            workers=workers,
+            n_jobs=options["n_jobs"],
+            expect_flips=self.tolerance > 0,
         )
-        with progress_bar("separating", len(placed.landmarks) - 1) as report:
+        placement = placed.placement
+        kept = placement.placed_rows
+        with progress_bar("separating", len(placement.landmarks) - 1) as report:
             pairs, weights, thresholds, n_decisions, n_undecided = _core.fit_separators(
                 terms.core(),
-                distinct._words,
-                counts,
-                placed.levels,
-                len(placed.landmarks),
+                distinct._words[kept],
+                counts[kept],
+                placement.levels[kept],
+                len(placement.landmarks),
                 options,
                 report,
             )
         self._fit = _Fit(
             terms,
-            distinct[placed.landmarks],
+            distinct[placement.landmarks],
             pairs,
             weights,
             thresholds,
             placed.n_queries,
             n_decisions,
             n_undecided,
+            placement,
         )
         self._warn_if_weak(placed)
         return self
@@ -168,7 +198,7 @@ class LandmarkComparator(Learner[_Fit]):
             "n_jobs": thread_count(self.n_jobs),
         }
 
-    def _choose_landmarks(self, sets: Sets, oracle: Oracle, landmarks: Any) -> Sets:
+    def _choose_landmarks(self, sets: Sets, layers: Layers, landmarks: Any) -> Sets:
         if landmarks is not None:
             given = as_sets(landmarks, "landmarks", sets.elements)
             if not len(given) or not len(sets):
@@ -182,9 +212,9 @@ class LandmarkComparator(Learner[_Fit]):
             count = whole_number(self.n_landmarks, "n_landmarks", least=2)
         if count > len(sets):
             raise InputError(f"too few sets: n_landmarks is {count}, but sets has {len(sets)}")
-        return draw_landmarks(sets, count, oracle, self.random_state)
+        return draw_landmarks(sets, count, layers, self.random_state)
 
-    def _warn_if_weak(self, placed: Placement) -> None:
+    def _warn_if_weak(self, placed: Placed) -> None:
         fit = self._fitted
         if fit.n_undecided:
             warn(
@@ -198,10 +228,23 @@ class LandmarkComparator(Learner[_Fit]):
             )
         elif not len(fit.pairs):
             warn(
-                "no pair of landmarks is separable, so compare will always answer 0. Try richer "
-                f"features, such as features.Interactions(2), or {self._higher_tolerance()}"
+                "no pair of landmarks is separable, so compare will always answer 0. Try "
+                f"{self._richer_features()}, or {self._higher_tolerance()}. {_USE_MODEL}"
             )
-        elif self._is_coarse(placed):
+        else:
+            self._warn_if_coarse(placed)
+
+    def _warn_if_coarse(self, placed: Placed) -> None:
+        """By how well the separators resolve the training sets, beside how well the answers do."""
+        fit, placement = self._fitted, placed.placement
+        rows = np.flatnonzero(placement.levels >= 0)[:: 1 + len(placement.sets) // _SAMPLED_SETS]
+        levels = placement.levels[rows]
+        decided = _share_unequal(fit.separators.heights(placement.sets[rows]._words, 1))
+        told_apart = decided / max(_share_unequal(levels // 2), 1e-9)
+        tied = float(((np.bincount(levels)[1::2] / len(levels)) ** 2).sum())
+        undecided = 1 - decided - tied
+        skipped = np.median(fit.pairs[:, 1] - fit.pairs[:, 0] - 1) / len(fit.landmarks)
+        if told_apart < (0.93 if placed.contradicted else 0.5) or skipped > 0.5:
             cause = (
                 "the answers contradict each other"
                 if placed.contradicted
@@ -211,18 +254,21 @@ class LandmarkComparator(Learner[_Fit]):
                 f"the separators are few and far apart, because {cause}: tolerance="
                 f"{self.tolerance} is too low for that. Try {self._higher_tolerance()}"
                 + ("" if placed.contradicted else ", or richer features")
+                + f". {_USE_MODEL}"
             )
+        elif undecided > _MANY_UNDECIDED and len(fit.pairs) < len(fit.landmarks) - 1:
+            warn(
+                f"the separators leave about {undecided:.0%} of pairs undecided. Try "
+                f"{self._richer_features()}, or for noisy answers {self._higher_tolerance()}. "
+                f"{_USE_MODEL}"
+            )
+
+    def _richer_features(self) -> str:
+        is_linear = self.features is None or isinstance(self.features, Linear)
+        return "richer features" + (", such as features.Interactions(2)" if is_linear else "")
 
     def _higher_tolerance(self) -> str:
         return "a tolerance such as 0.15" if self.tolerance < 0.15 else "a higher tolerance"
-
-    def _is_coarse(self, placed: Placement) -> bool:
-        """Whether the separators resolve the training sets much worse than the landmarks do."""
-        pairs, rows = self._fitted.pairs, slice(None, None, 1 + len(placed.sets) // 4096)
-        heights = self._fitted.separators.heights(placed.sets[rows]._words, 1)
-        told_apart = _share_unequal(heights) / max(_share_unequal(placed.levels[rows] // 2), 1e-9)
-        skipped = np.median(pairs[:, 1] - pairs[:, 0] - 1) / len(placed.landmarks)
-        return bool(told_apart < (0.93 if placed.contradicted else 0.5) or skipped > 0.5)
 
     def compare(self, first: Any, second: Any) -> Signs:
         """+1 where the first set is better, -1 where the second is, and 0 where it cannot tell.
@@ -241,6 +287,13 @@ class LandmarkComparator(Learner[_Fit]):
         a, b = as_sets(first, "first", self.elements_), as_sets(second, "second", self.elements_)
         same_length(first=a, second=b)
         return a, b
+
+    def model(self) -> PreferenceModel:
+        """A new `PreferenceModel`, fitted to `answers_`. It asks nothing more.
+
+        It orders every pair and is usually right more often than `compare`, but has no guarantee.
+        """
+        return PreferenceModel(n_jobs=self.n_jobs).fit(self.answers_)
 
     def to_frame(self) -> Any:
         """A DataFrame of the kept pairs: `lower`, `upper`, `lower_landmark`, `upper_landmark`."""
@@ -269,8 +322,18 @@ class LandmarkComparator(Learner[_Fit]):
         return self._fitted.pairs.copy()
 
     @property
+    def answers_(self) -> Comparisons:
+        """All that the fit was told, with any chance as it was given. Built anew on each use."""
+        if (placement := self._fitted.placement) is None:
+            raise NotFittedError(
+                "this comparator was saved before pairlearn 0.4, which kept no answers: fit it "
+                "again. With its oracles.logged file, that asks nothing new"
+            )
+        return placement.comparisons()
+
+    @property
     def n_queries_(self) -> int:
-        """Calls to the oracle."""
+        """The questions that were answered, by the oracle or from its log."""
         return self._fitted.n_queries
 
     @property
@@ -285,7 +348,9 @@ class LandmarkComparator(Learner[_Fit]):
         terms = Terms(landmarks.elements, state["terms"]["basis"], groups)
         arrays = state["pairs"], state["weights"], state["thresholds"]
         counts = state["n_queries"], state["n_decisions"], state["n_undecided"]
-        fit = _Fit(terms, landmarks, *arrays, *counts)
+        stored = state.get("placement")
+        placement = None if stored is None else Placement.from_state(stored)
+        fit = _Fit(terms, landmarks, *arrays, *counts, placement)
         in_range = ((fit.pairs >= 0) & (fit.pairs < len(landmarks))).all()
         if fit.pairs.shape != (len(fit.thresholds), 2) or not in_range:
             raise ValueError("the pairs do not fit the landmarks")

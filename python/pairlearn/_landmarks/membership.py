@@ -12,11 +12,12 @@ from .. import _core
 from .._base.labels import ground_set
 from .._base.types import Ints, Labels, Signs, State
 from .._base.validation import number, same_length, warn, whole_number
-from .._data.outcome import SIGN, Oracle, as_outcome, check_oracle
+from .._data.outcome import Oracle, check_oracle
 from .._data.sets import Sets, as_sets
 from .._design.terms import all_groups, count_groups
 from .._store.learner import Learner
 from ..errors import InputError
+from ..oracles._layers import Layers
 from .placement import place
 
 _MAX_SETS = 1_000_000
@@ -67,7 +68,8 @@ class MembershipComparator(Learner[_Fit]):
         self.alpha = alpha
 
     def fit(self, n_elements: Any, oracle: Oracle) -> Self:
-        """Learn from the oracle. `n_elements` is a count, or the elements' labels."""
+        """Learn from the oracle, which must answer every question. `n_elements` is a count, or
+        the elements' labels."""
         max_value = whole_number(self.max_value, "max_value", least=1)
         size = math.ceil(max_value / math.floor(number(self.alpha, "alpha", "[1, inf)")))
         elements = ground_set(n_elements, "n_elements")
@@ -79,19 +81,24 @@ class MembershipComparator(Learner[_Fit]):
             )
         groups = [(), *all_groups(len(elements), size)]
         sets = _labelled(groups, elements)
-        if max_value == 1:
-            ranks = [0, *(SIGN[as_outcome(oracle(single, frozenset()))] for single in sets[1:])]
-            n_queries = len(elements)
-        else:
-            placed = place(sets, len(sets), oracle)
-            ranks, n_queries = ((placed.levels - placed.levels[0]) // 2).tolist(), placed.n_queries
+        # With two values, a comparison with the empty set tells all.
+        placed = place(sets, 1 if max_value == 1 else len(sets), Layers(oracle), max_skips=0)
+        levels = placed.placement.levels
+        ranks = ((levels - levels[0]) // (1 if max_value == 1 else 2)).tolist()
         rises = _rises(groups, ranks)
         terms = sorted(np.flatnonzero(rises > 0).tolist(), key=lambda row: -ranks[row])
-        self._fit = _Fit(sets[terms], np.array(ranks, np.int64)[terms], n_queries)
+        self._fit = _Fit(sets[terms], np.array(ranks, np.int64)[terms], placed.n_queries)
         if (rises < 0).any():
             warn(
                 f"the function is not monotone: {set(sets[rises.argmin()])} lost to a subset, "
                 "so compare may be wrong"
+            )
+        elif (found := _complement(groups, ranks)) is not None:
+            element, smaller, larger = found
+            warn(
+                f"the function is not submodular: {elements[element]!r} adds nothing to "
+                f"{set(sets[smaller]) or 'the empty set'}, but does to {set(sets[larger])}, "
+                "so compare may be wrong. Use LandmarkComparator for complements"
             )
         elif max(ranks) > max_value:
             warn(
@@ -136,3 +143,20 @@ def _rises(groups: list[tuple[int, ...]], ranks: list[int]) -> Ints:
         max(map(rank_of.__getitem__, combinations(group, len(group) - 1))) for group in groups[1:]
     )
     return np.array(ranks) - np.array([0, *best_below])
+
+
+def _complement(groups: list[tuple[int, ...]], ranks: list[int]) -> tuple[int, int, int] | None:
+    """An element, the row of a group to which it adds nothing, and that of a group with one more
+    member to which it adds something. Ranks can show no other rise in an element's worth."""
+    row_of = {group: row for row, group in enumerate(groups)}
+    for group, rank in zip(groups, ranks, strict=True):
+        for element in group:
+            larger = tuple(each for each in group if each != element)
+            if ranks[row_of[larger]] == rank:
+                continue
+            for other in larger:
+                with_element = tuple(each for each in group if each != other)
+                smaller = tuple(each for each in with_element if each != element)
+                if ranks[row_of[smaller]] == ranks[row_of[with_element]]:
+                    return element, row_of[smaller], row_of[larger]
+    return None

@@ -1,38 +1,35 @@
 """The questions of a landmark fit: choosing landmarks, sorting them and placing sets among them."""
 
-from dataclasses import dataclass
-from functools import lru_cache
+import math
+from concurrent.futures import Executor
+from typing import NamedTuple
 
 import numpy as np
 
-from .. import _core
-from .._base.progress import progress_bar
+from .._base.labels import to_json
 from .._base.types import Ints, RandomState
-from .._base.validation import generator
-from .._data.outcome import SIGN, Oracle, as_outcome
+from .._base.validation import generator, warn
 from .._data.sets import Sets
-from ..functions import SetFunction
+from ..errors import OracleError
 from ..oracles._adapters import FunctionOracle
-from ..oracles._logged import log_of
+from ..oracles._layers import Layers
+from .answers import Placement
+from .asking import PairCalls
+from .inquiry import Inquiry
+from .valuing import ValueCalls
 
 
-@dataclass(frozen=True)
-class Placement:
-    sets: Sets
-    """Distinct sets, the landmarks first."""
-    landmarks: Ints
-    """A row for each distinct landmark value, lowest first."""
-    levels: Ints
-    """2k + 1 for a set that ties landmark k, and 2k for one just below it."""
+class Placed(NamedTuple):
+    placement: Placement
     n_queries: int
     contradicted: bool
     """Whether answers about the landmarks contradicted each other. Needs `expect_flips`."""
 
 
-def draw_landmarks(sets: Sets, count: int, oracle: Oracle, random_state: RandomState) -> Sets:
+def draw_landmarks(sets: Sets, count: int, layers: Layers, random_state: RandomState) -> Sets:
     """Sample the landmarks, or without a seed take those of the run that the oracle's log holds."""
     drawn = sets[generator(random_state).choice(len(sets), count, replace=False)]
-    log = log_of(oracle)
+    log = layers.log
     if log is None:
         return drawn
     earlier = log._last_landmarks()
@@ -43,20 +40,35 @@ def draw_landmarks(sets: Sets, count: int, oracle: Oracle, random_state: RandomS
 
 
 def place(
-    sets: Sets, n_landmarks: int, oracle: Oracle, *, n_jobs: int = 1, expect_flips: bool = False
-) -> Placement:
+    sets: Sets,
+    n_landmarks: int,
+    layers: Layers,
+    *,
+    workers: int | Executor = 1,
+    n_jobs: int = 1,
+    expect_flips: bool = False,
+    max_skips: float = math.inf,
+) -> Placed:
     """Sort the first `n_landmarks` of some distinct sets, and place the rest among them."""
-    if isinstance(oracle, FunctionOracle) and isinstance(oracle.function, SetFunction):
-        values = oracle.function._values(sets, n_jobs)
-        return Placement(sets, *_core.place_by_values(values, n_landmarks, expect_flips))
-    shown = lru_cache(maxsize=2 * min(n_landmarks, 4096))(sets.__getitem__)
-    with progress_bar("asking", len(sets)) as report:
-
-        def ask(first: int, second: int) -> int:
-            report(first)
-            return SIGN[as_outcome(oracle(shown(first), shown(second)))]
-
-        return Placement(sets, *_core.place_by_oracle(ask, len(sets), n_landmarks, expect_flips))
+    if layers.log is not None:
+        to_json(sets.elements)  # what a log cannot store is refused before a question is put
+    inquiry = Inquiry.start(sets, n_landmarks, layers, expect_flips=expect_flips)
+    calls = (
+        ValueCalls(inquiry, layers.innermost, max_skips, n_jobs)
+        if isinstance(layers.innermost, FunctionOracle)
+        else PairCalls(inquiry, max_skips)
+    )
+    calls.finish(workers)
+    landmarks, levels, listed, contradicted = inquiry.placer.placement()
+    if calls.n_skips and not inquiry.placer.n_answers:
+        raise OracleError(f"no question was answered{calls.excuse}")
+    if n_lost := np.count_nonzero(levels < 0):
+        warn(
+            f"{n_lost:,} of {len(sets):,} sets are left out, because a question about each was "
+            f"skipped{calls.excuse}"
+        )
+    placement = Placement(sets, n_landmarks, landmarks, levels, listed)
+    return Placed(placement.with_chances(inquiry.chances), inquiry.placer.n_answers, contradicted)
 
 
 def distinct_sample(sets: Sets, landmarks: Sets, *, drawn: bool) -> tuple[Sets, Ints, int]:

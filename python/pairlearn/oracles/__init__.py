@@ -1,7 +1,7 @@
 """Ways to make an oracle: any callable `(first, second) -> Outcome`.
 
-For a noisy strategy it may return a float instead, the chance that the first is better. It skips a
-question of a learner by raising `errors.Unanswerable`.
+For a noisy strategy or a landmark fit it may return a float instead, the chance that the first is
+better. It skips a question by raising `errors.Unanswerable`.
 """
 
 import re
@@ -21,10 +21,17 @@ __all__ = ["Oracle", "from_function", "from_leq", "language_model", "logged", "n
 _URL = re.compile(r"https?://([^\s/@]+@)?([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/\S*)?", re.IGNORECASE)
 
 
-def from_function(f: Callable[[Any], Any]) -> Oracle:
+def from_function(f: Callable[[Any], Any], *, batched: bool = False) -> Oracle:
     """Prefer the thing with the higher `f(thing)`. In a task of several, rank them by it.
 
-    A landmark fit with one of `pairlearn.functions` runs wholly in Rust.
+    A landmark fit values each distinct set once, and with one of `pairlearn.functions` it runs
+    wholly in Rust.
+
+    Args:
+        f: It may skip a thing by raising `errors.Unanswerable`.
+        batched: `f` takes a `Sets`, and gives an array with a number for each set. A fit or a run
+            gives it sets over all of the elements, at most 1,024 to a call. If you call the oracle
+            yourself, the elements are only those of the sets that you pass.
 
     Examples:
         >>> from_function(len)({1, 2}, {3})
@@ -32,7 +39,7 @@ def from_function(f: Callable[[Any], Any]) -> Oracle:
     """
     if not callable(f):
         raise OracleError(f"f must be a callable thing -> number, not {type(f).__name__}")
-    return FunctionOracle(f)
+    return FunctionOracle(f, flag(batched, "batched"))
 
 
 def from_leq(leq: Callable[[Any, Any], Any]) -> Oracle:

@@ -8,30 +8,71 @@ from typing import Any
 import numpy as np
 
 from .._base.labels import as_text
+from .._base.types import Labels
 from .._data.outcome import FROM_SIGN, Oracle, Outcome, as_outcome_or_chance, swapped
 from .._data.picks import Pick
+from .._data.sets import Sets, as_sets
 from ..errors import InputError, OracleError
 
 
 class FunctionOracle:
-    def __init__(self, function: Callable[[Any], Any]) -> None:
-        self.function = function
+    def __init__(
+        self, function: Callable[[Any], Any], is_batched: bool, elements: Labels | None = None
+    ) -> None:
+        self.function, self.is_batched, self._elements = function, is_batched, elements
 
     def __call__(self, first: Any, second: Any, *others: Any) -> Any:
+        things = first, second, *others
+        if self.is_batched:
+            values = self.values_of(as_sets(things, "a batched function's sets", self._elements))
+        else:
+            values = list(map(self.value_of, things))
         if others:
-            values = list(map(self._value, (first, second, *others)))
             return Pick(order=sorted(range(len(values)), key=values.__getitem__, reverse=True))
-        a, b = self._value(first), self._value(second)
-        return FROM_SIGN[int(a > b) - int(a < b)]
+        return outcome_of(*values)
 
-    def _value(self, thing: Any) -> Any:
+    def value_of(self, thing: Any) -> Any:
         value = self.function(thing)
-        if isinstance(value, np.ndarray | np.generic) and value.size == 1:
-            value = value.item()
-        is_number = isinstance(value, Real) or hasattr(value, "as_integer_ratio")
-        if not is_number or value != value:
-            raise OracleError(f"the function gave {value!r} for {thing!r}, which is not a number")
+        if not _is_plain_number(value) and (value := _as_number(given := value)) is None:
+            raise OracleError(f"the function gave {given!r} for {thing!r}, which is not a number")
         return value
+
+    def values_of(self, sets: Sets) -> list[Any]:
+        """From one call of a batched function."""
+        given = self.function(sets)
+        # As objects, so that a list of big whole numbers is not rounded to floats.
+        array = np.asarray(given, dtype=object if isinstance(given, list | tuple) else None)
+        if array.shape not in ((len(sets),), (len(sets), 1)):
+            found = f"the shape {array.shape}" if array.ndim else repr(given)
+            raise OracleError(
+                f"a batched function must give a number for each of its {len(sets):,} sets, "
+                f"not {found}"
+            )
+        values: list[Any] = array.ravel().tolist()
+        for row, value in enumerate(values):
+            if not _is_plain_number(value):
+                values[row] = _as_number(value)
+            if values[row] is None:
+                raise OracleError(
+                    f"the function gave {value!r} for {sets[row]!r}, which is not a number"
+                )
+        return values
+
+
+def outcome_of(first_value: Any, second_value: Any) -> Outcome:
+    return FROM_SIGN[int(first_value > second_value) - int(first_value < second_value)]
+
+
+def _is_plain_number(value: Any) -> bool:
+    return type(value) in (int, float) and bool(value == value)
+
+
+def _as_number(value: Any) -> Any:
+    """None for anything else."""
+    if isinstance(value, np.ndarray | np.generic) and value.size == 1:
+        value = value.item()
+    is_number = isinstance(value, Real) or hasattr(value, "as_integer_ratio")
+    return value if is_number and value == value else None
 
 
 class LeqOracle:
@@ -60,9 +101,15 @@ class NoisyOracle:
         self._rng = np.random.default_rng(list(self._key))
 
     def __call__(self, first: Any, second: Any) -> Outcome | float:
-        outcome = as_outcome_or_chance(self.oracle(first, second))
+        return self._pass_on(first, second, as_outcome_or_chance(self.oracle(first, second)))
+
+    def _pass_on(self, first: Any, second: Any, answer: Outcome | float) -> Outcome | float:
         draw = self._draw_for(first, second) if self._persistent else self._rng.random()
-        return swapped(outcome) if draw < self._flip else outcome
+        return swapped(answer) if draw < self._flip else answer
+
+    def _for_one_fit(self) -> "NoisyOracle":
+        """A fit asks no pair twice, so fresh flips can be drawn by pair too, in any order."""
+        return self if self._persistent else NoisyOracle(self.oracle, self._flip, True, self._rng)
 
     def _draw_for(self, first: Any, second: Any) -> float:
         """A hash of the pair, so that a flip depends on neither the order nor the process."""

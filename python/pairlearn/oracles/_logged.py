@@ -16,7 +16,7 @@ from .._data.outcome import (
     swapped,
 )
 from .._store.journal import Journal
-from ._adapters import NoisyOracle, check_same_judge, judge_of
+from ._adapters import check_same_judge, judge_of
 
 ORACLE_LOG = "pairlearn-oracle-log", 2
 # Answers closer together than this come from a program, which syncing each would slow a lot.
@@ -36,6 +36,8 @@ class LoggedOracle:
         self._answers: dict[tuple[Hashable, Hashable], Outcome | float] = {}
         self._things: dict[Hashable, Hashable] = {}
         self._landmarks: list[Any] = []
+        self._skipped: set[tuple[Hashable, ...]] = set()
+        """Questions about landmarks that a fit went on without."""
         self._logged_judge: dict[str, str] | None = None
         self._journal.open(
             self._replay, lambda: check_same_judge(self._pairlearn_judge, self._logged_judge)
@@ -44,6 +46,7 @@ class LoggedOracle:
     def _replay(self, record: State) -> None:
         if "landmarks" in record:
             self._landmarks = [from_json(landmark) for landmark in record["landmarks"]]
+            self._skipped.update(tuple(map(from_json, pair)) for pair in record.get("skipped", ()))
         elif "judge" in record:
             self._logged_judge = dict(record["judge"])
         elif "format" not in record:
@@ -53,28 +56,39 @@ class LoggedOracle:
             self._answers[pair] = said_in(record)
 
     def __call__(self, first: Any, second: Any) -> Outcome | float:
-        # Whatever could stop an answer from being stored happens before the question is put.
+        return self._ask(self.oracle, first, second)
+
+    def _ask(self, oracle: Oracle, first: Any, second: Any) -> Outcome | float:
         a, b = (frozenset(thing) if isinstance(thing, set) else thing for thing in (first, second))
-        record = {"first": to_json(a), "second": to_json(b)}
+        _record_of(a, b)  # a thing that cannot be stored is refused before the question is put
         with self._lock:
             while (pair := frozenset((a, b))) in self._in_flight:
                 self._answered.wait()
-            self._catch_up()
-            if (a, b) in self._answers:
-                return self._answers[a, b]
-            if (b, a) in self._answers:
-                return swapped(self._answers[b, a])
+            if (known := self._recall(a, b)) is not None:
+                return known
             self._in_flight.add(pair)
         try:
-            answer = as_outcome_or_chance(self.oracle(first, second))
-            with self._lock:
-                self._store(record, answer)
-                self._answers[a, b] = answer
-            return answer
+            return self._pass_on(a, b, as_outcome_or_chance(oracle(first, second)))
         finally:
             with self._lock:
                 self._in_flight.remove(pair)
                 self._answered.notify_all()
+
+    def _recall(self, first: Hashable, second: Hashable) -> Outcome | float | None:
+        with self._lock:
+            self._catch_up()
+            if (first, second) in self._answers:
+                return self._answers[first, second]
+            reverse = self._answers.get((second, first))
+        return None if reverse is None else swapped(reverse)
+
+    def _pass_on(
+        self, first: Hashable, second: Hashable, answer: Outcome | float
+    ) -> Outcome | float:
+        with self._lock:
+            self._store(_record_of(first, second), answer)
+            self._answers[first, second] = answer
+        return answer
 
     def _store(self, record: State, answer: Outcome | float) -> None:
         outcome, chance = outcome_and_chance(answer)
@@ -104,6 +118,14 @@ class LoggedOracle:
                 self._journal.append({"landmarks": [to_json(landmark) for landmark in landmarks]})
                 self._landmarks = landmarks
 
+    def _note_skips(self, pairs: list[tuple[Hashable, Hashable]]) -> None:
+        """An answer to one of these could change the landmarks, and so every later question."""
+        with self._lock:
+            landmarks = list(map(to_json, self._last_landmarks()))
+            if new := [list(map(to_json, pair)) for pair in pairs if pair not in self._skipped]:
+                self._journal.append({"landmarks": landmarks, "skipped": new})
+                self._skipped.update(pairs)
+
     def close(self) -> None:
         """Release the file for other processes. A later question takes it back."""
         with self._lock:
@@ -124,7 +146,5 @@ class LoggedOracle:
         self._answered = threading.Condition(self._lock)
 
 
-def log_of(oracle: object) -> LoggedOracle | None:
-    while isinstance(oracle, NoisyOracle):
-        oracle = oracle.oracle
-    return oracle if isinstance(oracle, LoggedOracle) else None
+def _record_of(first: Hashable, second: Hashable) -> State:
+    return {"first": to_json(first), "second": to_json(second)}

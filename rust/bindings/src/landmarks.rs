@@ -1,61 +1,14 @@
-use std::convert::Infallible;
 use std::time::Duration;
 
 use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
 use pairlearn_core::bits::words_for;
-use pairlearn_core::landmarks::{self, Placement, Separator, Settings};
+use pairlearn_core::landmarks::{self, Separator, Settings};
 use pairlearn_core::separation::Solver;
 use pyo3::prelude::*;
 
-use crate::arrays::{
-    Matrix, Vector, Words, bit_matrix, from_flat, from_indices, indices, owned, owned_rows,
-};
-use crate::calls::{brief, guarded, require, sized, watched};
+use crate::arrays::{Matrix, Vector, Words, bit_matrix, from_flat, indices, owned_rows};
+use crate::calls::{require, sized, watched};
 use crate::features::FeatureMap;
-
-/// Landmarks, levels, the number of questions and whether answers contradicted each other.
-type Placed<'py> = (Vector<'py, i64>, Vector<'py, i64>, usize, bool);
-
-fn placed(py: Python<'_>, placement: Placement) -> Placed<'_> {
-    (
-        from_indices(py, placement.landmarks),
-        from_indices(py, placement.levels),
-        placement.n_queries,
-        placement.contradicted,
-    )
-}
-
-#[pyfunction]
-pub fn place_by_values<'py>(
-    py: Python<'py>,
-    values: PyReadonlyArray1<f64>,
-    n_landmarks: usize,
-    expect_flips: bool,
-) -> PyResult<Placed<'py>> {
-    let values = owned(&values);
-    let compare = |a: usize, b: usize| {
-        Ok::<_, Infallible>((values[a] > values[b]).cmp(&(values[a] < values[b])))
-    };
-    let Ok(placement) =
-        brief(py, || landmarks::place_sets(values.len(), n_landmarks, expect_flips, compare))?;
-    Ok(placed(py, placement))
-}
-
-/// `ask(first, second)` returns a positive number if the first set is better.
-#[pyfunction]
-pub fn place_by_oracle<'py>(
-    ask: Bound<'py, PyAny>,
-    n_sets: usize,
-    n_landmarks: usize,
-    expect_flips: bool,
-) -> PyResult<Placed<'py>> {
-    let compare =
-        |first, second| PyResult::Ok(ask.call1((first, second))?.extract::<i8>()?.cmp(&0));
-    Ok(placed(
-        ask.py(),
-        guarded(|| landmarks::place_sets(n_sets, n_landmarks, expect_flips, compare))?,
-    ))
-}
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]

@@ -11,6 +11,7 @@ mod landmarks;
 mod likelihood;
 mod lines;
 mod marginal;
+mod placement;
 mod shapes;
 mod tastes;
 
@@ -27,13 +28,15 @@ mod _core {
     #[pymodule_export]
     use crate::functions::SetFunction;
     #[pymodule_export]
-    use crate::landmarks::{Separators, fit_separators, place_by_oracle, place_by_values};
+    use crate::landmarks::{Separators, fit_separators};
     #[pymodule_export]
     use crate::likelihood::{Curvature, Link, Observations, Tasks, decay, sum_wins};
     #[pymodule_export]
     use crate::lines::best_line;
     #[pymodule_export]
     use crate::marginal::Marginal;
+    #[pymodule_export]
+    use crate::placement::{Placer, implied_answers};
     #[pymodule_export]
     use crate::shapes::{Chains, ShapedAnswers, shaped_utilities};
     #[pymodule_export]

@@ -1,77 +1,73 @@
-//! Sorting by an oracle, which may fail, tie or contradict itself.
-//! The standard sort allows none of the three.
+//! The parts of sorting by an oracle, which may tie or contradict itself.
+//! The standard sort allows neither, and cannot wait for an answer.
 
 use std::cmp::Ordering;
 use std::collections::HashMap;
+use std::ops::Range;
 
-/// Binary search for a place among `n_marks` marks in increasing order; `versus(k)` compares with
-/// mark `k`. Returns the level: `2k + 1` ties mark `k`, and `2k` lies just below it.
-#[inline]
-pub fn place<E>(
-    n_marks: usize,
-    mut versus: impl FnMut(usize) -> Result<Ordering, E>,
-) -> Result<usize, E> {
-    let (mut low, mut high) = (0, n_marks);
-    while low < high {
-        let middle = (low + high) / 2;
-        match versus(middle)? {
-            Ordering::Equal => return Ok(2 * middle + 1),
-            Ordering::Less => high = middle,
-            Ordering::Greater => low = middle + 1,
-        }
-    }
-    Ok(2 * low)
+/// A binary search among marks in increasing order, which goes on as answers come.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Search {
+    low: usize,
+    high: usize,
 }
 
-/// Binary insertion of `0..n_items` into groups of tied items, lowest first.
-/// Only the first item of a group is compared with, so no pair is asked twice.
-pub fn sort_into_groups<E>(
-    n_items: usize,
-    mut compare: impl FnMut(usize, usize) -> Result<Ordering, E>,
-) -> Result<Vec<Vec<usize>>, E> {
-    let mut groups: Vec<Vec<usize>> = Vec::new();
-    for item in 0..n_items {
-        let level = place(groups.len(), |group| compare(item, groups[group][0]))?;
-        if level % 2 == 1 {
-            groups[level / 2].push(item);
-        } else {
-            groups.insert(level / 2, vec![item]);
-        }
+impl Search {
+    pub fn among(marks: Range<usize>) -> Self {
+        Self { low: marks.start, high: marks.end }
     }
-    Ok(groups)
+
+    /// The search that has ended at this level.
+    pub fn ended_at(level: usize) -> Self {
+        Self { low: level.div_ceil(2), high: level / 2 }
+    }
+
+    /// The mark to compare with next, unless the search has ended.
+    #[inline]
+    pub fn mark(self) -> Option<usize> {
+        (self.low < self.high).then_some((self.low + self.high) / 2)
+    }
+
+    /// Takes in how the item compares with `mark()`. A tie moves both bounds past each other.
+    #[inline]
+    pub fn narrow(&mut self, answer: Ordering) {
+        let middle = (self.low + self.high) / 2;
+        self.low = if answer.is_ge() { middle + 1 } else { self.low };
+        self.high = if answer.is_le() { middle } else { self.high };
+    }
+
+    /// Once it has ended: `2k + 1` ties mark `k`, and `2k` lies just below it.
+    pub fn level(self) -> usize {
+        self.low + self.high
+    }
+
+    /// The marks and answers that lead from this search to a later state of it.
+    pub fn steps_to(mut self, later: Self) -> impl Iterator<Item = (usize, Ordering)> {
+        std::iter::from_fn(move || {
+            let mark = self.mark().filter(|_| self != later)?;
+            let answer = later.level().cmp(&(2 * mark + 1));
+            self.narrow(answer);
+            Some((mark, answer))
+        })
+    }
 }
 
-/// Like [`sort_into_groups`], for an oracle that may flip answers, where one flip can carry an item
-/// far from its place. Near neighbours are compared as a check. If an answer contradicts the order,
-/// ever farther pairs are asked, `budget` at most, and the order is refitted to all answers.
-/// Also returns whether there was a contradiction.
-pub fn sort_despite_flips<E>(
-    n_items: usize,
-    budget: usize,
-    mut compare: impl FnMut(usize, usize) -> Result<Ordering, E>,
-) -> Result<(Vec<Vec<usize>>, bool), E> {
-    const CHECKED_DISTANCE: usize = 3;
-    let mut answers = Answers::default();
-    let mut ask = |answers: &mut Answers, a, b| {
-        let answer = compare(a, b)?;
-        answers.insert((a, b), answer);
-        Ok(answer)
-    };
-    let mut groups = sort_into_groups(n_items, |a, b| ask(&mut answers, a, b))?;
-    let (mut contradicted, mut spent) = (false, 0);
-    for distance in 1..groups.len() {
-        if distance > CHECKED_DISTANCE && !contradicted {
-            break;
-        }
-        for (lower, upper) in groups.iter().zip(&groups[distance..]) {
-            if spent < budget && answers.get((lower[0], upper[0])).is_none() {
-                spent += 1;
-                contradicted |= ask(&mut answers, lower[0], upper[0])? != Ordering::Less;
-            }
-        }
+/// Puts items at the levels that their searches found among `groups` of tied items. Only the first
+/// to land in a gap starts a group there. The others are returned, each with that group's index.
+pub fn merge(groups: &mut Vec<Vec<usize>>, found: &[(usize, usize)]) -> Vec<(usize, usize)> {
+    let mut gaps = vec![Vec::new(); groups.len() + 1];
+    for &(item, level) in found {
+        if level % 2 == 1 { &mut groups[level / 2] } else { &mut gaps[level / 2] }.push(item);
     }
-    while contradicted && move_to_agree(&mut groups, &answers) {}
-    Ok((groups, contradicted))
+    let (mut earlier, mut crowded) = (std::mem::take(groups).into_iter(), Vec::new());
+    for gap in gaps {
+        if let Some((&first, others)) = gap.split_first() {
+            crowded.extend(others.iter().map(|&item| (item, groups.len())));
+            groups.push(vec![first]);
+        }
+        groups.extend(earlier.next());
+    }
+    crowded
 }
 
 /// Answers by unordered pair.
@@ -91,7 +87,7 @@ impl Answers {
 }
 
 /// Moves each group to where most answers agree with it. Returns whether any moved.
-fn move_to_agree(groups: &mut Vec<Vec<usize>>, answers: &Answers) -> bool {
+pub fn move_to_agree(groups: &mut Vec<Vec<usize>>, answers: &Answers) -> bool {
     let mut moved = false;
     for from in 0..groups.len() {
         let group = groups.remove(from);
@@ -105,41 +101,4 @@ fn move_to_agree(groups: &mut Vec<Vec<usize>>, answers: &Answers) -> bool {
         moved |= to != from;
     }
     moved
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn ties_are_grouped() {
-        let values = [3, 1, 3, 2, 1];
-        let groups = sort_into_groups(5, |a, b| Ok::<_, ()>(values[a].cmp(&values[b])));
-        assert_eq!(groups, Ok(vec![vec![1, 4], vec![3], vec![0, 2]]));
-    }
-
-    #[test]
-    fn a_random_oracle_loses_no_item() {
-        let mut rng = fastrand::Rng::with_seed(2);
-        let groups = sort_into_groups(200, |_, _| Ok::<_, ()>(rng.i8(-5..6).cmp(&0))).unwrap();
-        let mut items = groups.concat();
-        items.sort_unstable();
-        assert_eq!(items, (0..200).collect::<Vec<_>>());
-    }
-
-    #[test]
-    fn a_flip_early_in_a_search_is_repaired() {
-        let flipped = |a: usize, b: usize| {
-            Ok::<_, ()>(if (a, b) == (20, 10) { Ordering::Less } else { a.cmp(&b) })
-        };
-        let sorted: Vec<_> = (0..21).collect();
-        assert_ne!(sort_into_groups(21, flipped).unwrap().concat(), sorted);
-        let (groups, contradicted) = sort_despite_flips(21, 1000, flipped).unwrap();
-        assert_eq!((groups.concat(), contradicted), (sorted, true));
-    }
-
-    #[test]
-    fn an_error_stops_the_sort() {
-        assert_eq!(sort_into_groups(3, |_, _| Err("gone")), Err("gone"));
-    }
 }

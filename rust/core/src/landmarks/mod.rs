@@ -8,6 +8,6 @@ mod sweep;
 mod tiers;
 mod tolerant;
 
-pub use placement::{Placement, place_sets};
+pub use placement::{Answer, Placement, Placer, Plan, Question, implied_answers};
 pub use predict::{Separator, Separators, Verdict};
 pub use sweep::{Fit, Pair, Settings, fit};
