@@ -5,7 +5,7 @@ use std::hint::black_box;
 use criterion::{Criterion, criterion_group, criterion_main};
 use pairlearn_core::bits::{self, BitMatrix};
 use pairlearn_core::features::{Basis, FeatureMap};
-use pairlearn_core::landmarks::{Placer, Plan, Separator, Separators};
+use pairlearn_core::landmarks::{self, Described, Placer, Plan, Separator, Separators, Settings};
 use pairlearn_core::monitor::Monitor;
 use pairlearn_core::separation::programs::Limits;
 use pairlearn_core::separation::{DenseRows, Engine, Solver};
@@ -65,7 +65,7 @@ fn heights(criterion: &mut Criterion) {
     let sets = random_sets();
     let plain: Vec<_> =
         random_vectors(32).iter().map(|weights| Separator::rounded(weights, 0.0).0).collect();
-    let separators = Separators::new(FeatureMap::linear(N_ELEMENTS), &plain);
+    let separators = Separators::new(FeatureMap::linear(N_ELEMENTS), plain.clone());
     let member_by_member = || {
         let above = |set, s: &Separator| {
             bits::members(set).map(|bit| s.weights[bit]).sum::<f64>() > s.threshold
@@ -80,6 +80,65 @@ fn heights(criterion: &mut Criterion) {
         || separators.heights(&sets, 1, &Monitor::default()),
         member_by_member,
     );
+}
+
+/// Sets in which each element is present once in `rarity`.
+fn sets_of(n_sets: usize, n_elements: usize, rarity: usize) -> BitMatrix {
+    let mut rng = fastrand::Rng::with_seed(2);
+    let mut draw = || u8::from(rng.usize(..rarity) == 0);
+    let bytes: Vec<u8> = (0..n_sets * n_elements).map(|_| draw()).collect();
+    BitMatrix::from_bytes(&bytes, n_sets, n_elements)
+}
+
+fn sparse_heights(criterion: &mut Criterion) {
+    let (sets, mut rng) = (sets_of(N_SETS, 3000, 300), fastrand::Rng::with_seed(3));
+    let mut draw = || (0..3000).map(|_| rng.f64() - 0.5).collect::<Vec<_>>();
+    let plain: Vec<_> = (0..32).map(|_| Separator::rounded(&draw(), 0.0).0).collect();
+    let separators = Separators::new(FeatureMap::linear(3000), plain.clone());
+    let height = |set| plain.iter().filter(|separator| separator.is_below(set)).count();
+    compare(
+        criterion,
+        "heights of sparse sets",
+        || separators.heights(&sets, 1, &Monitor::default()),
+        || sets.rows().map(height).collect::<Vec<_>>(),
+    );
+}
+
+/// Each engine of the sweep, beside good_lp on the same pairs of landmarks.
+fn sweeps(criterion: &mut Criterion) {
+    let plain = Settings {
+        solver: Solver::Auto,
+        tolerance: 0.0,
+        exact: false,
+        sparse: false,
+        time_limit: None,
+        n_jobs: 1,
+    };
+    let cases = [
+        ("narrow rows: popcounts and the screen", sets_of(2000, 40, 2), plain),
+        ("sparse rows: descent over entries", sets_of(200, 300, 100), plain),
+        ("wide rows: descent over byte tables", sets_of(60, 600, 2), plain),
+        ("least L1: the dual simplex", sets_of(300, 40, 2), Settings { sparse: true, ..plain }),
+        ("a tolerance: the hinge", sets_of(200, 20, 2), Settings { tolerance: 0.1, ..plain }),
+    ];
+    for (name, sets, settings) in cases {
+        let value = |set| bits::members(set).map(|at| (at as f64).sin()).sum::<f64>();
+        let values: Vec<f64> = sets.rows().map(value).collect();
+        let mut marks = values[..6].to_vec();
+        marks.sort_by(f64::total_cmp);
+        marks.dedup();
+        let level = |value| {
+            marks.partition_point(|mark| mark < value) + marks.partition_point(|mark| mark <= value)
+        };
+        let levels: Vec<usize> = values.iter().map(level).collect();
+        let (map, counts) = (FeatureMap::linear(sets.n_columns()), vec![1; levels.len()]);
+        let fit = |solver| {
+            let (described, settings) =
+                (Described::Sets(&sets, &map), Settings { solver, ..settings });
+            landmarks::fit(described, &counts, &levels, marks.len(), settings, &Monitor::default())
+        };
+        compare(criterion, name, || fit(Solver::Auto), || fit(Solver::Lp));
+    }
 }
 
 fn separate(criterion: &mut Criterion) {
@@ -125,6 +184,6 @@ criterion_group! {
         .sample_size(10)
         .warm_up_time(std::time::Duration::from_millis(300))
         .measurement_time(std::time::Duration::from_secs(1));
-    targets = pack, encode, heights, separate, place
+    targets = pack, encode, heights, sparse_heights, sweeps, separate, place
 }
 criterion_main!(kernels);

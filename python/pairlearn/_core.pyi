@@ -100,14 +100,13 @@ class Placer:
 
 def implied_answers(sets: Ints, levels: Ints, landmarks: Ints) -> NDArray[np.int32]: ...
 def fit_separators(
-    map: FeatureMap,
-    words: Words,
+    rows: tuple[FeatureMap, Words] | tuple[Ints, Ints, Floats, int],
     counts: Ints,
     levels: Ints,
     n_landmarks: int,
     options: dict[str, Any],
     progress: Callable[[int], object],
-) -> tuple[Ints, Floats, Floats, int, int]: ...
+) -> tuple[Ints, Ints, Floats, Floats, int, int]: ...
 
 @final
 class Separators:

@@ -19,7 +19,7 @@ __all__ = [
 ]
 
 MAX_FEATURES = 20_000
-"""The most features that a map may expand to."""
+"""The most features that a map may expand to. `LandmarkComparator` takes up to a million."""
 _MOST_SHOWN = 12
 
 

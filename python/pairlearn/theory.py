@@ -18,9 +18,9 @@ from . import features
 from ._base.labels import ground_set
 from ._base.types import Labels
 from ._base.validation import flag, number, one_of, whole_number
-from ._design.maps import interpret
 from ._design.terms import count_groups
 from ._landmarks import LandmarkComparator
+from ._landmarks.features import terms_of
 from .errors import InputError
 
 __all__ = [
@@ -164,17 +164,25 @@ def _fourier(
     count = (
         count_groups(n, degree or n)
         if support is None
-        else len(interpret(parities).terms(elements).groups)
+        else len(terms_of(parities, elements).groups)
     )
     nonzero = None if n_nonzero is None else whole_number(n_nonzero, "n_nonzero", least=1)
     return _Row(parities, 1, count, linear=True, n_nonzero=nonzero)
 
 
-def _cut(elements: Labels) -> _Row:
+def _cut(elements: Labels, support: Any = None) -> _Row:
+    if support is not None:
+        return _fourier(elements, support=support)
     count = math.comb(whole_number(len(elements), "the number of nodes", least=2), 2)
     if count > features.MAX_FEATURES:
         return _Row(features.Fourier(degree=2), 1, count, linear=True)
     return _fourier(elements, support=combinations(elements, 2))
+
+
+def _directed_cut(elements: Labels, support: Any = None) -> _Row:
+    if support is None:
+        return _fourier(elements, degree=2)
+    return _fourier(elements, support=[*combinations(elements, 1), *support])
 
 
 def _two_set_cut(elements: Labels) -> _Row:
@@ -218,7 +226,7 @@ _ROWS: dict[str, Callable[..., _Row]] = {
     "limited_interactions": _limited_interactions,
     "fourier": _fourier,
     "cut": _cut,
-    "directed_cut": lambda elements: _fourier(elements, degree=2),
+    "directed_cut": _directed_cut,
     "two_set_cut": _two_set_cut,
     "coverage": _coverage,
     "submodular_additive": _additive("submodular"),
@@ -296,7 +304,8 @@ class Promise:
 def comparator_for(function_class: str, elements: Any, **options: Any) -> Promise:
     """The comparator for a row of Table 1 or 2, with its promised separation.
 
-    `options` are the class's parameters, and any argument of `LandmarkComparator`.
+    `options` are the class's parameters, and any argument of `LandmarkComparator`. For a cut,
+    `support` lists the graph's edges where they are known, so that only their weights are learned.
 
     Examples:
         >>> promise = comparator_for("xos_trees", 16, n_trees=9, xi=0.5, n_landmarks=40)
@@ -307,7 +316,7 @@ def comparator_for(function_class: str, elements: Any, **options: Any) -> Promis
     names = inspect.signature(LandmarkComparator).parameters.keys() - {"features"}
     given = {name: options.pop(name) for name in names & options.keys()}
     row = _row(function_class, labels, options)
-    interpret(row.features).terms(labels)  # refuses a degree that explodes
+    terms_of(row.features, labels)  # refuses a degree that explodes
     additive = row.additive_class is not None
     defaults: dict[str, Any] = {"sparse": row.n_nonzero is not None, "tolerance": 0.02 * additive}
     comparator = LandmarkComparator(features=row.features, **defaults | given)

@@ -26,8 +26,8 @@ ORACLE = oracles.from_function(functions.Additive(np.arange(12.0) ** 1.5))
         ({"random_state": "x"}, SETS, "random_state"),
         ({"features": "auto"}, SETS, "features must be"),
         ({"features": features.Fourier(support=[{"x"}])}, SETS, "unknown element 'x'"),
-        ({"features": features.Interactions(500)}, pl.Sets.random(1000, 9), "limit is 20,000"),
-        ({"features": features.Fourier()}, pl.Sets.random(40, 9), "limit is 20,000"),
+        ({"features": features.Interactions(500)}, pl.Sets.random(1000, 9), "limit is 1,000,000"),
+        ({"features": features.Fourier()}, pl.Sets.random(40, 9), "limit is 1,000,000"),
         ({}, [[0, 1], [2, 0]], "row 1, column 0 is 2"),
     ],
 )

@@ -61,7 +61,7 @@ def within_tolerance(rows, wrong, tolerance):
 @given(seed=st.integers(0, 10**6), tolerance=st.sampled_from([0.1, 0.25, 0.49]))
 def test_every_kept_separator_is_within_tolerance(options, seed, tolerance):
     comparator, matrix, values = fit_small(seed, tolerance, **options)
-    marks, fit = np.sort(values[:5]), comparator._fit
+    marks, fit = np.sort(values[:5]), comparator._fit.separators
     for (i, j), weights, threshold in zip(fit.pairs, fit.weights, fit.thresholds, strict=True):
         side = 1 * (values >= marks[j]) - (values <= marks[i])
         wrong = side * (matrix @ weights - threshold) <= 0

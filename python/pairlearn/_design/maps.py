@@ -96,11 +96,11 @@ class Map:
                 f'with a shape or a space, features must be "auto" or Linear(), not {self.given}'
             )
 
-    def terms(self, elements: Labels) -> Terms:
-        """For learners of set functions."""
+    def terms(self, elements: Labels, most: int) -> Terms:
+        """For learners of set functions, which take at most `most` features."""
         raise InputError(
-            "features must be features.Linear(), Interactions(...) or Fourier(...) here, "
-            f"not {self.given!r}"
+            "features must be features.Linear(), Interactions(...), Fourier(...) or a function "
+            f"from a set to numbers here, not {self.given!r}"
         )
 
     def family(self, factory: TermFactory) -> ModelFamily:
@@ -144,15 +144,15 @@ class _Products(Map):
     """None for no limit."""
     powers: bool = False
 
-    def terms(self, elements: Labels) -> Terms:
+    def terms(self, elements: Labels, most: int) -> Terms:
         degree = self.degree or len(elements)
-        count = count_groups(len(elements), degree, MAX_FEATURES)
-        check_feature_count(count, self.given, f"{len(elements):,} elements")
+        count = count_groups(len(elements), degree, most)
+        check_feature_count(count, self.given, f"{len(elements):,} elements", most)
         return Terms(elements, self.basis, all_groups(len(elements), degree))
 
     def _groups(self, encoding: Encoding) -> tuple[str, list[tuple[int, ...]]]:
         if encoding.kind == "sets":
-            terms = self.terms(encoding.labels)
+            terms = self.terms(encoding.labels, MAX_FEATURES)
             return terms.basis, terms.groups
         return "and", self._column_groups(encoding)
 
@@ -160,7 +160,7 @@ class _Products(Map):
         width, degree = len(encoding.names), self.degree or 1
         with_powers = comb(width + degree, width) - 1 if self.powers else 0
         count = with_powers or count_groups(width, degree, MAX_FEATURES)
-        check_feature_count(count, self.given, f"{width} columns")
+        check_feature_count(count, self.given, f"{width} columns", MAX_FEATURES)
         return column_groups(encoding, degree, powers=self.powers)
 
     def check_for_fits(self, encoding: Encoding) -> None:
@@ -193,10 +193,10 @@ class _Linear(_Products):
 
 
 class _Parities(_Products):
-    def terms(self, elements: Labels) -> Terms:
+    def terms(self, elements: Labels, most: int) -> Terms:
         if self.given.support is None:
-            return super().terms(elements)
-        check_feature_count(len(self.given.support), "Fourier", "this support")
+            return super().terms(elements, most)
+        check_feature_count(len(self.given.support), "Fourier", "this support", most)
         return Terms(elements, self.basis, support_groups(self.given.support, elements))
 
     def _column_groups(self, encoding: Encoding) -> list[tuple[int, ...]]:

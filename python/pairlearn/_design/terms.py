@@ -9,7 +9,6 @@ from .. import _core
 from .._base.labels import listed
 from .._base.types import Labels
 from ..errors import InputError
-from ..features import MAX_FEATURES
 from .encoding import Encoding
 
 
@@ -38,11 +37,11 @@ def all_groups(n_elements: int, degree: int) -> list[tuple[int, ...]]:
     return [group for size in sizes for group in combinations(range(n_elements), size)]
 
 
-def check_feature_count(count: int, features: object, of: str) -> None:
-    if count > MAX_FEATURES:
+def check_feature_count(count: int, features: object, of: str, most: int) -> None:
+    if count > most:
         raise InputError(
             f"features: {features} on {of} makes at least {count:,} features, and the limit is "
-            f"{MAX_FEATURES:,}. Use a lower degree, or list the groups that matter in "
+            f"{most:,}. Use a lower degree, or list the groups that matter in "
             "features.Fourier(support=...)"
         )
 

@@ -2,64 +2,45 @@
 
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from .. import _core
-from .._base.progress import progress_bar
 from .._base.types import Floats, Ints, Labels, RandomState, Signs, State
 from .._base.validation import flag, number, one_of, same_length, thread_count, warn, whole_number
 from .._base.workers import n_at_once
 from .._data.comparisons import Comparisons
 from .._data.outcome import Oracle, check_oracle
 from .._data.sets import Sets, as_sets
-from .._design.maps import interpret
-from .._design.terms import Terms
 from .._preference.model import PreferenceModel
 from .._store.learner import Learner
 from ..errors import InputError, NotFittedError
-from ..features import FeatureMap, Linear
+from ..features import FeatureMap
 from ..oracles._layers import Layers
 from .answers import Placement
-from .placement import Placed, distinct_sample, draw_landmarks, place
+from .features import Describe
+from .placement import distinct_sample, draw_landmarks, place
+from .separators import Separators, TermSeparators
+from .sweep import Described
+from .weakness import weaknesses
 
-_MAX_FEATURE_BITS = 2**35
 _MAX_EXACT_SETS = 1000
 _EXACT_SECONDS = 60
-_SAMPLED_SETS = 4096
-_MANY_UNDECIDED = 0.1
-_USE_MODEL = "model() orders every pair from the same answers, without the guarantee"
 
 
 @dataclass(frozen=True)
 class _Fit:
-    terms: Terms
     landmarks: Sets
-    pairs: Ints
-    weights: Floats
-    thresholds: Floats
+    separators: Separators
     n_queries: int
     n_decisions: int
     n_undecided: int
     placement: Placement | None
     """None in a file of a release that kept no answers."""
 
-    @cached_property
-    def separators(self) -> _core.Separators:
-        return _core.Separators(self.terms.core(), self.weights, self.thresholds)
-
-    def __getstate__(self) -> State:
-        return {name: value for name, value in self.__dict__.items() if name != "separators"}
-
     def state(self) -> State:
-        return {
-            "terms": {"basis": self.terms.basis, "groups": self.terms.groups},
+        return self.separators.state() | {
             "landmarks": self.landmarks._state(),
-            "pairs": self.pairs,
-            "weights": self.weights,
-            "thresholds": self.thresholds,
             "n_queries": self.n_queries,
             "n_decisions": self.n_decisions,
             "n_undecided": self.n_undecided,
@@ -68,7 +49,7 @@ class _Fit:
 
     def summary(self) -> str:
         return (
-            f"{len(self.pairs):,} separators among {len(self.landmarks):,} landmarks, "
+            f"{len(self.separators.pairs):,} separators among {len(self.landmarks):,} landmarks, "
             f"from {self.n_queries:,} questions"
         )
 
@@ -81,7 +62,8 @@ class LandmarkComparator(Learner[_Fit]):
     the lower landmark on one side, all at or above the upper one on the other.
 
     Args:
-        features: The map that separators are linear in. None means `features.Linear()`.
+        features: What separators are linear in: a map from `pairlearn.features`, or a function
+            from a frozenset to a vector of numbers. None means `features.Linear()`.
         n_landmarks: How many to draw. None means 2.25 times the cube root of the number of sets.
         tolerance: The share of the sets on a pair's two sides that its separator may get wrong,
             under 0.5. Above 0 this is Algorithm 2, for noisy answers and rough feature maps.
@@ -109,7 +91,7 @@ class LandmarkComparator(Learner[_Fit]):
     def __init__(
         self,
         *,
-        features: FeatureMap | None = None,
+        features: FeatureMap | Describe | None = None,
         n_landmarks: int | None = None,
         tolerance: float = 0.0,
         solver: str = "auto",
@@ -146,11 +128,15 @@ class LandmarkComparator(Learner[_Fit]):
         n_at_once(workers)
         check_oracle(oracle)
         sets = as_sets(sets, "sets")
-        terms = interpret(self.features).terms(sets.elements)
-        _check_size(sets, len(terms.groups), exact=options["exact"])
+        if options["exact"] and len(sets._distinct()[0]) > _MAX_EXACT_SETS:
+            raise InputError(
+                f"exact=True is limited to {_MAX_EXACT_SETS:,} distinct sets: leave it off, and a "
+                "hinge fit is used"
+            )
         layers = Layers(oracle)
         chosen = self._choose_landmarks(sets, layers, landmarks)
         distinct, counts, n_landmarks = distinct_sample(sets, chosen, drawn=landmarks is None)
+        described = Described(self.features, distinct)
         placed = place(
             distinct,
             n_landmarks,
@@ -160,29 +146,17 @@ class LandmarkComparator(Learner[_Fit]):
             expect_flips=self.tolerance > 0,
         )
         placement = placed.placement
-        kept = placement.placed_rows
-        with progress_bar("separating", len(placement.landmarks) - 1) as report:
-            pairs, weights, thresholds, n_decisions, n_undecided = _core.fit_separators(
-                terms.core(),
-                distinct._words[kept],
-                counts[kept],
-                placement.levels[kept],
-                len(placement.landmarks),
-                options,
-                report,
-            )
+        sweep = described.separate(placement, counts, options)
         self._fit = _Fit(
-            terms,
-            distinct[placement.landmarks],
-            pairs,
-            weights,
-            thresholds,
-            placed.n_queries,
-            n_decisions,
-            n_undecided,
-            placement,
+            landmarks=distinct[placement.landmarks],
+            separators=sweep.separators,
+            n_queries=placed.n_queries,
+            n_decisions=sweep.n_decisions,
+            n_undecided=sweep.n_undecided,
+            placement=placement,
         )
-        self._warn_if_weak(placed)
+        for message in weaknesses(sweep, placed, self.features, options["tolerance"]):
+            warn(message)
         return self
 
     def _solver_options(self) -> dict[str, Any]:
@@ -214,74 +188,28 @@ class LandmarkComparator(Learner[_Fit]):
             raise InputError(f"too few sets: n_landmarks is {count}, but sets has {len(sets)}")
         return draw_landmarks(sets, count, layers, self.random_state)
 
-    def _warn_if_weak(self, placed: Placed) -> None:
-        fit = self._fitted
-        if fit.n_undecided:
-            warn(
-                f"the solver failed or ran out of time on {fit.n_undecided} programs, so pairs_ "
-                "may be wider than the minimal ones. Every kept separator was checked"
-            )
-        if len(fit.landmarks) < 2:
-            warn(
-                "all landmarks tie, so compare will always answer 0. If the function is not "
-                "constant, try more landmarks, or sets of more varied sizes"
-            )
-        elif not len(fit.pairs):
-            warn(
-                "no pair of landmarks is separable, so compare will always answer 0. Try "
-                f"{self._richer_features()}, or {self._higher_tolerance()}. {_USE_MODEL}"
-            )
-        else:
-            self._warn_if_coarse(placed)
-
-    def _warn_if_coarse(self, placed: Placed) -> None:
-        """By how well the separators resolve the training sets, beside how well the answers do."""
-        fit, placement = self._fitted, placed.placement
-        rows = np.flatnonzero(placement.levels >= 0)[:: 1 + len(placement.sets) // _SAMPLED_SETS]
-        levels = placement.levels[rows]
-        decided = _share_unequal(fit.separators.heights(placement.sets[rows]._words, 1))
-        told_apart = decided / max(_share_unequal(levels // 2), 1e-9)
-        tied = float(((np.bincount(levels)[1::2] / len(levels)) ** 2).sum())
-        undecided = 1 - decided - tied
-        skipped = np.median(fit.pairs[:, 1] - fit.pairs[:, 0] - 1) / len(fit.landmarks)
-        if told_apart < (0.93 if placed.contradicted else 0.5) or skipped > 0.5:
-            cause = (
-                "the answers contradict each other"
-                if placed.contradicted
-                else "the answers are noisy or the features too plain"
-            )
-            warn(
-                f"the separators are few and far apart, because {cause}: tolerance="
-                f"{self.tolerance} is too low for that. Try {self._higher_tolerance()}"
-                + ("" if placed.contradicted else ", or richer features")
-                + f". {_USE_MODEL}"
-            )
-        elif undecided > _MANY_UNDECIDED and len(fit.pairs) < len(fit.landmarks) - 1:
-            warn(
-                f"the separators leave about {undecided:.0%} of pairs undecided. Try "
-                f"{self._richer_features()}, or for noisy answers {self._higher_tolerance()}. "
-                f"{_USE_MODEL}"
-            )
-
-    def _richer_features(self) -> str:
-        is_linear = self.features is None or isinstance(self.features, Linear)
-        return "richer features" + (", such as features.Interactions(2)" if is_linear else "")
-
-    def _higher_tolerance(self) -> str:
-        return "a tolerance such as 0.15" if self.tolerance < 0.15 else "a higher tolerance"
-
     def compare(self, first: Any, second: Any) -> Signs:
         """+1 where the first set is better, -1 where the second is, and 0 where it cannot tell.
 
         A set is better if it lies above more separators, so the order is transitive.
         """
         a, b = self._batches(first, second)
-        return self._fitted.separators.compare(a._words, b._words, thread_count(self.n_jobs))
+        return self._fitted.separators.compare(a, b, thread_count(self.n_jobs))
 
     def verdicts(self, first: Any, second: Any) -> Signs:
         """The paper's step 7 in both directions, as codes of `Verdict`."""
         a, b = self._batches(first, second)
-        return self._fitted.separators.verdicts(a._words, b._words, thread_count(self.n_jobs))
+        return self._fitted.separators.verdicts(a, b, thread_count(self.n_jobs))
+
+    def utility(self, sets: Any) -> Floats:
+        """How many separators each set lies above. Only the order of these has a meaning."""
+        batch = as_sets(sets, "sets", self.elements_)
+        return self._fitted.separators.heights(batch, thread_count(self.n_jobs)).astype(float)
+
+    def rank(self, sets: Any) -> list[frozenset[Any]]:
+        """The sets, best first. Those that it cannot tell apart stay in input order."""
+        batch = as_sets(sets, "sets", self.elements_)
+        return list(batch[np.argsort(-self.utility(batch), kind="stable")])
 
     def _batches(self, first: Any, second: Any) -> tuple[Sets, Sets]:
         a, b = as_sets(first, "first", self.elements_), as_sets(second, "second", self.elements_)
@@ -309,7 +237,7 @@ class LandmarkComparator(Learner[_Fit]):
     @property
     def elements_(self) -> Labels:
         """The ground set."""
-        return self._fitted.terms.elements
+        return self._fitted.landmarks.elements
 
     @property
     def landmarks_(self) -> Sets:
@@ -319,7 +247,18 @@ class LandmarkComparator(Learner[_Fit]):
     @property
     def pairs_(self) -> Ints:
         """The minimal separable pairs, as (k, 2) indices into `landmarks_`."""
-        return self._fitted.pairs.copy()
+        return self._fitted.separators.pairs.copy()
+
+    @property
+    def separators_(self) -> Any:
+        """A DataFrame of the kept pairs: `lower`, `upper`, `threshold` and each feature's weight.
+
+        A set lies above a separator if its features, times the weights, sum to more than the
+        threshold. Each row's largest weight has size 1. A group of elements is named "a & b" if it
+        needs all, "a | b" if any, and "a ^ b" if an odd number of them. Among many features, one
+        that no set of the fit had may have no column.
+        """
+        return self._fitted.separators.to_frame()
 
     @property
     def answers_(self) -> Comparisons:
@@ -344,33 +283,12 @@ class LandmarkComparator(Learner[_Fit]):
     @staticmethod
     def _fit_from_state(state: State) -> _Fit:
         landmarks = Sets._from_state(state["landmarks"])
-        groups = [tuple(group) for group in state["terms"]["groups"]]
-        terms = Terms(landmarks.elements, state["terms"]["basis"], groups)
-        arrays = state["pairs"], state["weights"], state["thresholds"]
-        counts = state["n_queries"], state["n_decisions"], state["n_undecided"]
         stored = state.get("placement")
-        placement = None if stored is None else Placement.from_state(stored)
-        fit = _Fit(terms, landmarks, *arrays, *counts, placement)
-        in_range = ((fit.pairs >= 0) & (fit.pairs < len(landmarks))).all()
-        if fit.pairs.shape != (len(fit.thresholds), 2) or not in_range:
-            raise ValueError("the pairs do not fit the landmarks")
-        _ = fit.separators  # the core refuses separators that do not fit the terms
-        return fit
-
-
-def _share_unequal(values: Any) -> float:
-    return 1 - float(((np.bincount(values) / len(values)) ** 2).sum())
-
-
-def _check_size(sets: Sets, n_features: int, *, exact: bool) -> None:
-    n_sets = len(sets)
-    if exact and len(sets._distinct()[0]) > _MAX_EXACT_SETS:
-        raise InputError(
-            f"exact=True is limited to {_MAX_EXACT_SETS:,} distinct sets: leave it off, and a "
-            "hinge fit is used"
-        )
-    if n_sets * n_features > _MAX_FEATURE_BITS:
-        raise InputError(
-            f"{n_sets:,} sets with {n_features:,} features each pass the limit of "
-            f"{_MAX_FEATURE_BITS:,} for their product: use fewer sets or a lower degree"
+        return _Fit(
+            landmarks=landmarks,
+            separators=TermSeparators.from_state(state, landmarks),
+            n_queries=state["n_queries"],
+            n_decisions=state["n_decisions"],
+            n_undecided=state["n_undecided"],
+            placement=None if stored is None else Placement.from_state(stored),
         )

@@ -2,12 +2,16 @@ use std::time::Duration;
 
 use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
 use pairlearn_core::bits::words_for;
-use pairlearn_core::landmarks::{self, Separator, Settings};
+use pairlearn_core::landmarks::{self, Described, Separator, Settings};
 use pairlearn_core::separation::Solver;
+use pairlearn_core::sparse::SparseMatrix;
 use pyo3::prelude::*;
 
-use crate::arrays::{Matrix, Vector, Words, bit_matrix, from_flat, indices, owned_rows};
-use crate::calls::{require, sized, watched};
+use crate::arrays::{
+    Matrix, Reals, Vector, Whole, Words, bit_matrix, from_flat, from_indices, indices, owned,
+    owned_rows,
+};
+use crate::calls::{InputError, require, sized, watched};
 use crate::features::FeatureMap;
 
 #[derive(FromPyObject)]
@@ -21,21 +25,43 @@ pub struct Options {
     n_jobs: usize,
 }
 
-/// Pairs, weights, thresholds, decisions made and programs left undecided.
-type Fitted<'py> = (Matrix<'py, i64>, Matrix<'py, f64>, Vector<'py, f64>, usize, usize);
+/// What the sets to learn from are known by.
+#[derive(FromPyObject)]
+pub enum Rows<'py> {
+    Sets(Bound<'py, FeatureMap>, Words<'py>),
+    /// Compressed sparse rows: starts, columns, values and the number of columns.
+    Values(Whole<'py>, Whole<'py>, Reals<'py>, usize),
+}
+
+/// Pairs, the features that have weights, those weights, thresholds, decisions made and programs
+/// left undecided.
+type Fitted<'py> =
+    (Matrix<'py, i64>, Vector<'py, i64>, Matrix<'py, f64>, Vector<'py, f64>, usize, usize);
 
 #[pyfunction]
 pub fn fit_separators<'py>(
-    map: &Bound<'py, FeatureMap>,
-    words: Words,
+    py: Python<'py>,
+    rows: Rows,
     counts: PyReadonlyArray1<i64>,
     levels: PyReadonlyArray1<i64>,
     n_landmarks: usize,
     options: Options,
     progress: Py<PyAny>,
 ) -> PyResult<Fitted<'py>> {
-    let (py, map) = (map.py(), &map.get().0);
-    let sets = bit_matrix(&words, map.n_elements())?;
+    let (sets, matrix);
+    let described = match &rows {
+        Rows::Sets(map, words) => {
+            sets = bit_matrix(words, map.get().0.n_elements())?;
+            Described::Sets(&sets, &map.get().0)
+        }
+        Rows::Values(starts, columns, values, n_columns) => {
+            let starts = indices(starts, usize::MAX)?;
+            let columns = indices(columns, u32::MAX as usize)?.into_iter().map(|at| at as u32);
+            matrix = SparseMatrix::from_parts(starts, columns.collect(), owned(values), *n_columns)
+                .ok_or_else(|| InputError::new_err("the sparse rows are malformed"))?;
+            Described::Values(&matrix)
+        }
+    };
     let (counts, levels) = (indices(&counts, usize::MAX)?, indices(&levels, 2 * n_landmarks + 1)?);
     let settings = Settings {
         solver: if options.use_lp { Solver::Lp } else { Solver::Auto },
@@ -48,7 +74,7 @@ pub fn fit_separators<'py>(
         n_jobs: options.n_jobs,
     };
     let fit = watched(py, Some(&progress), |monitor| {
-        landmarks::fit(&sets, &counts, &levels, n_landmarks, map, settings, monitor)
+        landmarks::fit(described, &counts, &levels, n_landmarks, settings, monitor)
     })?;
     let ends = fit.pairs.iter().flat_map(|pair| [pair.lower as i64, pair.upper as i64]).collect();
     let weights =
@@ -56,7 +82,8 @@ pub fn fit_separators<'py>(
     let thresholds: Vec<f64> = fit.pairs.iter().map(|pair| pair.separator.threshold).collect();
     Ok((
         from_flat(py, ends, fit.pairs.len(), 2),
-        from_flat(py, weights, fit.pairs.len(), map.n_features()),
+        from_indices(py, fit.features.clone()),
+        from_flat(py, weights, fit.pairs.len(), fit.features.len()),
         thresholds.into_pyarray(py),
         fit.n_decisions,
         fit.n_undecided,
@@ -79,7 +106,7 @@ impl Separators {
         let rows = owned_rows(&weights).into_iter().zip(thresholds);
         let separators: Vec<_> =
             rows.map(|(weights, threshold)| Separator { weights, threshold }).collect();
-        Ok(Self(landmarks::Separators::new(map.0.clone(), &separators)))
+        Ok(Self(landmarks::Separators::new(map.0.clone(), separators)))
     }
 
     fn heights<'py>(

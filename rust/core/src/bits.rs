@@ -111,6 +111,11 @@ impl BitMatrix {
         self.words.chunks_exact(self.stride)
     }
 
+    /// Whether so few bits are set that a list of them is cheaper to work with.
+    pub fn is_sparse(&self) -> bool {
+        self.n_columns > 128 && 16 * count(&self.words) < self.n_rows() * self.n_columns
+    }
+
     pub fn into_words(self) -> Vec<u64> {
         self.words
     }

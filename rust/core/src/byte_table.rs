@@ -1,8 +1,7 @@
 //! Weighted sums over bit rows, a byte at a time.
 
-use std::ops::Range;
-
 use crate::bits::BitMatrix;
+use crate::vector::{add_scaled, total, vectorised};
 
 /// For each byte of a row, the sum of weights that each of its 256 values stands for.
 /// The order of summation differs from a plain loop's, so results are exact only for whole numbers.
@@ -34,40 +33,21 @@ impl ByteTable {
         }
     }
 
-    /// Passes the sum of each of these rows to `visit`. Narrow rows get a fully unrolled loop.
-    #[inline(always)]
-    pub fn for_each_sum(
-        &self,
-        matrix: &BitMatrix,
-        rows: Range<usize>,
-        mut visit: impl FnMut(usize, f64),
-    ) {
-        macro_rules! by_width {
-            ($($bytes:literal)*) => {
-                match self.sums.len() {
-                    $($bytes => self.unrolled::<$bytes>(matrix, rows, visit),)*
-                    _ => rows.for_each(|row| visit(row, self.sum(matrix.row(row)))),
+    /// The sums of these rows. It takes a word of all rows at a time, whose tables stay in cache.
+    pub fn sums(matrix: &BitMatrix, rows: &[usize], weights: &[f64]) -> Vec<f64> {
+        let (mut sums, mut table) = (vec![0.0; rows.len()], Self::default());
+        for (word, weights) in weights.chunks(64).enumerate() {
+            if weights.iter().any(|&weight| weight != 0.0) {
+                vectorised(
+                    #[inline(always)]
+                    || table.fill(weights),
+                );
+                for (sum, &row) in sums.iter_mut().zip(rows) {
+                    *sum += table.sum(&[matrix.row(row)[word]]);
                 }
-            };
-        }
-        by_width!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16)
-    }
-
-    #[inline(always)]
-    fn unrolled<const BYTES: usize>(
-        &self,
-        matrix: &BitMatrix,
-        rows: Range<usize>,
-        mut visit: impl FnMut(usize, f64),
-    ) {
-        let sums = &self.sums[..BYTES];
-        for (words, row) in matrix.words(rows.clone()).chunks_exact(BYTES.div_ceil(8)).zip(rows) {
-            let mut totals = [-0.0; 2];
-            for byte in 0..BYTES {
-                totals[byte % 2] += sums[byte][(words[byte / 8] >> (byte % 8 * 8)) as u8 as usize];
             }
-            visit(row, totals[0] + totals[1]);
         }
+        sums
     }
 
     #[inline(always)]
@@ -86,4 +66,29 @@ impl ByteTable {
         }
         total
     }
+}
+
+/// Writes the sum of some rows, each times its weight. Weights are first summed by byte value.
+pub fn combine(matrix: &BitMatrix, weights: &[(usize, f64)], sum: &mut [f64]) {
+    vectorised(
+        #[inline(always)]
+        || {
+            for (word, sum) in sum.chunks_mut(64).enumerate() {
+                let mut tables = [[0.0; 256]; 8];
+                for &(row, weight) in weights {
+                    for (table, byte) in tables.iter_mut().zip(matrix.row(row)[word].to_le_bytes())
+                    {
+                        table[usize::from(byte)] += weight;
+                    }
+                }
+                for (table, sum) in tables.iter_mut().zip(sum.chunks_mut(8)) {
+                    for (bit, entry) in sum.iter_mut().enumerate().rev() {
+                        let (without, with) = table[..2 << bit].split_at_mut(1 << bit);
+                        *entry = total(with);
+                        add_scaled(without, 1.0, with);
+                    }
+                }
+            }
+        },
+    );
 }

@@ -15,12 +15,14 @@ pub mod sampling;
 pub mod separation;
 pub mod shapes;
 pub mod sorting;
+pub mod sparse;
 pub mod tastes;
 
 mod byte_table;
 mod cholesky;
 mod elementary;
 mod minimise;
+mod nibbles;
 mod pack;
 mod threads;
 mod vector;

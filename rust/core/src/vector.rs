@@ -27,6 +27,16 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
 }
 
 #[inline(always)]
+pub fn total(values: &[f64]) -> f64 {
+    let (blocks, rest) = values.as_chunks::<4>();
+    let mut lanes = [0.0; 4];
+    for block in blocks {
+        lanes = std::array::from_fn(|lane| lanes[lane] + block[lane]);
+    }
+    (lanes[0] + lanes[2]) + (lanes[1] + lanes[3]) + rest.iter().sum::<f64>()
+}
+
+#[inline(always)]
 pub fn norm(a: &[f64]) -> f64 {
     dot(a, a).sqrt()
 }

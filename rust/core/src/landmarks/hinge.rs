@@ -1,6 +1,6 @@
 //! The hinge relaxation of "fewest mistakes", which is NP-hard as it stands.
 
-use super::sample::Sides;
+use super::sides::Sides;
 use crate::minimise::minimise;
 use crate::monitor::{Cancelled, Monitor};
 use crate::separation::programs::{self, Limits};
@@ -12,27 +12,28 @@ const RIDGE: f64 = 0.1;
 
 /// The hinge loss as a linear program.
 pub fn by_lp(sides: &Sides, limits: Limits) -> Result<Option<Vec<f64>>, Cancelled> {
-    let ids: Vec<usize> = sides.ids().collect();
+    let ids = sides.ids();
     let costs = ids.iter().map(|&id| sides.count(id) as f64).collect();
     programs::least_hinge(write_rows(sides, &ids), costs, limits)
 }
 
 /// The hinge loss with its corner rounded, minimised from the given `direction`.
 pub fn by_descent(
-    sides: &mut Sides,
+    sides: &Sides,
     direction: &mut [f64],
     monitor: &Monitor,
 ) -> Result<(), Cancelled> {
     let total = sides.totals().iter().sum::<usize>() as f64;
-    let shares: Vec<_> = sides.ids().map(|id| (id, sides.count(id) as f64 / total)).collect();
+    let ids = sides.ids();
+    let shares: Vec<_> = ids.iter().map(|&id| sides.count(id) as f64 / total).collect();
     let ridge = RIDGE / total;
     let mut slopes = Vec::new();
     minimise(direction, 1e-6, 300, monitor, |direction, gradient| {
-        sides.aim(direction);
         slopes.clear();
         let mut loss = 0.5 * ridge * dot(direction, direction);
-        for &(id, share) in &shares {
-            let shortfall = 1.0 - sides.product(id);
+        for ((&id, share), product) in ids.iter().zip(&shares).zip(sides.products(&ids, direction))
+        {
+            let shortfall = 1.0 - product;
             if shortfall > 0.0 {
                 let slope = shortfall.min(1.0);
                 loss += share * slope * (shortfall - 0.5 * slope);

@@ -1,7 +1,10 @@
 //! Step 7 of Algorithm 1: which separators a set lies above.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
+use super::by_feature::ByFeature;
+use super::groups::{Group, LANES};
 use super::tiers::Tier;
 use crate::bits::{self, BitMatrix};
 use crate::byte_table::EXACT_LIMIT;
@@ -53,118 +56,19 @@ pub enum Verdict {
     Both = 2,
 }
 
-/// Separators handled together, a lane each.
-const LANES: usize = 16;
-/// Tables added in one pass over the sets.
-const TOGETHER: usize = 4;
-type Lanes = [i32; LANES];
-
-/// Exactly one cache line, so that a look-up never needs two.
-#[derive(Clone, Copy)]
-#[repr(align(64))]
-struct Entry(Lanes);
-
 pub struct Separators {
     map: FeatureMap,
-    groups: Vec<Group>,
+    separators: Vec<Separator>,
     tiers: Option<Vec<Tier>>,
-}
-
-/// Up to `LANES` separators, with coarse sums for every value of each `digit_bits` features.
-/// Those take half the cache of exact sums, which only a score close to zero needs.
-struct Group {
-    exact: Vec<Separator>,
-    digit_bits: usize,
-    sums: Vec<Entry>,
-    starts: Lanes,
-    rounding: u32,
-}
-
-impl Group {
-    fn new(separators: &[Separator], n_features: usize) -> Self {
-        // Tables for whole bytes leave the cache when there are many features.
-        let digit_bits = if n_features <= 256 { 8 } else { 4 };
-        let mut sums = vec![
-            Entry([0; LANES]);
-            n_features.div_ceil(digit_bits).next_multiple_of(TOGETHER) << digit_bits
-        ];
-        let mut starts = [i32::MIN; LANES];
-        for (lane, separator) in separators.iter().enumerate() {
-            let factor = f64::from(1 << 30) / separator.length();
-            starts[lane] = (-separator.threshold * factor) as i32;
-            for (sums, weights) in
-                sums.chunks_exact_mut(1 << digit_bits).zip(separator.weights.chunks(digit_bits))
-            {
-                for value in 1..1usize << weights.len() {
-                    let weight = (weights[value.trailing_zeros() as usize] * factor) as i32;
-                    sums[value].0[lane] = sums[value & (value - 1)].0[lane] + weight;
-                }
-            }
-        }
-        Self {
-            exact: separators.to_vec(),
-            digit_bits,
-            sums,
-            starts,
-            rounding: n_features as u32 + 2,
-        }
-    }
-
-    #[inline(always)]
-    fn score<const BITS: usize>(&self, features: &BitMatrix, scores: &mut [Lanes]) {
-        scores.fill(self.starts);
-        for (index, tables) in self.sums.chunks_exact(TOGETHER << BITS).enumerate() {
-            let first_bit = index * TOGETHER * BITS;
-            for (scores, row) in scores.iter_mut().zip(features.rows()) {
-                let digits = (row[first_bit / 64] >> (first_bit % 64)) as u32 as usize;
-                let entry = |table: usize| {
-                    &tables[(table << BITS) + (digits >> (table * BITS) & ((1 << BITS) - 1))].0
-                };
-                let (a, b, c, d) = (entry(0), entry(1), entry(2), entry(3));
-                *scores = std::array::from_fn(|lane| {
-                    scores[lane] + a[lane] + b[lane] + c[lane] + d[lane]
-                });
-            }
-        }
-    }
-
-    /// For each set, a bit for each of these separators that it lies above.
-    #[inline(always)]
-    fn above(&self, features: &BitMatrix) -> Vec<u64> {
-        let mut scores = vec![[0; LANES]; features.n_rows()];
-        match self.digit_bits {
-            8 => self.score::<8>(features, &mut scores),
-            _ => self.score::<4>(features, &mut scores),
-        }
-        let mut signs = vec![0; scores.len() * LANES];
-        let mut closest = u32::MAX;
-        for (sign, &score) in signs.iter_mut().zip(scores.as_flattened()) {
-            *sign = u8::from(score > 0);
-            closest = closest.min(score.unsigned_abs());
-        }
-        let mut masks = BitMatrix::from_bytes(&signs, scores.len(), LANES).into_words();
-        if closest <= self.rounding {
-            for ((mask, scores), row) in masks.iter_mut().zip(&scores).zip(features.rows()) {
-                if scores.iter().any(|score| score.unsigned_abs() <= self.rounding) {
-                    *mask = self.exactly_above(row);
-                }
-            }
-        }
-        masks
-    }
-
-    #[cold]
-    fn exactly_above(&self, features: &[u64]) -> u64 {
-        let lanes = self.exact.iter().enumerate();
-        lanes.map(|(lane, separator)| u64::from(separator.is_below(features)) << lane).sum()
-    }
+    /// Tables for dense and for sparse rows, each made when such rows first come.
+    groups: OnceLock<Vec<Group>>,
+    by_feature: OnceLock<ByFeature>,
 }
 
 impl Separators {
-    pub fn new(map: FeatureMap, separators: &[Separator]) -> Self {
-        let groups =
-            separators.chunks(LANES).map(|group| Group::new(group, map.n_features())).collect();
-        Self { tiers: Tier::all(separators, map.n_features()), map, groups }
+    pub fn new(map: FeatureMap, separators: Vec<Separator>) -> Self {
+        let tiers = Tier::all(&separators, map.n_features());
+        Self { map, separators, tiers, groups: OnceLock::new(), by_feature: OnceLock::new() }
     }
 
     pub fn n_elements(&self) -> usize {
@@ -174,11 +78,21 @@ impl Separators {
     /// One bit for each separator that a set lies above.
     fn above(&self, sets: &BitMatrix, rows: Range<usize>) -> BitMatrix {
         let features = self.map.encode(sets, rows);
-        let mut above = BitMatrix::zeros(features.n_rows(), self.groups.len() * LANES);
+        if features.is_sparse() {
+            return self
+                .by_feature
+                .get_or_init(|| ByFeature::new(&self.separators))
+                .above(&features);
+        }
+        let groups = self.groups.get_or_init(|| {
+            let groups = self.separators.chunks(LANES);
+            groups.map(|group| Group::new(group, self.map.n_features())).collect()
+        });
+        let mut above = BitMatrix::zeros(features.n_rows(), groups.len() * LANES);
         vectorised(
             #[inline(always)]
             || {
-                for (index, group) in self.groups.iter().enumerate() {
+                for (index, group) in groups.iter().enumerate() {
                     for (set, mask) in group.above(&features).into_iter().enumerate() {
                         above.row_mut(set)[index * LANES / 64] |= mask << (index * LANES % 64);
                     }
@@ -255,7 +169,7 @@ mod tests {
     fn a_score_too_close_for_the_coarse_sums_is_exact() {
         let separator = Separator { weights: vec![1e15, 1.0], threshold: 1e15 + 0.5 };
         let sets = BitMatrix::from_words(vec![0b01, 0b11], 2).unwrap();
-        let separators = Separators::new(FeatureMap::linear(2), &[separator]);
+        let separators = Separators::new(FeatureMap::linear(2), vec![separator]);
         let heights = separators.heights(&sets, 1, &Monitor::default());
         assert_eq!(heights, Ok(vec![0, 1]));
         let signs =
@@ -266,8 +180,9 @@ mod tests {
     #[test]
     fn heights_match_plain_sums() {
         let mut rng = fastrand::Rng::with_seed(4);
-        for width in [1, 50, 64, 128, 261] {
-            let bytes: Vec<u8> = (0..40 * width).map(|_| rng.u8(0..2)).collect();
+        for (width, rarity) in [(1, 2), (50, 2), (64, 2), (128, 2), (261, 2), (261, 50)] {
+            let bytes: Vec<u8> =
+                (0..40 * width).map(|_| u8::from(rng.u8(0..rarity) == 0)).collect();
             let sets = BitMatrix::from_bytes(&bytes, 40, width);
             let mut draw = || (0..width).map(|_| rng.f64() - 0.5).collect::<Vec<f64>>();
             let separators: Vec<_> = (0..70).map(|_| Separator::rounded(&draw(), 0.1).0).collect();
@@ -277,7 +192,7 @@ mod tests {
                 };
                 separators.iter().filter(above).count() as i32
             };
-            let heights = Separators::new(FeatureMap::linear(width), &separators).heights(
+            let heights = Separators::new(FeatureMap::linear(width), separators.clone()).heights(
                 &sets,
                 2,
                 &Monitor::default(),

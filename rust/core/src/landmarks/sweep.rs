@@ -1,39 +1,27 @@
 //! Steps 4 to 6 of Algorithm 1: the minimal separable pairs.
 //!
 //! A separable pair stays separable when widened, so two pointers find the narrowest pair at each
-//! lower landmark in under `2m` decisions. With a tolerance that need not hold, so the search
+//! lower landmark in about `2m` decisions. With a tolerance that need not hold, so the search
 //! goes both ways from the last pair's width.
 
 use std::ops::Range;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use super::features::Described;
 use super::predict::Separator;
-use super::sample::{Sample, Sides};
-use super::tolerant::{Ruling, Tolerant};
-use crate::bits::BitMatrix;
-use crate::features::FeatureMap;
+use super::sample::Sample;
+use super::settings::Settings;
+use super::sides::Sides;
+use super::simplex;
+use super::tolerant::{Judge, Ruling};
 use crate::monitor::{Cancelled, Monitor};
 use crate::separation::programs::Limits;
-use crate::separation::{Decision, Engine, Solver, Without};
+use crate::separation::{Engine, Rows, Solver, Without};
 use crate::threads;
 
 /// Lower landmarks in a stretch of the sweep. Stretches start cold, so threads can take them in
 /// any order, and their bounds never depend on the number of threads.
-const STRETCH: usize = 18;
-
-#[derive(Clone, Copy)]
-pub struct Settings {
-    pub solver: Solver,
-    /// The share of a pair's sets that its separator may get wrong.
-    pub tolerance: f64,
-    /// Settle by an integer program what the hinge fit cannot keep.
-    pub exact: bool,
-    /// Replace each separator by the one of least L1 length.
-    pub sparse: bool,
-    /// For all of good_lp's programs together.
-    pub time_limit: Option<Duration>,
-    pub n_jobs: usize,
-}
+const STRETCH: usize = 32;
 
 pub struct Pair {
     pub lower: usize,
@@ -44,23 +32,24 @@ pub struct Pair {
 #[derive(Default)]
 pub struct Fit {
     pub pairs: Vec<Pair>,
+    /// The features that the separators have weights for. One that no set has may be left out.
+    pub features: Vec<usize>,
     pub n_decisions: usize,
     /// Programs that the solver failed or had no time for.
     pub n_undecided: usize,
 }
 
-/// `counts` and `levels` describe the rows of `sets`; each landmark must be among them.
+/// `counts` and `levels` describe the sets; each landmark must be among them.
 /// The monitor advances by one for each lower landmark.
 pub fn fit(
-    sets: &BitMatrix,
+    described: Described,
     counts: &[usize],
     levels: &[usize],
     n_landmarks: usize,
-    map: &FeatureMap,
     settings: Settings,
     monitor: &Monitor,
 ) -> Result<Fit, Cancelled> {
-    let sample = Sample::new(sets, counts, levels, n_landmarks, map, settings.n_jobs, monitor)?;
+    let sample = Sample::new(described, counts, levels, n_landmarks, settings.n_jobs, monitor)?;
     let deadline = settings.time_limit.and_then(|limit| Instant::now().checked_add(limit));
     let sweep =
         Sweep { sample: &sample, n_landmarks, settings, limits: Limits { deadline, monitor } };
@@ -84,7 +73,7 @@ pub fn fit(
     if settings.sparse {
         sweep.sparsify(&mut fit)?;
     }
-    Ok(fit)
+    Ok(Fit { features: sample.columns, ..fit })
 }
 
 struct Sweep<'a> {
@@ -94,24 +83,17 @@ struct Sweep<'a> {
     limits: Limits<'a>,
 }
 
-/// Decides pairs in turn, each warm from the last.
-struct Judge<'a> {
+/// The search for pairs within one stretch.
+struct Search<'a> {
     sample: &'a Sample,
-    engine: Engine<'a>,
-    tolerant: Tolerant<'a>,
+    judge: Judge<'a>,
     fit: Fit,
 }
 
-impl Judge<'_> {
+impl Search<'_> {
     fn pair(&mut self, lower: usize, upper: usize) -> Result<Option<Pair>, Cancelled> {
-        let mut sides = Sides::new(self.sample, lower, upper);
-        self.engine.retain(|id| sides.contains(id));
+        let ruling = self.judge.rule(&mut Sides::new(self.sample, lower, upper))?;
         self.fit.n_decisions += 1;
-        let ruling = match self.engine.decide(&mut sides)? {
-            Decision::Separable(direction) => Ruling::Kept(self.sample.separator(&direction).0),
-            Decision::Inseparable(_) => self.tolerant.judge(&mut sides)?,
-            Decision::Undecided => Ruling::Undecided,
-        };
         self.fit.n_undecided += usize::from(matches!(ruling, Ruling::Undecided));
         Ok(match ruling {
             Ruling::Kept(separator) => Some(Pair { lower, upper, separator }),
@@ -125,6 +107,20 @@ impl Judge<'_> {
         uppers: impl Iterator<Item = usize>,
     ) -> Result<Option<Pair>, Cancelled> {
         uppers.map(|upper| self.pair(lower, upper)).find_map(Result::transpose).transpose()
+    }
+
+    /// Where every pair wider than a kept one is kept: gallops until one is, and then bisects.
+    fn narrowest(&mut self, lower: usize, uppers: Range<usize>) -> Result<Option<Pair>, Cancelled> {
+        let (mut open, mut kept) = (uppers.clone(), None);
+        while !open.is_empty() {
+            let stride = if kept.is_some() { open.len() } else { open.start - uppers.start } / 2;
+            let upper = (open.start + stride).min(open.end - 1);
+            match self.pair(lower, upper)? {
+                Some(pair) => (open.end, kept) = (upper, Some(pair)),
+                None => open.start = upper + 1,
+            }
+        }
+        Ok(kept)
     }
 
     /// Widens from `start` in growing steps until a pair is kept, then narrows while one is.
@@ -148,44 +144,35 @@ impl Judge<'_> {
     }
 }
 
-impl<'a> Sweep<'a> {
-    fn engine(&self) -> Engine<'a> {
-        Engine::new(self.sample.dimension(), self.settings.solver, self.limits)
-    }
-
+impl Sweep<'_> {
     /// The narrowest kept pair at each of these lower landmarks.
     fn stretch(&self, lowers: Range<usize>) -> Result<Fit, Cancelled> {
-        let Settings { tolerance, exact, solver, .. } = self.settings;
-        let direction = vec![0.0; self.sample.dimension()];
-        let tolerant = Tolerant { tolerance, exact, solver, limits: self.limits, direction };
-        let mut judge =
-            Judge { sample: self.sample, engine: self.engine(), tolerant, fit: Fit::default() };
+        let Settings { tolerance, exact, .. } = self.settings;
+        let judge = Judge::new(self.sample, self.settings, self.limits);
+        let mut search = Search { sample: self.sample, judge, fit: Fit::default() };
         let mut reached = 0;
         for lower in lowers {
             let start = reached.max(lower + 1);
             let kept = match (tolerance > 0.0, exact) {
-                (false, _) => judge.first_kept(lower, start..self.n_landmarks)?,
-                (true, true) => judge.first_kept(lower, lower + 1..self.n_landmarks)?,
-                (true, false) => judge.kept_near(lower, start, self.n_landmarks - 1)?,
+                (false, _) => search.narrowest(lower, start..self.n_landmarks)?,
+                (true, true) => search.first_kept(lower, lower + 1..self.n_landmarks)?,
+                (true, false) => search.kept_near(lower, start, self.n_landmarks - 1)?,
             };
             match &kept {
                 Some(pair) => reached = pair.upper,
                 None if tolerance == 0.0 => reached = self.n_landmarks,
                 None => {}
             }
-            judge.fit.pairs.extend(kept);
+            search.fit.pairs.extend(kept);
             self.limits.monitor.advance(1);
         }
-        Ok(judge.fit)
+        Ok(search.fit)
     }
 
     /// Each separator keeps right all the sets that it had right.
     fn sparsify(&self, fit: &mut Fit) -> Result<(), Cancelled> {
         let directions = threads::map(fit.pairs.len(), self.settings.n_jobs, |index| {
-            let pair = &fit.pairs[index];
-            let mut sides = Sides::new(self.sample, pair.lower, pair.upper);
-            let mistakes = sides.mistakes(&pair.separator);
-            self.engine().sparsest(&mut Without { rows: &mut sides, dropped: &mistakes })
+            self.sparsest(&fit.pairs[index])
         })?;
         for (pair, direction) in fit.pairs.iter_mut().zip(directions) {
             match direction {
@@ -194,5 +181,19 @@ impl<'a> Sweep<'a> {
             }
         }
         Ok(())
+    }
+
+    fn sparsest(&self, pair: &Pair) -> Result<Option<Vec<f64>>, Cancelled> {
+        let mut sides = Sides::new(self.sample, pair.lower, pair.upper);
+        let right = sides.kept_right(&sides.ids(), &pair.separator);
+        if self.settings.solver == Solver::Auto
+            && let Some(direction) = simplex::least_l1(&sides, &right, self.limits.monitor)?
+        {
+            return Ok(Some(direction));
+        }
+        let mut dropped = vec![true; sides.n_ids()];
+        right.into_iter().for_each(|id| dropped[id] = false);
+        let engine = Engine::new(sides.dimension(), self.settings.solver, self.limits);
+        engine.sparsest(&mut Without { rows: &mut sides, dropped: &dropped })
     }
 }

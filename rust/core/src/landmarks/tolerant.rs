@@ -1,9 +1,11 @@
-//! Step 5 of Algorithm 2: is there a separator with few enough mistakes?
+//! Step 5 of both algorithms: is there a separator with few enough mistakes?
 
 use super::hinge;
 use super::predict::Separator;
-use super::sample::Sides;
-use crate::byte_table::ByteTable;
+use super::sample::Sample;
+use super::separating::Separating;
+use super::settings::Settings;
+use super::sides::Sides;
 use crate::monitor::Cancelled;
 use crate::separation::programs::{self, Budget, Cover, Limits};
 use crate::separation::{Decision, Engine, Rows, Solver, Without};
@@ -32,9 +34,8 @@ impl Allowance {
     /// The separator along `direction` with fewest mistakes, counted exactly, if it is allowed.
     fn best_along(&self, sides: &Sides, direction: &[f64]) -> Option<Separator> {
         let weights = sides.sample.separator(direction).0.weights;
-        let table = ByteTable::new(&weights);
-        let mut scored: Vec<_> =
-            sides.ids().map(|id| (table.sum(sides.sample.features.row(id / 2)), id)).collect();
+        let ids = sides.ids();
+        let mut scored: Vec<_> = sides.scores(&ids, &weights).into_iter().zip(ids).collect();
         scored.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         let mut mistakes = [sides.totals()[0], 0];
         let mut best: Option<(usize, f64)> = None;
@@ -48,34 +49,42 @@ impl Allowance {
             let allowed = total <= self.in_all
                 && mistakes[0] <= self.by_side[0]
                 && mistakes[1] <= self.by_side[1];
-            if allowed && score < next_score && best.is_none_or(|(fewest, _)| total < fewest) {
-                best = Some((total, ((score + next_score) / 2.0).floor() + 0.5));
+            let threshold = ((score + next_score) / 2.0).floor() + 0.5;
+            let is_between = score < threshold && threshold < next_score;
+            if allowed && is_between && best.is_none_or(|(fewest, _)| total < fewest) {
+                best = Some((total, threshold));
             }
         }
         best.map(|(_, threshold)| Separator { weights, threshold })
     }
 }
 
-/// Judges pairs that have no perfect separator.
-pub struct Tolerant<'a> {
-    pub tolerance: f64,
-    pub exact: bool,
-    pub solver: Solver,
-    pub limits: Limits<'a>,
+/// A pair whose hinge fit gets more than this share of its sets wrong is taken to have no perfect
+/// separator, since proving that can take far longer than the fit.
+const HOPELESS: f64 = 0.05;
+
+/// Judges pairs in turn, each warm from the last.
+pub struct Judge<'a> {
+    settings: Settings,
+    limits: Limits<'a>,
+    perfect: Separating<'a>,
     /// The last hinge fit, from which the next one starts.
-    pub direction: Vec<f64>,
+    direction: Vec<f64>,
 }
 
-impl Tolerant<'_> {
-    pub fn judge(&mut self, sides: &mut Sides) -> Result<Ruling, Cancelled> {
-        if self.tolerance == 0.0 {
-            return Ok(Ruling::Refused);
-        }
-        let allowance = Allowance::new(sides, self.tolerance);
-        if allowance.in_all == 0 {
-            return Ok(Ruling::Refused);
-        }
-        match self.solver {
+impl<'a> Judge<'a> {
+    pub fn new(sample: &'a Sample, settings: Settings, limits: Limits<'a>) -> Self {
+        let perfect = Separating::new(sample, settings.solver, limits);
+        Self { settings, limits, perfect, direction: vec![0.0; sample.dimension()] }
+    }
+
+    pub fn rule(&mut self, sides: &mut Sides) -> Result<Ruling, Cancelled> {
+        let Settings { tolerance, exact, solver, .. } = self.settings;
+        let allowance = (tolerance > 0.0).then(|| Allowance::new(sides, tolerance));
+        let Some(allowance) = allowance.filter(|allowance| allowance.in_all > 0) else {
+            return self.perfectly(sides);
+        };
+        match solver {
             Solver::Auto => hinge::by_descent(sides, &mut self.direction, self.limits.monitor)?,
             Solver::Lp => match hinge::by_lp(sides, self.limits)? {
                 Some(direction) => self.direction = direction,
@@ -84,9 +93,24 @@ impl Tolerant<'_> {
         }
         match allowance.best_along(sides, &self.direction) {
             Some(separator) => Ok(Ruling::Kept(separator)),
-            None if self.exact => self.search(sides, &allowance),
-            None => Ok(Ruling::Refused),
+            None if exact => self.search(sides, &allowance),
+            None if self.is_hopeless(sides) => Ok(Ruling::Refused),
+            None => self.perfectly(sides),
         }
+    }
+
+    fn is_hopeless(&self, sides: &Sides) -> bool {
+        let products = sides.products(&sides.ids(), &self.direction);
+        let n_wrong = products.iter().filter(|&&product| product <= 0.0).count();
+        n_wrong as f64 > HOPELESS * products.len() as f64
+    }
+
+    fn perfectly(&mut self, sides: &mut Sides) -> Result<Ruling, Cancelled> {
+        Ok(match self.perfect.decide(sides)? {
+            Decision::Separable(direction) => Ruling::Kept(sides.sample.separator(&direction).0),
+            Decision::Inseparable(_) => Ruling::Refused,
+            Decision::Undecided => Ruling::Undecided,
+        })
     }
 
     /// Every proof of inseparability is a conflict: rows of which one must be a mistake. An integer
@@ -96,6 +120,7 @@ impl Tolerant<'_> {
         let budget = |side: Option<usize>, most| Budget {
             costs: sides
                 .ids()
+                .into_iter()
                 .filter(|id| side.is_none_or(|side| id % 2 == side))
                 .map(|id| (id, sides.count(id)))
                 .collect(),
@@ -106,7 +131,7 @@ impl Tolerant<'_> {
             budget(Some(0), allowance.by_side[0]),
             budget(Some(1), allowance.by_side[1]),
         ];
-        let mut engine = Engine::new(sides.dimension(), self.solver, self.limits);
+        let mut engine = Engine::new(sides.dimension(), self.settings.solver, self.limits);
         let mut conflicts: Vec<Vec<usize>> = Vec::new();
         let mut dropped = vec![false; sides.n_ids()];
         loop {

@@ -1,39 +1,39 @@
 //! Decides one family of rows after another, carrying over the rows that mattered.
 
 use super::blocks::PaddedRows;
+use super::pool::{Pool, keep_lowest};
 use super::programs::{self, Limits};
 use super::wolfe::Wolfe;
-use super::{Decision, Priced, Rows, Solver, ZERO_LENGTH, proves_inseparable, write_rows};
+use super::{Decision, MARGIN_SHARE, Rows, Solver, ZERO_LENGTH, proves_inseparable, write_rows};
 use crate::monitor::Cancelled;
 use crate::vector::{dot, norm, vectorised};
 
-/// The presolve stops at this share of the widest possible margin.
-const MARGIN_SHARE: f64 = 0.3;
 /// Rows written out in full after each look at the pool.
 const SHORTLIST: usize = 24;
-/// Rows kept in the pool, per dimension. With fewer, the scans multiply.
-const POOL_FACTOR: usize = 4;
-/// Rows that a scan adds to the pool, per dimension. More would push out those that matter.
-const HARVEST_FACTOR: usize = 2;
 
 pub struct Engine<'a> {
     solver: Solver,
     limits: Limits<'a>,
     wolfe: Wolfe,
-    /// Rows that were violated lately, priced before the whole family is scanned.
-    pool: Vec<Priced>,
+    pool: Pool,
     /// The rows of the last linear program that were close to its separator.
     posed: Vec<usize>,
 }
 
 impl<'a> Engine<'a> {
     pub fn new(dimension: usize, solver: Solver, limits: Limits<'a>) -> Self {
-        Self { solver, limits, wolfe: Wolfe::new(dimension), pool: Vec::new(), posed: Vec::new() }
+        Self {
+            solver,
+            limits,
+            wolfe: Wolfe::new(dimension),
+            pool: Pool::default(),
+            posed: Vec::new(),
+        }
     }
 
     /// Call before `decide` when rows have left the family or changed.
     pub fn retain(&mut self, keep: impl Fn(usize) -> bool) {
-        self.pool.retain(|&(id, _)| keep(id));
+        self.pool.retain(&keep);
         self.posed.retain(|&id| keep(id));
         self.wolfe.retain(keep);
     }
@@ -75,7 +75,7 @@ impl<'a> Engine<'a> {
             let point = self.wolfe.point();
             let floor = MARGIN_SHARE * dot(point, point);
             rows.aim(point);
-            let ids = self.worst_rows(rows, floor);
+            let ids = self.pool.worst(rows, floor, SHORTLIST);
             if ids.is_empty() {
                 return Ok(Decision::Separable(self.wolfe.point().to_vec()));
             }
@@ -108,26 +108,6 @@ impl<'a> Engine<'a> {
         } else {
             Decision::Undecided
         }
-    }
-
-    /// The shortlist: the most violated rows of the pool, which is refilled when it has none.
-    fn worst_rows(&mut self, rows: &impl Rows, floor: f64) -> Vec<usize> {
-        let mut violated = Vec::new();
-        for (id, product) in &mut self.pool {
-            *product = rows.product(*id);
-            if *product <= floor {
-                violated.push((*id, *product));
-            }
-        }
-        if violated.is_empty() {
-            let enough = (HARVEST_FACTOR * rows.dimension()).max(SHORTLIST);
-            rows.scan(floor, enough, &mut violated);
-            keep_lowest(&mut violated, enough);
-            self.pool.extend(&violated);
-            keep_lowest(&mut self.pool, POOL_FACTOR * rows.dimension());
-        }
-        keep_lowest(&mut violated, SHORTLIST);
-        violated.into_iter().map(|(id, _)| id).collect()
     }
 
     /// Hands Wolfe's method the worst of the candidates until none is violated.
@@ -263,13 +243,6 @@ fn polished_proof(
     }
     wolfe.refine();
     Some(wolfe.combination()).filter(|weights| proves_inseparable(rows, weights))
-}
-
-fn keep_lowest(priced: &mut Vec<Priced>, count: usize) {
-    if priced.len() > count {
-        priced.select_nth_unstable_by(count, |a, b| a.1.total_cmp(&b.1));
-        priced.truncate(count);
-    }
 }
 
 #[cfg(test)]

@@ -7,12 +7,14 @@ mod blocks;
 mod dense;
 mod engine;
 mod factor;
+mod pool;
 pub mod programs;
 mod without;
 pub(crate) mod wolfe;
 
 pub use dense::DenseRows;
 pub use engine::Engine;
+pub use pool::{Pool, keep_lowest};
 pub use without::Without;
 
 use crate::vector::{add_scaled, norm};
@@ -42,6 +44,16 @@ pub trait Rows {
 
     fn write(&self, id: usize, row: &mut [f64]);
 
+    /// Writes the sum of some rows, each times its weight.
+    fn combine(&self, weights: &[(usize, f64)], sum: &mut [f64]) {
+        let mut row = vec![0.0; self.dimension()];
+        sum.fill(0.0);
+        for &(id, weight) in weights {
+            self.write(id, &mut row);
+            add_scaled(sum, weight, &row);
+        }
+    }
+
     /// Sets the direction that `product` and `scan` use.
     fn aim(&mut self, direction: &[f64]);
 
@@ -53,18 +65,17 @@ pub trait Rows {
     fn scan(&self, floor: f64, enough: usize, found: &mut Vec<Priced>);
 }
 
+/// Wolfe's method stops at this share of the widest possible margin.
+pub const MARGIN_SHARE: f64 = 0.3;
+
 /// A combination this short proves that no separator has a wider margin; narrower ones are
 /// beyond double precision.
 pub const ZERO_LENGTH: f64 = 1e-11;
 
 /// Whether the weights, scaled to sum to 1, combine the rows to zero.
 pub fn proves_inseparable(rows: &impl Rows, weights: &[(usize, f64)]) -> bool {
-    let mut row = vec![0.0; rows.dimension()];
-    let mut combination = row.clone();
-    for &(id, weight) in weights {
-        rows.write(id, &mut row);
-        add_scaled(&mut combination, weight, &row);
-    }
+    let mut combination = vec![0.0; rows.dimension()];
+    rows.combine(weights, &mut combination);
     let total: f64 = weights.iter().map(|(_, weight)| weight).sum();
     weights.iter().all(|&(_, weight)| weight >= 0.0)
         && total > 0.0
