@@ -10,7 +10,7 @@ from .placement import Placed
 from .separators import Separators
 from .sweep import Sweep
 
-_SAMPLED_SETS = 4096
+_SAMPLED_SETS = 2048
 _MANY_UNDECIDED = 0.1
 _USE_MODEL = "model() orders every pair from the same answers, without the guarantee"
 

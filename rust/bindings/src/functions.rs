@@ -35,7 +35,7 @@ impl SetFunction {
     #[staticmethod]
     fn coverage(covers: Words, weights: Vec<f64>) -> PyResult<Self> {
         let covers = bit_matrix(&covers, weights.len())?;
-        Ok(wrap(covers.n_rows(), Coverage { covers, weights: Additive::new(weights) }))
+        Ok(wrap(covers.n_rows(), Coverage::new(covers, Additive::new(weights))))
     }
 
     #[staticmethod]

@@ -34,19 +34,47 @@ impl SetFunction for Additive {
 
 /// The weight of the union of what the members cover.
 pub struct Coverage {
-    pub covers: BitMatrix,
-    pub weights: Additive,
+    /// For each digit of a set and each of its values, what those members cover.
+    unions: BitMatrix,
+    digit_bits: usize,
+    weights: Additive,
+}
+
+impl Coverage {
+    pub fn new(covers: BitMatrix, weights: Additive) -> Self {
+        // Tables for whole bytes are 32 times the size of the covers, and must stay in cache.
+        let digit_bits = if covers.n_rows() * covers.n_columns() <= 1 << 17 { 8 } else { 1 };
+        let n_values = (1 << digit_bits) - 1;
+        let n_digits = covers.n_rows().div_ceil(digit_bits);
+        let mut unions = BitMatrix::zeros(n_digits * n_values, covers.n_columns());
+        for (element, cover) in covers.rows().enumerate() {
+            for value in (1..=n_values).filter(|value| value >> (element % digit_bits) & 1 == 1) {
+                unite(unions.row_mut(element / digit_bits * n_values + value - 1), cover);
+            }
+        }
+        Self { unions, digit_bits, weights }
+    }
+}
+
+fn unite(target: &mut [u64], source: &[u64]) {
+    target.iter_mut().zip(source).for_each(|(target, word)| *target |= word);
 }
 
 impl SetFunction for Coverage {
     fn value(&self, set: &[u64], covered: &mut Vec<u64>) -> f64 {
         covered.clear();
-        covered.resize(bits::words_for(self.covers.n_columns()), 0);
-        bits::members(set).for_each(|element| {
-            for (covered, word) in covered.iter_mut().zip(self.covers.row(element)) {
-                *covered |= word;
+        covered.resize(bits::words_for(self.unions.n_columns()), 0);
+        let n_values = (1 << self.digit_bits) - 1;
+        for (index, &word) in set.iter().enumerate() {
+            let mut rest = word;
+            while rest != 0 {
+                let shift = rest.trailing_zeros() as usize & !(self.digit_bits - 1);
+                let digit = (64 * index + shift) >> self.digit_bits.ilog2();
+                let value = (rest >> shift) as usize & n_values;
+                unite(covered, self.unions.row(digit * n_values + value - 1));
+                rest ^= (value as u64) << shift;
             }
-        });
+        }
         self.weights.sum(covered)
     }
 }

@@ -11,7 +11,6 @@ use crate::monitor::{Cancelled, Monitor};
 use crate::separation::{Decision, MARGIN_SHARE, Pool, Rows, ZERO_LENGTH, proves_inseparable};
 use crate::vector::{add_scaled, dot, norm, scale, vectorised};
 
-const WORDS: usize = 2;
 /// Rows whose products are worked out after each look at the pool.
 const SHORTLIST: usize = 16;
 /// Below this length, or after so many rounds, rounding errors are worked off.
@@ -24,15 +23,15 @@ const STALLS: usize = 4;
 
 /// The product of two rows, with a 1 appended to each, is
 /// `sign * sign' * (square * shared bits - offset - offset') + 1`.
-#[derive(Clone, Copy, Default)]
-struct Row {
+#[derive(Clone, Copy)]
+struct Row<const WORDS: usize> {
     id: usize,
     words: [u64; WORDS],
     sign: f64,
     offset: f64,
 }
 
-impl Row {
+impl<const WORDS: usize> Row<WORDS> {
     #[inline(always)]
     fn product(&self, other: &Self, square: f64) -> f64 {
         let shared = |at: usize| (self.words[at] & other.words[at]).count_ones();
@@ -41,23 +40,24 @@ impl Row {
     }
 }
 
-pub struct Narrow<'a> {
+pub struct Narrow<'a, const WORDS: usize> {
     sample: &'a Sample,
     bits: &'a BitMatrix,
     means: ByteTable,
     hull: Hull,
     /// By slot of the hull.
-    rows: Vec<Row>,
+    rows: Vec<Row<WORDS>>,
     pool: Pool,
 }
 
-impl<'a> Narrow<'a> {
-    /// `None` unless the sample's features are few bits.
+impl<'a, const WORDS: usize> Narrow<'a, WORDS> {
+    /// `None` unless the sample's features are bits that fit in `WORDS` words.
     pub fn new(sample: &'a Sample) -> Option<Self> {
         let Features::Bits(bits) = &sample.features else { return None };
         (bits.n_columns() <= 64 * WORDS).then(|| {
             let hull = Hull::new(sample.dimension());
-            let rows = vec![Row::default(); hull.n_slots()];
+            let rows =
+                vec![Row { id: 0, words: [0; WORDS], sign: 0.0, offset: 0.0 }; hull.n_slots()];
             let means = ByteTable::new(&sample.means);
             Self { sample, bits, means, hull, rows, pool: Pool::default() }
         })
@@ -118,7 +118,7 @@ impl<'a> Narrow<'a> {
     }
 
     #[inline(always)]
-    fn row(&self, id: usize, mean_square: f64) -> Row {
+    fn row(&self, id: usize, mean_square: f64) -> Row<WORDS> {
         let set = self.bits.row(id / 2);
         let words = std::array::from_fn(|at| set.get(at).copied().unwrap_or(0));
         let offset = self.square() * (self.means.sum(set) - mean_square / 2.0) - 0.5;
@@ -202,7 +202,7 @@ impl<'a> Narrow<'a> {
     fn pivot(&mut self, ids: &[usize]) {
         let (width, square) = (self.hull.n_slots(), self.square());
         let mean_square = dot(&self.sample.means, &self.sample.means);
-        let mut candidates: Vec<Row> = ids.iter().map(|&id| self.row(id, mean_square)).collect();
+        let mut candidates: Vec<_> = ids.iter().map(|&id| self.row(id, mean_square)).collect();
         let mut table = vec![0.0; ids.len() * width];
         for (products, candidate) in table.chunks_exact_mut(width).zip(&candidates) {
             for (product, row) in products.iter_mut().zip(&self.rows) {

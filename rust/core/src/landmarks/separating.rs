@@ -9,7 +9,8 @@ use crate::separation::programs::Limits;
 use crate::separation::{Decision, Engine, Rows, Solver};
 
 enum Presolve<'a> {
-    Narrow(Box<Narrow<'a>>),
+    OneWord(Box<Narrow<'a, 1>>),
+    TwoWords(Box<Narrow<'a, 2>>),
     Wide(Descent),
     None,
 }
@@ -23,11 +24,16 @@ pub struct Separating<'a> {
 
 impl<'a> Separating<'a> {
     pub fn new(sample: &'a Sample, solver: Solver, limits: Limits<'a>) -> Self {
-        let presolve = match Narrow::new(sample) {
-            _ if solver == Solver::Lp => Presolve::None,
-            Some(narrow) => Presolve::Narrow(Box::new(narrow)),
-            None if is_wide(sample) => Presolve::Wide(Descent::new(sample.dimension())),
-            None => Presolve::None,
+        let presolve = if solver == Solver::Lp {
+            Presolve::None
+        } else if let Some(narrow) = Narrow::new(sample) {
+            Presolve::OneWord(Box::new(narrow))
+        } else if let Some(narrow) = Narrow::new(sample) {
+            Presolve::TwoWords(Box::new(narrow))
+        } else if is_wide(sample) {
+            Presolve::Wide(Descent::new(sample.dimension()))
+        } else {
+            Presolve::None
         };
         Self { presolve, engine: Engine::new(sample.dimension(), solver, limits), limits }
     }
@@ -35,7 +41,8 @@ impl<'a> Separating<'a> {
     pub fn decide(&mut self, sides: &mut Sides) -> Result<Decision, Cancelled> {
         let monitor = self.limits.monitor;
         let decision = match &mut self.presolve {
-            Presolve::Narrow(narrow) => narrow.decide(sides, monitor)?,
+            Presolve::OneWord(narrow) => narrow.decide(sides, monitor)?,
+            Presolve::TwoWords(narrow) => narrow.decide(sides, monitor)?,
             Presolve::Wide(descent) => descent.decide(sides, cost_of_pivots(sides), monitor)?,
             Presolve::None => Decision::Undecided,
         };

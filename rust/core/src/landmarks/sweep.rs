@@ -113,7 +113,8 @@ impl Search<'_> {
     fn narrowest(&mut self, lower: usize, uppers: Range<usize>) -> Result<Option<Pair>, Cancelled> {
         let (mut open, mut kept) = (uppers.clone(), None);
         while !open.is_empty() {
-            let stride = if kept.is_some() { open.len() } else { open.start - uppers.start } / 2;
+            let stride =
+                if kept.is_some() { open.len() / 2 } else { (open.start - uppers.start) / 4 };
             let upper = (open.start + stride).min(open.end - 1);
             match self.pair(lower, upper)? {
                 Some(pair) => (open.end, kept) = (upper, Some(pair)),
