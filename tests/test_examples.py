@@ -99,3 +99,11 @@ def test_protein_example():
     score = runpy.run_path(str(ROOT / "examples" / "protein_fluorescence.py"))["score"]
     assert score.decided > 0.7
     assert score.among_decided > 0.8
+
+
+@pytest.mark.filterwarnings("ignore:the separators leave")
+def test_influence_example():
+    data_path("email_network")
+    scores = runpy.run_path(str(ROOT / "examples" / "email_influence.py"))["scores"]
+    assert scores["separators"].decided > 0.8 and scores["separators"].among_decided > 0.85
+    assert scores["model"].overall > scores["separators"].overall + 0.05

@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,7 @@ import pairlearn as pl
 from pairlearn import experiments
 from pairlearn._cli import main
 from pairlearn.experiments._set_functions import oracle_calls
-from support import data_path, posix_only
+from support import ROOT, data_path, posix_only
 
 GRID = {"method": ["landmarks", "random pairs", "chosen pairs"], "budget": [40]}
 
@@ -105,9 +106,25 @@ def test_the_cache_tells_functions_and_settings_apart(tmp_path):
     assert (list(totals["size"]), list(largest["size"])) == ([3, 6], [1, 2])
 
 
+def test_cells_of_another_version_are_not_pooled_in_silence(tmp_path):
+    shutil.copytree(ROOT / "tests" / "fixtures" / "v1" / "cells", tmp_path / "old")
+    before, after = (
+        lambda seed: {"error": 1},
+        lambda seed: {"error": 2},
+    )
+    for folder, cell in [("old", after), ("new", before), ("new", after)]:
+        experiments.run(cell, {}, seeds=1, cache=tmp_path / folder)
+    for folder in "old", "new":
+        with pytest.warns(pl.PairlearnWarning, match="several versions.*made_by"):
+            cells = experiments.load(tmp_path / folder)
+        assert len(cells) == cells.made_by.nunique(dropna=False) == 2
+
+
 CLAIMS = {
     "classes": lambda rows: (
-        rows.groupby("n_sets").error.mean().is_monotonic_decreasing and rows.covered.min() > 0.1
+        rows.groupby("n_sets").error.mean().is_monotonic_decreasing
+        and rows.covered.min() > 0.1
+        and rows.query("n_sets == 400").error.mean() < rows.larger_set_error.mean()
     ),
     "lower-bounds": lambda rows: (
         rows.training_error.max() == 0 and abs(rows.error.mean() - 0.5) < 0.05
@@ -126,7 +143,15 @@ CLAIMS = {
         rows[rows.questions >= 40].error.mean() < rows[rows.questions < 40].error.mean() < 0.5
         and 0 < rows[rows.method == "passive Sequential"].decided.mean() < 1
     ),
-    "oracle-calls": lambda rows: rows.query("method != 'landmarks'").error.max() < 0.4,
+    "oracle-calls": lambda rows: (
+        rows.query("method != 'landmarks'").error.max() < 0.4
+        and set(rows.query("method == 'larger set'").questions) == {0}
+    ),
+    "applications": lambda rows: (
+        rows.groupby(["application", "seed"]).questions.nunique().max() == 1
+        and rows.query("method != 'landmarks'").error.mean()
+        < rows.query("method == 'landmarks'").error.mean()
+    ),
 }
 
 

@@ -94,10 +94,11 @@ class MembershipComparator(Learner[_Fit]):
                 "so compare may be wrong"
             )
         elif (found := _complement(groups, ranks)) is not None:
-            element, smaller, larger = found
+            element = elements[found[0]]
+            smaller, larger = ({elements[column] for column in group} for group in found[1:])
             warn(
-                f"the function is not submodular: {elements[element]!r} adds nothing to "
-                f"{set(sets[smaller]) or 'the empty set'}, but does to {set(sets[larger])}, "
+                f"the function is not submodular: {element!r} adds nothing to "
+                f"{smaller or 'the empty set'}, but does to {larger}, "
                 "so compare may be wrong. Use LandmarkComparator for complements"
             )
         elif max(ranks) > max_value:
@@ -145,18 +146,19 @@ def _rises(groups: list[tuple[int, ...]], ranks: list[int]) -> Ints:
     return np.array(ranks) - np.array([0, *best_below])
 
 
-def _complement(groups: list[tuple[int, ...]], ranks: list[int]) -> tuple[int, int, int] | None:
-    """An element, the row of a group to which it adds nothing, and that of a group with one more
-    member to which it adds something. Ranks can show no other rise in an element's worth."""
-    row_of = {group: row for row, group in enumerate(groups)}
-    for group, rank in zip(groups, ranks, strict=True):
-        for element in group:
-            larger = tuple(each for each in group if each != element)
-            if ranks[row_of[larger]] == rank:
-                continue
-            for other in larger:
-                with_element = tuple(each for each in group if each != other)
-                smaller = tuple(each for each in with_element if each != element)
-                if ranks[row_of[smaller]] == ranks[row_of[with_element]]:
-                    return element, row_of[smaller], row_of[larger]
+def _complement(
+    groups: list[tuple[int, ...]], ranks: list[int]
+) -> tuple[int, set[int], set[int]] | None:
+    """An element, a group to which it adds nothing, and a larger one to which it adds something."""
+    rank_of = dict(zip(groups, ranks, strict=True))
+    idle_in: dict[tuple[int, ...], tuple[int, ...]] = {(): ()}
+    for group in groups[1:]:
+        # The combinations leave out the last element first.
+        without = dict(zip(group[::-1], combinations(group, len(group) - 1), strict=True))
+        idle = tuple(each for each in group if rank_of[without[each]] == rank_of[group])
+        for smaller in without.values():
+            for element in idle_in[smaller]:
+                if element not in idle:
+                    return element, set(smaller) - {element}, set(without[element])
+        idle_in[group] = idle
     return None

@@ -13,7 +13,7 @@ from .._base.files import as_path
 from .._base.types import PathLike
 from .._base.validation import one_of
 from ..errors import MissingFileError
-from . import _rankings, _set_functions
+from . import _applications, _rankings, _set_functions
 from ._sweep import Grid, run
 
 if TYPE_CHECKING:
@@ -34,11 +34,14 @@ _FAMILIES = ["matroid", "xos", "curved matroid"]
 _RANKERS = ["Sequential", "Exact", "sorting", "log2 Q"]
 _LEARNERS = ["landmarks", "random pairs", "chosen pairs", "shaped"]
 _NOISY = ["passive RankSVM", "Informative"]
+_BASELINE: Grid = {"method": ["larger set"], "budget": [0]}
+_APPLIED: Grid = {"application": list(_applications.APPLICATIONS), "method": _applications.METHODS}
 
 _EXPERIMENTS = {
     "classes": _Experiment(
         _set_functions.classes,
-        "Tables 1 and 2: error on the pairs that each promise covers (their share in brackets)",
+        "Tables 1 and 2: error on the pairs that each promise covers"
+        " (in brackets: their share, and the error there of 'the larger set wins')",
         [{"function_class": theory.FUNCTION_CLASSES, "n_sets": [100, 300, 1000, 3000, 10_000]}],
         [{"function_class": theory.FUNCTION_CLASSES, "n_sets": [100, 400]}],
     ),
@@ -89,8 +92,18 @@ _EXPERIMENTS = {
         [
             {"method": _LEARNERS, "budget": [30, 100, 300, 1000]},
             {"method": _LEARNERS[:2], "budget": [3000, 10_000, 30_000]},
+            _BASELINE,
         ],
-        [{"method": _LEARNERS, "budget": [20, 40]}],
+        [{"method": _LEARNERS, "budget": [20, 40]}, _BASELINE],
+    ),
+    "applications": _Experiment(
+        _applications.applications,
+        "Three applications: error on unseen pairs, at equal numbers of questions",
+        [
+            {**_APPLIED, "n_sets": [30, 100, 300]},
+            {**_APPLIED, "method": _applications.METHODS[:2], "n_sets": [2000]},
+        ],
+        [{**_APPLIED, "n_sets": [16]}],
     ),
 }
 
@@ -152,8 +165,11 @@ def figure(name: str, results: Any, *, data: PathLike | None = None) -> Figure:
     drawn: Any = plot._axes(None, 10, 6.5 if name == "beer" else 5).figure
     ax = drawn.axes[0]
     if name == "classes":
-        covered = results.groupby("function_class")["covered"].transform("mean")
-        labels = results["function_class"] + covered.map(" ({:.0%})".format)
+        means = results.groupby("function_class").mean(numeric_only=True)
+        notes = means["covered"].map("{:.0%}".format)
+        if "larger_set_error" in means:  # a table that an earlier release wrote has none
+            notes += means["larger_set_error"].map(", {:.2f}".format)
+        labels = results["function_class"] + results["function_class"].map(" (" + notes + ")")
         plot.learning_curve(results.assign(label=labels), x="n_sets", by="label", ax=ax)
     elif name == "lower-bounds":
         both = results.rename(columns={"error": "unseen", "training_error": "seen"})
@@ -175,10 +191,26 @@ def figure(name: str, results: Any, *, data: PathLike | None = None) -> Figure:
         learner = _rankings.beer_tasting(styles, "Sequential", 0)[0]
         plot.preference_map(learner, styles, ax=ax)
         ax.set_title(f"learned from {learner.n_questions} questions", fontsize="medium")
+    elif name == "applications":
+        ax.remove()
+        groups = summary(name, results).groupby("application", sort=False)
+        panels = drawn.subplots(1, len(groups), sharey=True, squeeze=False)[0]
+        for ax, (application, means) in zip(panels, groups, strict=True):
+            plot.learning_curve(means, by="method", ax=ax)
+            ax.set(title=application)
+        for ax in panels[:-1]:
+            ax.get_legend().remove()
+    elif name == "oracle-calls":
+        means = summary(name, results)
+        is_baseline = means["method"] == "larger set"
+        plot.learning_curve(means[~is_baseline], by="method", ax=ax)
+        for error in means["error"][is_baseline]:
+            ax.axhline(error, color="grey", linestyle=":")
+            ax.annotate("the larger set wins", (0.8, error), xycoords=ax.get_yaxis_transform())
     else:
         means = summary(name, results)
         plot.learning_curve(means, by="method", ax=ax)
-        for row in means.dropna(subset="d").itertuples() if name == "sonar" else []:
+        for row in means.dropna(subset="d").itertuples():
             ax.annotate(
                 f"{row.d:.0f}",
                 (row.questions, row.error),

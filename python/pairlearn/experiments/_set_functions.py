@@ -1,13 +1,14 @@
 """Experiments on set functions, after Balcan, Vitercik and White."""
 
 import warnings
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 
 from .. import features, functions, metrics, oracles, strategies, theory
 from .._active import ActiveLearner
-from .._base.types import State
+from .._base.types import Signs, State
 from .._data.comparisons import Comparisons
 from .._data.sets import Sets
 from .._landmarks import LandmarkComparator
@@ -44,21 +45,34 @@ def class_example(name: str, rng: np.random.Generator) -> tuple[functions.SetFun
     return examples[name]
 
 
+def quietly() -> AbstractContextManager[Any]:
+    """Weak fits are what these experiments measure."""
+    return warnings.catch_warnings(action="ignore", category=PairlearnWarning)
+
+
 def _fit(comparator: LandmarkComparator, sets: Sets, f: functions.SetFunction) -> State:
-    # Weak fits are what these experiments measure.
-    with warnings.catch_warnings(action="ignore", category=PairlearnWarning):
+    with quietly():
         comparator.fit(sets, oracles.from_function(f))
     return {"questions": comparator.n_queries_, "decisions": comparator.n_decisions_}
 
 
-def unseen_pairs(seen: Sets, count: int, rng: np.random.Generator) -> tuple[Sets, Sets]:
-    fresh, known = Sets.random(len(seen.elements), 2 * count, random_state=rng), set(seen)
+def _larger_wins(first: Sets, second: Sets) -> Signs:
+    """The baseline that asks nothing."""
+    return np.sign(first.sizes - second.sizes).astype(np.int8)
+
+
+def unseen_pairs(
+    seen: Sets, count: int, rng: np.random.Generator, *, sizes: str | int = "binomial"
+) -> tuple[Sets, Sets]:
+    fresh = Sets.random(len(seen.elements), 2 * count, sizes=sizes, random_state=rng)
+    known = set(seen)
     fresh = fresh[np.array([each not in known for each in fresh])]
     return fresh[: len(fresh) // 2], fresh[len(fresh) - len(fresh) // 2 :]
 
 
 def classes(function_class: str, n_sets: int, seed: int) -> State:
-    """`error` is among the pairs that the promise covers, and counts undecided as wrong."""
+    """`error` is among the pairs that the promise covers, and counts undecided as wrong. So
+    does `larger_set_error`, which is that of "the larger set wins" on the same pairs."""
     rng = np.random.default_rng(seed)
     f, parameters = class_example(function_class, rng)
     promise = theory.comparator_for(function_class, N_ELEMENTS, random_state=rng, **parameters)
@@ -66,10 +80,17 @@ def classes(function_class: str, n_sets: int, seed: int) -> State:
     cost = _fit(promise.comparator, seen, f)
     first, second = unseen_pairs(seen, 5000, rng)
     covered = promise.covers(f(first), f(second))
-    score = metrics.accuracy(
-        promise.comparator.compare(first, second)[covered], (f(first) - f(second))[covered]
+    first, second = first[covered], second[covered]
+    score, baseline = (
+        metrics.accuracy(compare(first, second), f(first) - f(second))
+        for compare in (promise.comparator.compare, _larger_wins)
     )
-    return cost | {"error": 1 - score.overall, "decided": score.decided, "covered": covered.mean()}
+    return cost | {
+        "error": 1 - score.overall,
+        "decided": score.decided,
+        "covered": covered.mean(),
+        "larger_set_error": 1 - baseline.overall,
+    }
 
 
 def lower_bounds(family: str, n_sets: int, seed: int) -> State:
@@ -93,8 +114,8 @@ def lower_bounds(family: str, n_sets: int, seed: int) -> State:
 
 
 def oracle_calls(method: str, budget: int, seed: int) -> State:
-    """One coverage function of 20 elements, learned with about `budget` questions."""
-    rng, f = np.random.default_rng(seed), functions.Coverage.random(20, random_state=0)
+    """One coverage function of 20 elements and degree 2, learned with about `budget` questions."""
+    rng, f = np.random.default_rng(seed), functions.Coverage.random(20, degree=2, random_state=0)
     oracle, row = oracles.from_function(f), {"questions": budget}
     seen = Sets.random(
         20,
@@ -103,8 +124,10 @@ def oracle_calls(method: str, budget: int, seed: int) -> State:
     )
     first, second = unseen_pairs(seen, 5000, rng)
     if method == "landmarks":
-        comparator = LandmarkComparator(random_state=rng)
+        comparator = theory.comparator_for("coverage", 20, degree=2, random_state=rng).comparator
         row, signs = _fit(comparator, seen, f), comparator.compare(first, second)
+    elif method == "larger set":
+        row, signs = {"questions": 0}, _larger_wins(first, second)
     elif method in ("random pairs", "shaped"):
         a, b = seen[:budget], seen[budget:]
         data = Comparisons(a, b, f(a) > f(b))[f(a) != f(b)]

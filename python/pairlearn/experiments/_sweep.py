@@ -11,7 +11,7 @@ from functools import partial
 from itertools import product
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._base.files import accessing, as_path, replacing
 from .._base.labels import plain
@@ -28,6 +28,12 @@ _FORMAT, _VERSION = "pairlearn-experiment-cell", 1
 _USUAL_COLUMNS = ["error", "decided", "questions", "decisions"]
 
 Grid = Mapping[str, Iterable[Any]]
+
+
+class _Stored(NamedTuple):
+    rows: list[State]
+    maker: tuple[str, str] | None
+    """The name of the function, and a digest of its source."""
 
 
 def run(
@@ -61,11 +67,13 @@ def run(
         raise InputError(f"function must be callable, not {type(function).__name__}")
     cells, n_jobs = _cells(grid, seeds), thread_count(n_jobs)
     paths: list[Path] = []
+    header = {"format": _FORMAT, "version": _VERSION}
     if cache is not None:
         with accessing(folder := as_path(cache, "cache"), "create"):
             folder.mkdir(parents=True, exist_ok=True)
         identity = _identity(function)
         paths = [folder / f"{_digest(identity, cell)}.json" for cell in cells]
+        header |= {"function": _name(function), "source": _digest(identity, {})[:8]}
     rows = {index: kept for index, path in enumerate(paths) if (kept := _recall(path))}
     with progress_bar("cells", len(cells)) as report:
         waiting = {index: cell for index, cell in enumerate(cells) if index not in rows}
@@ -75,11 +83,7 @@ def run(
             # Written here and not by the workers, which may not share this disk.
             if paths and result[0]["failure"] is None:
                 with replacing(paths[index]) as file:
-                    file.write(
-                        json.dumps(
-                            {"format": _FORMAT, "version": _VERSION, "rows": rows[index]}
-                        ).encode()
-                    )
+                    file.write(json.dumps(header | {"rows": rows[index]}).encode())
             report(len(rows))
     if failed := [index for index in sorted(rows) if rows[index][0]["failure"]]:
         warn(
@@ -93,10 +97,28 @@ def run(
 
 
 def load(cache: PathLike) -> pd.DataFrame:
-    """Every finished cell in a cache folder, whichever function made it, in no set order."""
+    """Every finished cell in a cache folder, in no set order.
+
+    The column `made_by` has the name of a cell's function and a digest of its source, and is empty
+    for cells from before pairlearn 0.4. It warns if the cells may be of several versions of one
+    function.
+    """
     with accessing(folder := as_path(cache, "cache"), "read"):
         paths = sorted(path for path in folder.iterdir() if path.suffix == ".json")
-    return _frame([row for path in paths for row in _read(path)], [])
+    stored = list(map(_read, paths))
+    makers = {cell.maker for cell in stored}
+    names = [maker[0] for maker in makers if maker is not None]
+    if len(set(names)) < len(names) or (names and None in makers):
+        warn(
+            f"{folder} may hold cells of several versions of one function, whose results should "
+            "not be pooled: tell them apart by the column made_by"
+        )
+    rows = [
+        {**row, "made_by": row.get("made_by", cell.maker and " ".join(cell.maker))}
+        for cell in stored
+        for row in cell.rows
+    ]
+    return _frame(rows, [])
 
 
 def _frame(rows: list[State], leading: list[str]) -> pd.DataFrame:
@@ -138,6 +160,12 @@ def _storable(value: Any) -> Any:
     return value if value is None or isinstance(value, str | int | float) else repr(value)
 
 
+def _name(function: Any) -> str:
+    if isinstance(function, partial):
+        return _name(function.func)
+    return str(getattr(function, "__qualname__", type(function).__qualname__))
+
+
 def _identity(function: Any) -> Any:
     if isinstance(function, partial):
         return [
@@ -165,13 +193,16 @@ def _digest(identity: Any, cell: State) -> str:
     ).hexdigest()[:32]
 
 
-def _read(path: Path) -> list[State]:
+def _read(path: Path) -> _Stored:
     try:
         with accessing(path, "read"):
             content = path.read_bytes()
         document = json.loads(content)
         check_format(document, _FORMAT, _VERSION, path)
-        return [row | {"failure": None} for row in document["rows"]]
+        rows = [row | {"failure": None} for row in document["rows"]]
+        if "function" not in document:
+            return _Stored(rows, None)
+        return _Stored(rows, (str(document["function"]), str(document["source"])))
     except InputError:
         raise
     except (ValueError, KeyError, TypeError) as error:
@@ -179,7 +210,7 @@ def _read(path: Path) -> list[State]:
 
 
 def _recall(path: Path) -> list[State]:
-    return _read(path) if path.exists() else []
+    return _read(path).rows if path.exists() else []
 
 
 def _failure(error: BaseException) -> list[State]:
