@@ -4,6 +4,7 @@ from importlib.metadata import version as _version
 
 from . import errors, experiments, features, functions, metrics, oracles, plot, strategies, theory
 from ._active import ActiveLearner, Answer, Question, SpotCheck
+from ._certificates import Certificate, certify
 from ._data.choices import Choices
 from ._data.comparisons import Comparisons
 from ._data.outcome import Outcome, Verdict
@@ -29,6 +30,7 @@ __all__ = [
     "BestBundle",
     "BestLine",
     "Bundles",
+    "Certificate",
     "Choices",
     "Comparisons",
     "Diagnostics",
@@ -47,6 +49,7 @@ __all__ = [
     "SpotCheck",
     "Texts",
     "Verdict",
+    "certify",
     "errors",
     "example",
     "experiments",

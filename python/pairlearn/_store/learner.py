@@ -26,12 +26,15 @@ class Learner(Generic[F]):
 
     def save(self, path: PathLike) -> None:
         """Write the fitted model to a file that `pairlearn.load` opens."""
+        archive.write(path, self._KIND, self._state())
+
+    def _state(self) -> State:
         fit, options = self._fitted, self._options()
         if "features" in options:
             options["features"] = archive.features_state(options["features"])
         if not isinstance(options.get("random_state", 0), Integral):
             options["random_state"] = None
-        archive.write(path, self._KIND, {"options": options, "fit": fit.state()})
+        return {"options": options, "fit": fit.state()}
 
     @classmethod
     def _from_state(cls, state: State) -> Self:
