@@ -34,6 +34,8 @@ _FAMILIES = ["matroid", "xos", "curved matroid"]
 _RANKERS = ["Sequential", "Exact", "sorting", "log2 Q"]
 _LEARNERS = ["landmarks", "random pairs", "chosen pairs", "shaped"]
 _NOISY = ["passive RankSVM", "Informative"]
+_KERNELS: Grid = {"kernel": [_rankings.WITHOUT_REFERENCE, _rankings.WITH_REFERENCE]}
+_NO_KERNEL: Grid = {"method": ["Informative"], "kernel": [_rankings.NO_KERNEL]}
 _BASELINE: Grid = {"method": ["larger set"], "budget": [0]}
 _APPLIED: Grid = {"application": list(_applications.APPLICATIONS), "method": _applications.METHODS}
 
@@ -74,15 +76,22 @@ _EXPERIMENTS = {
         _rankings.sonar,
         "Sonar echoes: Kendall error (numbers give the dimension d)",
         [
-            {"method": ["Sequential"], "d": range(1, 46, 4)},
-            {"method": ["passive Sequential"], "d": [45], "budget": [200, 300, 400, 600, 800]},
-            {"method": _NOISY[:1], "budget": [10, 25, 50, 100, 200, 400, 800]},
-            {"method": _NOISY[1:], "budget": [10, 25, 50, 100, 200, 400]},
+            {"method": ["Sequential"], **_KERNELS, "d": range(1, 46, 4)},
+            {
+                "method": ["passive Sequential"],
+                **_KERNELS,
+                "d": [45],
+                "budget": [200, 300, 400, 600, 800],
+            },
+            {"method": _NOISY[:1], **_KERNELS, "budget": [10, 25, 50, 100, 200, 400, 800]},
+            {"method": _NOISY[1:], **_KERNELS, "budget": [10, 25, 50, 100, 200, 400]},
+            {**_NO_KERNEL, "budget": [10, 25, 50, 100, 200, 400]},
         ],
         [
-            {"method": ["Sequential"], "d": [1, 9]},
-            {"method": ["passive Sequential"], "d": [9], "budget": [40]},
-            {"method": _NOISY, "budget": [10, 40]},
+            {"method": ["Sequential"], **_KERNELS, "d": [1, 9]},
+            {"method": ["passive Sequential"], **_KERNELS, "d": [9], "budget": [40]},
+            {"method": _NOISY, **_KERNELS, "budget": [10, 40]},
+            {**_NO_KERNEL, "budget": [10, 40]},
         ],
         "aural_sonar/similarity.csv",
     ),
@@ -208,15 +217,27 @@ def figure(name: str, results: Any, *, data: PathLike | None = None) -> Figure:
             ax.axhline(error, color="grey", linestyle=":")
             ax.annotate("the larger set wins", (0.8, error), xycoords=ax.get_yaxis_transform())
     else:
-        means = summary(name, results)
-        plot.learning_curve(means, by="method", ax=ax)
-        for row in means.dropna(subset="d").itertuples():
-            ax.annotate(
-                f"{row.d:.0f}",
-                (row.questions, row.error),
-                (3, 4),
-                textcoords="offset points",
-                fontsize=8,
-            )
+        ax.remove()
+        _draw_sonar(drawn, results)
     drawn.suptitle(experiment.title)
     return drawn
+
+
+def _draw_sonar(drawn: Figure, results: Any) -> None:
+    """A panel for each kernel, and in each the curve for no kernel."""
+    if "kernel" not in results:  # a table that an earlier release wrote
+        results = results.assign(kernel=_rankings.WITH_REFERENCE)
+    means = summary("sonar", results)
+    is_plain = means["kernel"] == _rankings.NO_KERNEL
+    means["method"] = means["method"].mask(is_plain, "Informative, no kernel")
+    kernels = means["kernel"][~is_plain].unique()
+    panels = drawn.subplots(1, len(kernels), sharey=True, squeeze=False)[0]
+    for ax, kernel in zip(panels, kernels, strict=True):
+        shown = means[is_plain | (means["kernel"] == kernel)]
+        plot.learning_curve(shown, by="method", ax=ax)
+        ax.set(title=f"a kernel made {kernel}")
+        for row in shown.dropna(subset="d").itertuples():
+            place = row.questions, row.error
+            ax.annotate(f"{row.d:.0f}", place, (3, 4), textcoords="offset points", fontsize=8)
+    for ax in panels[:-1]:
+        ax.get_legend().remove()

@@ -16,6 +16,7 @@ from .._preference import PreferenceModel
 
 _EXACT_KINDS: dict[str, Any] = {"Sequential": strategies.Sequential, "Exact": strategies.Exact}
 SONAR_DIMENSION = 60
+WITHOUT_REFERENCE, WITH_REFERENCE, NO_KERNEL = "without the reference", "with the reference", "none"
 # Each costs two linear programs. These know a run's error within about 0.015.
 _SCORED_PAIRS = 500
 
@@ -75,27 +76,44 @@ def beer(path: str, method: str, seed: int, flip: float = 0.0) -> State:
     return {"taster": "simulated", "error": error, "decided": 1.0, "questions": learner.n_questions}
 
 
+def _sonar_kernel(similarity: Floats, reference: int, d: int, *, holds_answers: bool) -> Floats:
+    """Among the other echoes, from the top `d` eigenvalues. The reference's row is what they are
+    ranked by, so a kernel that is made with it holds the answers."""
+    others = np.delete(np.arange(len(similarity)), reference)
+    used = np.arange(len(similarity)) if holds_answers else others
+    points = similarity[np.ix_(others, used)] @ eigen_projection(similarity[np.ix_(used, used)], d)
+    return points @ points.T
+
+
 def sonar(
-    path: str, method: str, seed: int, d: int = SONAR_DIMENSION, budget: int | None = None
+    path: str,
+    method: str,
+    kernel: str,
+    seed: int,
+    d: int = SONAR_DIMENSION,
+    budget: int | None = None,
 ) -> State:
     """Rank 99 echoes by their judged similarity to a random other. Tied pairs are not scored."""
     rng, similarity = np.random.default_rng(seed), np.loadtxt(path, delimiter=",")
-    reference = rng.integers(len(similarity))
-    points = np.delete(similarity @ eigen_projection(similarity, d), reference, axis=0)
-    kernel, truth = points @ points.T, np.delete(similarity[reference], reference)
+    reference = int(rng.integers(len(similarity)))
+    truth = np.delete(similarity[reference], reference)
     # The paper's oracle never ties, so ties are broken once and for all.
     answers = truth + 1e-6 * rng.random(len(truth))
+    oracle = oracles.from_function(answers.item)
+    if kernel == NO_KERNEL:
+        learner = ActiveLearner(range(len(truth)), strategies.Informative(), random_state=rng)
+        return _outcome(learner.run(oracle, budget=budget), truth)
+    items = _sonar_kernel(similarity, reference, d, holds_answers=kernel == WITH_REFERENCE)
     if method == "passive RankSVM":
         first, second = rng.permutation(list(combinations(range(len(truth)), 2)))[:budget].T
         model = PreferenceModel(features=features.Precomputed(), loss="hinge")
-        model.fit(Comparisons(first, second, answers[first] > answers[second]), items=kernel)
+        model.fit(Comparisons(first, second, answers[first] > answers[second]), items=items)
         error = metrics.kendall_distance(model.utility(range(len(truth))), truth)
         return {"error": error, "decided": 1.0, "questions": budget}
     strategy: strategies.Strategy = strategies.Informative(features=features.Precomputed())
     if method.endswith("Sequential"):
         strategy = strategies.Sequential(features=features.Precomputed(), ideal_point=True)
-    learner = ActiveLearner(kernel, strategy, random_state=rng)
-    oracle = oracles.from_function(answers.item)
+    learner = ActiveLearner(items, strategy, random_state=rng)
     if method == "passive Sequential":
         pairs = rng.permutation(list(combinations(range(len(truth)), 2)))
         for question in learner._put(pairs[:budget].tolist()):
