@@ -25,7 +25,7 @@ plugins:
 nav:
   - index.md
   - Learning from answers: [leaderboards.md, rankings.md, preferences.md, choices.md, respondents.md]
-  - Asking: [active.md, serve.md, bundles.md, texts.md, landmarks.md]
+  - Asking: [active.md, serve.md, bundles.md, texts.md, landmarks.md, certificates.md]
   - Looking up: [concepts.md, files.md, learner.md, choice-rules.md, models.md, intervals.md, limits.md, peers.md]
   - The papers: [papers.md, experiments.md]
   - The project: [benchmarks.md, architecture.md, compatibility.md]

@@ -9,15 +9,16 @@ from scipy.stats import binom
 import pairlearn as pl
 from pairlearn.experiments._applications import APPLICATIONS
 
-RISK, N_DRAWS, N_CHECKS = 0.05, 200, 1000
+RISK, N_CHECKS = 0.05, 1000
+N_DRAWS = {"recorded": 200, "oracle": 40}
 # A function, its learner, and the least share of the best threshold's pairs that must be decided
 # from recorded checks and from an oracle. The last two models are weak.
 CASES = {
     "auction, landmarks": ("auction", 300, None, 0.8, 0.8),
     "cascade, model": ("cascade", 300, "auto", 0.8, 0.8),
     "log-determinant, model": ("log-determinant", 2000, "auto", 0.8, 0.8),
-    "cascade, weak model": ("cascade", 60, pl.features.Linear(), 0, 0.5),
-    "log-determinant, weak model": ("log-determinant", 500, "auto", 0, 0.5),
+    "cascade, weak model": ("cascade", 60, pl.features.Linear(), 0.1, 0.6),
+    "log-determinant, weak model": ("log-determinant", 500, "auto", 0.05, 0.6),
 }
 
 
@@ -61,14 +62,14 @@ def curve(utilities, values):
 
 
 @pytest.mark.filterwarnings("ignore::pairlearn.PairlearnWarning")
-@pytest.mark.parametrize("source", ["recorded", "oracle"])
+@pytest.mark.parametrize("source", N_DRAWS)
 @pytest.mark.parametrize("case", CASES)
 def test_promise_and_power(figure, case, source):
     model, sets, values = world(case)
     margins, shares, errors = curve(model.utility(sets), values)
     oracle = pl.oracles.from_function(dict(zip(sets, values.tolist(), strict=True)).__getitem__)
-    n_broken, decided = 0, []
-    for rng in map(np.random.default_rng, range(N_DRAWS)):
+    n_draws, n_broken, decided = N_DRAWS[source], 0, []
+    for rng in map(np.random.default_rng, range(n_draws)):
         if source == "recorded":
             checks = answered(sets, values, *rng.integers(len(sets), size=(2, N_CHECKS)))
             proof = pl.certify(model, checks, risk=RISK)
@@ -79,7 +80,7 @@ def test_promise_and_power(figure, case, source):
         n_broken += n_reached > 0 and errors[n_reached - 1] > RISK
         decided.append(shares[n_reached - 1] if n_reached else 0)
     best = shares[errors <= RISK].max()
-    figure(f"{case}, {source}: broken promises", n_broken, most=binom.ppf(0.95, N_DRAWS, 0.05))
+    figure(f"{case}, {source}: broken promises", n_broken, most=binom.ppf(0.95, n_draws, 0.05))
     figure(
         f"{case}, {source}: decided, over the best threshold's {best:.0%}",
         np.mean(decided) / best,

@@ -50,17 +50,16 @@ def test_sonar(figure, kind):
     similarity, errors = np.loadtxt(data_path("aural_sonar/similarity.csv"), delimiter=","), []
     for reference in range(0, 100, 10):
         others = np.delete(np.arange(100), reference)
-        truth, strategy = (
-            similarity[reference],
-            kind(features=features.Precomputed(dimension=60)),
-        )
-        learner = pl.ActiveLearner(similarity, strategy, random_state=reference)
+        truth = similarity[reference, others]
+        # The reference's row holds the answers, so the kernel is made without it.
+        kernel, strategy = similarity[np.ix_(others, others)], kind(features=features.Precomputed())
+        learner = pl.ActiveLearner(kernel, strategy, random_state=reference)
         learner.run(oracles.from_function(truth.item), budget=200)
-        errors.append(pl.metrics.kendall_distance(learner.utility(others), truth[others]))
+        errors.append(pl.metrics.kendall_distance(learner.utility(range(99)), truth))
     figure(
         f"sonar, Kendall error, {kind.__name__}",
         np.mean(errors),
-        most=0.06 if kind is strategies.Informative else 1,
+        most=0.13 if kind is strategies.Informative else 1,
     )
 
 

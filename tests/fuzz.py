@@ -91,6 +91,17 @@ def damaged_tree(tree, rng):
     return tree
 
 
+def saved_certificates(folder):
+    """No release has stored one yet, so the fixtures have none."""
+    rows = [[row, row % 3] for row in range(12)]
+    oracle = pl.oracles.from_function(lambda row: sum(rows[row]))
+    for strategy in pl.strategies.Exact(), pl.strategies.Random():
+        learner = pl.ActiveLearner(rows, strategy, random_state=0).run(oracle, budget=20)
+        path = folder / f"certificate-{type(strategy).__name__}"
+        pl.certify(learner, range(12), oracle, n_checks=100, random_state=0).save(path)
+        yield path
+
+
 def table(rng):
     name, content = rng.choice(TEXTS)
     design = exports.with_design(exports.study(0, n_people=5)).options["design"]
@@ -188,6 +199,7 @@ def main(seed, count):
     warnings.simplefilter("error")
     warnings.simplefilter("ignore", pl.PairlearnWarning)
     rng, folder, n_found = random.Random(seed), Path(tempfile.mkdtemp(prefix="fuzz")), 0
+    MODELS.extend(saved_certificates(folder))
     for fuzz, n_inputs in [(fuzz_files, count), (fuzz_requests, count // 3)]:
         for finding in fuzz(rng, n_inputs, folder):
             n_found += 1

@@ -142,6 +142,10 @@ CLAIMS = {
     "sonar": lambda rows: (
         rows[rows.questions >= 40].error.mean() < rows[rows.questions < 40].error.mean() < 0.5
         and 0 < rows[rows.method == "passive Sequential"].decided.mean() < 1
+        and rows.query("method == 'Informative' and questions == 40")
+        .groupby("kernel")
+        .error.mean()[["with the reference", "without the reference", "none"]]
+        .is_monotonic_increasing
     ),
     "oracle-calls": lambda rows: (
         rows.query("method != 'landmarks'").error.max() < 0.4
