@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import entropy
 
 import baselines
 import pairlearn as pl
@@ -86,6 +87,38 @@ def test_bundles(figure, kind):
         return sets, pl.functions.Additive.random(15, random_state=seed)(sets)
 
     figure(f"500 bundles of 15 elements, {kind.__name__}", mean_questions(make, kind()))
+
+
+@pytest.mark.filterwarnings("ignore:the answers keep")
+@pytest.mark.parametrize(
+    ("model", "n", "d", "error_rate", "most"),
+    [
+        ("linear", 1000, 10, 0.01, 240),
+        ("linear", 1000, 10, 0.05, 360),
+        ("ideal point", 100, 5, 0.02, 105),
+        ("plain list", 10, 9, 0.02, 36),
+        ("plain list", 100, 99, 0.02, 900),
+    ],
+)
+def test_wrong_answers(figure, model, n, d, error_rate, most):
+    ideal_point = model == "ideal point"
+
+    def run(seed, stated):
+        items, scores = problem(n, d, seed, ideal_point)
+        honest = oracles.from_function(scores.item)
+        oracle = oracles.noisy(honest, flip=error_rate, persistent=False, random_state=seed)
+        strategy = strategies.Exact(ideal_point=ideal_point, error_rate=stated)
+        things = range(n) if model == "plain list" else items
+        learner = pl.ActiveLearner(things, strategy, random_state=seed).run(oracle)
+        return learner.ranking() == np.argsort(-scores).tolist(), learner.n_questions
+
+    right, count = np.mean([run(seed, error_rate) for seed in range(100)], axis=0)
+    trusting = np.mean([run(seed, 0)[0] for seed in range(100)])
+    capacity = 1 - entropy([error_rate, 1 - error_rate], base=2)
+    bound = math.log2(theory.ranking_count(n, d, ideal_point=ideal_point)) / capacity
+    name = f"{model} n={n} d={d}, {error_rate:.0%} wrong"
+    figure(f"{name}: exactly right {trusting:.0%} at error_rate=0, and at that", right, least=0.9)
+    figure(f"{name}: the channel's bound is {bound:.0f}, and questions", count, most=most)
 
 
 def under_flips(strategy, budget=None):

@@ -16,6 +16,7 @@ import pairlearn as pl
 from pairlearn import errors, oracles, strategies
 from pairlearn._certificates.checks import Checks
 from pairlearn._certificates.thresholds import Search
+from pairlearn._cli import main
 from pairlearn._data.outcome import Unreachable
 from pairlearn._study.events import Served
 
@@ -399,3 +400,13 @@ def test_a_learner_that_replays_differently_keeps_what_was_certified(tmp_path):
     assert (pl.load(path).compare(*PAIRS) == proof.compare(*PAIRS)).all()
     with pytest.raises(errors.InputError, match="certify again"):
         pl.load(path).compare(ROWS, -ROWS)
+
+
+def test_the_command_compares_by_a_saved_certificate(tmp_path, capsys):
+    oracle = pl.oracles.from_function(lambda name: int(name[1:]))
+    names = [f"n{place}" for place in range(30)]
+    learner = pl.ActiveLearner(names, pl.strategies.Exact()).run(oracle)
+    pl.certify(learner, names, oracle, random_state=0).save(tmp_path / "proof")
+    (tmp_path / "pairs.csv").write_text("first,second\nn29,n0\nn1,n28\n")
+    assert main(["compare", str(tmp_path / "proof"), str(tmp_path / "pairs.csv"), "--csv"]) == 0
+    assert capsys.readouterr().out.split()[1:] == ["n29,n0,first", "n1,n28,second"]

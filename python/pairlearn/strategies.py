@@ -4,6 +4,9 @@
 `ideal_point`, to fall with its distance from an unknown best point. `standardize` measures that
 distance in standard deviations of each attribute.
 
+`Sequential` and `Exact` take an `error_rate`: the chance that one answer is wrong. Above 0 they ask
+again the few answers that the ranking rests on, until it is wrong with a chance of at most 5%.
+
 `Informative`, `Best`, `Top`, `Balanced` and `Random` expect wrong answers, and fit the model of
 `PreferenceModel`. They can show several things at once, have no end of their own, and ask nothing
 twice unless `repeats` is on. For bundles they take a `shape`, as `PreferenceModel` does. All but
@@ -39,6 +42,11 @@ class Strategy:
         """For a `PreferenceModel` of the same taste."""
         return {}
 
+    @property
+    def _may_repeat(self) -> bool:
+        """Whether one person may get a question again."""
+        return False
+
 
 @dataclass(frozen=True, kw_only=True)
 class _Geometric(Strategy):
@@ -59,7 +67,20 @@ class _Geometric(Strategy):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sequential(_Geometric):
+class _Proving(_Geometric):
+    error_rate: float = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "error_rate", number(self.error_rate, "error_rate", "[0, 0.5)"))
+
+    @property
+    def _may_repeat(self) -> bool:
+        return self.error_rate > 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sequential(_Proving):
     """Jamieson and Nowak's Figure 1: place items in random order, asking only ambiguous pairs.
 
     With `smoothness` s, scores are taken to be at least 1 apart and to have a squared norm of at
@@ -77,7 +98,7 @@ class Sequential(_Geometric):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Exact(_Geometric):
+class Exact(_Proving):
     """The same proved ranking as `Sequential`, from about half the questions.
 
     Each question roughly halves the scores that still agree with the answers.
@@ -114,6 +135,10 @@ class _Bayesian(Strategy):
 
     def _model_options(self) -> dict[str, Any]:
         return {"features": self.features, "shape": self.shape}
+
+    @property
+    def _may_repeat(self) -> bool:
+        return self.repeats
 
 
 @dataclass(frozen=True, kw_only=True)

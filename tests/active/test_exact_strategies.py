@@ -230,10 +230,10 @@ def test_asked_and_inferred_pairs_can_be_told_apart(kind):
     asked = learner.n_questions
     evidence = learner.evidence(*zip(*combinations(range(20), 2), strict=True))
     assert (evidence.count("asked"), evidence.count("inferred")) == (asked, 190 - asked)
-    assert learner.spot_check(oracles.from_function(scores.item), 500) == pl.SpotCheck(
-        190 - asked, ()
-    )
-    assert learner.n_questions == 190
+    n_walls = 2  # of a cone in the plane
+    check = learner.spot_check(oracles.from_function(scores.item), 500)
+    assert check == pl.SpotCheck(n_walls + 190 - asked, ())
+    assert learner.n_questions == n_walls + 190
 
 
 @pytest.mark.parametrize(

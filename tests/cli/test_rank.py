@@ -20,10 +20,10 @@ pexpect = pytest.importorskip("pexpect")
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 
 
-def start(path):
+def start(path, *flags):
     return pexpect.spawn(
         sys.executable,
-        ["-m", "pairlearn", "rank", str(path)],
+        ["-m", "pairlearn", "rank", str(path), *flags],
         encoding="utf-8",
         timeout=60,
         # A suite that is started in the background ignores Ctrl-C, as its children would.
@@ -96,14 +96,43 @@ def piped(path, keys, *flags):
 
 def test_a_list_may_gain_lose_and_reorder_rows(tmp_path):
     (tmp_path / "list.csv").write_text("name\nAlder\nBirch\nCedar\n")
-    first = piped(tmp_path / "list.csv", "1" * 9)
+    first = piped(tmp_path / "list.csv", "1" * 9, "--error-rate", "0")
     assert "trusts every answer" in first.stderr
     assert "--strategy informative" in first.stderr
     (tmp_path / "list.csv").write_text("name\nElm\nCedar\nAlder\n")
-    results = [json.loads(each.stdout) for each in (first, piped(tmp_path / "list.csv", "1" * 9))]
+    second = piped(tmp_path / "list.csv", "1" * 9, "--error-rate", "0")
+    results = [json.loads(each.stdout) for each in (first, second)]
     before, after = ([row["thing"] for row in each["ranking"]] for each in results)
     assert after == ["Elm", *(name for name in before if name != "Birch")]
     assert 0 < results[1]["questions"] - results[0]["questions"] <= 2
+
+
+@pytest.mark.parametrize(("flags", "is_mended"), [([], True), (["--error-rate", "0"], False)])
+def test_one_wrong_key_is_caught_by_default(tmp_path, flags, is_mended):
+    names, had = [f"film{place}" for place in range(8)], []
+    (tmp_path / "list.csv").write_text("\n".join(["name", *names]))
+    with start(tmp_path / "list.csv", "--csv", *flags) as child:
+        while question := next_question(child):
+            number, first, second = question
+            child.send("1" if (first < second) != (number == 4) else "2")
+            had.append((first, second))
+        child.expect(pexpect.EOF)
+    assert (re.findall(r"film\d", child.before) == names) == is_mended
+    assert had.count(had[3][::-1]) == is_mended
+
+
+def test_someone_who_always_presses_one_key_is_told_so(tmp_path):
+    (tmp_path / "list.csv").write_text("name\nAlder\nBirch\nCedar\nElm\n")
+    done = piped(tmp_path / "list.csv", "1" * 60)
+    assert json.loads(done.stdout)["finished"]
+    assert "keep contradicting" in done.stderr
+
+
+@pytest.mark.parametrize("flags", ["--error-rate 0.5", "--error-rate 0.1 --strategy informative"])
+def test_an_error_rate_that_cannot_apply_is_refused(tmp_path, capsys, flags):
+    (tmp_path / "list.csv").write_text("name\nAlder\nBirch\n")
+    assert main(["rank", str(tmp_path / "list.csv"), *flags.split()]) != 0
+    assert "--error-rate" in capsys.readouterr().err
 
 
 def test_changed_attributes_are_named(tmp_path):

@@ -250,6 +250,26 @@ def test_other_strategies(serve, strategy):
     assert server.as_owner("results").body["ranking"][0]["label"] == "n11"
 
 
+@pytest.mark.parametrize("n_people", [1, 3])
+def test_an_exact_study_survives_a_slip(serve, n_people):
+    server, had = serve(NUMBERS, "--strategy", "exact", "--questions", 200), []
+
+    def slipping(first, second):
+        had.append((first, second))
+        return HIGHER(second, first) if len(had) == 10 else HIGHER(first, second)
+
+    crowd(server, n_people, slipping)
+    results = server.as_owner("results").body
+    assert [row["label"] for row in results["ranking"]] == [f"n{11 - each}" for each in range(12)]
+    assert [row["rank"] for row in results["ranking"]] == list(range(1, 13))
+    assert results["settled"] == 1
+    if n_people == 1:
+        latest = {}
+        for sides in had:
+            assert latest.get(frozenset(sides)) != sides
+            latest[frozenset(sides)] = sides
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
 def test_a_full_disk_gives_an_error_and_loses_nothing(serve, tmp_path):
     import resource

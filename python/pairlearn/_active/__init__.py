@@ -1,6 +1,7 @@
 """Choosing the questions."""
 
 from .._study.events import Answer, Question
-from .learner import ActiveLearner, SpotCheck
+from .checking import SpotCheck
+from .learner import ActiveLearner
 
 __all__ = ["ActiveLearner", "Answer", "Question", "SpotCheck"]

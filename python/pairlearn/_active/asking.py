@@ -26,7 +26,14 @@ def new_tasks(
     recent = islice(reversed(status.waiting.values()), RECENT)
     others = keys(each for each in recent if each.respondent != respondent)
     own, skips = keys(person.waiting.values()), person.skips
-    seen = Seen(person.seen, ground.thing_of, skips.tasks, None, respondent, own)
+    seen = Seen(
+        person.seen,
+        ground.thing_of,
+        skips.tasks,
+        respondent=respondent,
+        open=own,
+        counts=not person.is_excluded,
+    )
     tasks = engine.propose(count, own + others, seen._replace(is_resting=skips.resting(ground)))
     if skips.tasks and not tasks and not own:
         tasks = engine.propose(1, others, seen)

@@ -59,6 +59,8 @@ class Seen(NamedTuple):
     respondent: Hashable = None
     open: Sequence[Shown] = ()
     """Those that wait for their answer."""
+    counts: bool = True
+    """Whether their answers count. Otherwise asking them again would settle nothing."""
 
     def has(self, shown: Shown) -> bool:
         things = frozenset(map(self.thing_of, shown))
@@ -84,6 +86,9 @@ class Engine(Protocol):
     def overruled(self) -> Ints:
         """The places of answers that the result goes against, if that calls for a warning."""
 
+    def strain(self) -> str | None:
+        """A warning, if the answers contradict each other more than the strategy allows for."""
+
     def utility(self, given: Any) -> Floats: ...
 
     def settled(self) -> float: ...
@@ -91,6 +96,14 @@ class Engine(Protocol):
 
 class PoolEngine(Engine, Protocol):
     """Over a list, where a thing's key is its row."""
+
+    @property
+    def has_model(self) -> bool:
+        """Whether it infers more than transitivity does."""
+
+    def walls(self) -> list[Pair]:
+        """The answered pairs that a proof rests on, the most doubtful first. Each has its sides
+        the other way round from last time."""
 
     def compare(self, first: Ints, second: Ints) -> Signs: ...
 

@@ -57,12 +57,12 @@ def make_engine(
     if pool.cohorts:
         features.check(features.taken(pool.things[: pool.cohorts[0]]))
     match strategy:
-        case strategies.Sequential(smoothness=smoothness):
-            geometry = Geometry(strategy, features, smoothness=smoothness)
+        case strategies.Sequential(smoothness=smoothness, error_rate=error_rate):
+            geometry = Geometry(strategy, features, smoothness=smoothness, error_rate=error_rate)
         case strategies.Voting(votes=votes):
             geometry = Geometry(strategy, features, votes=votes)
-        case _:
-            geometry = Geometry(strategy, features, halves=True)
+        case strategies.Exact(error_rate=error_rate):
+            geometry = Geometry(strategy, features, halves=True, error_rate=error_rate)
     return GeometricEngine(pool, geometry, seed)
 
 

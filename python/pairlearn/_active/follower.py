@@ -19,6 +19,7 @@ class Follower:
         self._made: tuple[Pool | Region, Engine] | None = None
         self._n_told = self._revision = 0
         self._reported: set[Answer] = set()
+        self._last_strain: str | None = None
 
     def engine_for(self, pool: Pool | Region) -> Engine:
         """An engine that may be behind on the answers."""
@@ -46,6 +47,7 @@ class Follower:
     def checked_engine(self, status: Status) -> Engine:
         """The engine, after a warning if its result goes against the answers."""
         engine = self.engine(status)
+        self.report_strain(status)
         overruled = [status.counted[place].answer for place in engine.overruled()]
         if engine.trusts_answers:
             self._report_misfits(overruled)
@@ -56,6 +58,12 @@ class Follower:
                 ": the features may not express this taste"
             )
         return engine
+
+    def report_strain(self, status: Status) -> None:
+        strain = self.engine(status).strain()
+        if strain is not None and strain != self._last_strain:
+            warn(strain)
+        self._last_strain = strain
 
     def _report_misfits(self, misfits: list[Answer]) -> None:
         if fresh := [answer for answer in misfits if answer not in self._reported]:

@@ -16,7 +16,7 @@ from .._design.maps import Map
 from .._study.pool import Pool
 from ..errors import InputError
 from ..strategies import _Geometric
-from .engine import OPEN, Observation, Seen, Shown
+from .engine import OPEN, Observation, Pair, Seen, Shown
 
 # A direction in which the items vary less than this, relative to the widest, is rounding error.
 _FLAT = 1e-11
@@ -77,6 +77,7 @@ class Geometry:
     features: Map
     smoothness: float | None = None
     votes: int = 0
+    error_rate: float = 0.0
     halves: bool = False
     """Whether to ask what halves the scores left, and not to place items one by one."""
 
@@ -105,7 +106,7 @@ class GeometricEngine:
         self._speaker = np.full(self._n_groups, -1)
         self._speaker[self._group[self._rows[::-1]]] = self._rows[::-1]
         self._votes = min(geometry.votes, max(0, self._n_groups - 2) // 2)
-        self.trusts_answers = not self._votes
+        self.trusts_answers = not self._votes and not geometry.error_rate
         self.reset()
 
     def _embed(self, things: Sets | Table) -> None:
@@ -138,15 +139,18 @@ class GeometricEngine:
         rng, spans = np.random.default_rng(self._seed), pairwise([0, *self._cohorts])
         order = [start + k for start, end in spans for k in rng.permutation(end - start).tolist()]
         points, lifted = self._points, self._whitening is not None and self._whitening.is_lifted
+        error_rate = self._geometry.error_rate
         if points is not None and self._smoothness is not None:
             size = np.abs(points).max() or 1.0
-            return _core.Ranker.smooth(order, points / size, self._smoothness * size**2)
+            return _core.Ranker.smooth(order, points / size, self._smoothness * size**2, error_rate)
         # RBF scores, and any with a dimension for each item, can take every order.
         if self._whitening is None or 0 < self._n_groups - 1 <= self._whitening.n_linear:
             points = None
         if points is not None and self._geometry.halves:
-            return _core.Ranker.centre_rule(points, lifted)
-        return _core.Ranker.insertion(order, points, lifted, self._votes, self._cohorts, self._seed)
+            return _core.Ranker.centre_rule(points, lifted, error_rate)
+        return _core.Ranker.insertion(
+            order, points, lifted, self._votes, self._cohorts, self._seed, error_rate
+        )
 
     def tell(self, answer: Observation) -> bool:
         if len(answer.shown) > 2 or answer.took_none is not None:
@@ -165,6 +169,8 @@ class GeometricEngine:
         self._is_behind = False
         if self._n_groups < len(self._group):
             pairs = [(int(self._speaker[a]), int(self._speaker[b])) for a, b in pairs]
+        if self._geometry.error_rate and seen.counts:
+            seen = seen._replace(tasks=seen.skipped)
         taken = set(map(frozenset, waiting))
         return [pair for pair in pairs if frozenset(pair) not in taken and not seen.has(pair)][
             :count
@@ -186,6 +192,35 @@ class GeometricEngine:
         doubted = np.flatnonzero(in_play & (np.sign(standing[first] - standing[second]) != signs))
         proved = self.compare(first[doubted], second[doubted])
         return doubted[(proved != OPEN) & (proved != signs[doubted])]
+
+    def walls(self) -> list[Pair]:
+        if self._votes:
+            return []
+        ranker, rows = self._caught_up, set(self._rows.tolist())
+        latest = {frozenset((self._group[a], self._group[b])): (a, b) for a, b, _ in self._answers}
+        pairs = dict.fromkeys(latest[frozenset(wall)] for wall in ranker.walls())
+        return [(second, first) for first, second in pairs if first in rows and second in rows]
+
+    @property
+    def has_model(self) -> bool:
+        return self._ranker.has_model()
+
+    def strain(self) -> str | None:
+        n_disputed, n_conflicts, dissent = self._caught_up.strain()
+        if n_conflicts:
+            sign = f"the ranking goes against {n_conflicts:,} that were confirmed"
+        elif dissent:
+            sign = f"{dissent:,} of {len(self._answers):,} go against others about the same pair"
+        elif n_disputed:
+            sign = f"asking again did not settle {n_disputed:,} of the pairs"
+        else:
+            return None
+        limit = "the features cannot express this judge" if self.has_model else "no order fits them"
+        return (
+            f"the answers keep contradicting each other: {sign}. Either {limit}, or more are wrong "
+            f"than an error rate of {self._geometry.error_rate:g} allows, so the ranking is not "
+            "proved. Use strategies.Informative()"
+        )
 
     def compare(self, first: Ints, second: Ints) -> Signs:
         return self._caught_up.compare(self._group[first], self._group[second])

@@ -8,7 +8,6 @@ import threading
 import time
 from collections.abc import Callable, Hashable, Reversible
 from concurrent.futures import Executor
-from dataclasses import dataclass
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
 import numpy as np
@@ -21,10 +20,8 @@ from .._base.validation import generator, same_length, warn, whole_number
 from .._data.choices import Choices
 from .._data.comparisons import Comparisons
 from .._data.outcome import (
-    SIGN,
     Oracle,
     Outcome,
-    Unreachable,
     as_outcome,
     as_outcome_or_chance,
     check_oracle,
@@ -61,12 +58,14 @@ from .._study.pool import Pool
 from .._study.region import Region
 from .._study.status import question_of
 from .._study.study import Study, respondent_label
-from ..errors import InputError, StaleQuestionError, Unanswerable
+from ..errors import InputError, StaleQuestionError
 from ..oracles._adapters import check_same_judge, judge_of
 from ..oracles._layers import over_elements
 from ..oracles._running import Run
+from ..oracles._turns import announce, retract
 from . import exports
 from .asking import new_tasks
+from .checking import Checks, SpotCheck
 from .engine import OPEN, Engine, PoolEngine, Shown
 from .engines import make_engine
 from .follower import Follower
@@ -95,17 +94,6 @@ def _locked(
             return method(self, *arguments, **options)
 
     return locked
-
-
-@dataclass(frozen=True)
-class SpotCheck:
-    """The result of asking about inferred pairs. It is true when every answer agreed."""
-
-    n_checked: int
-    mismatches: tuple[Answer, ...]
-
-    def __bool__(self) -> bool:
-        return not self.mismatches
 
 
 class ActiveLearner:
@@ -221,9 +209,9 @@ class ActiveLearner:
         """The next question, the same until it is answered. None when nothing is left.
 
         Each `respondent` has questions of their own, and gets none twice unless the strategy
-        has `repeats`.
+        has `repeats` or an `error_rate`.
         """
-        return next(iter(self._ask(1, respondent)), None)
+        return next(iter(self._announced(self._ask(1, respondent))), None)
 
     @_locked
     def ask_batch(self, k: int, *, respondent: Hashable = None) -> list[Question]:
@@ -231,6 +219,9 @@ class ActiveLearner:
 
         `Sequential` has only one at a time.
         """
+        return self._announced(self._ask_batch(k, respondent))
+
+    def _ask_batch(self, k: int, respondent: Hashable) -> list[Question]:
         k, n_things = whole_number(k, "k", least=1), self._n_things
         if n_things < np.inf:
             k = min(k, max(1, math.comb(int(n_things), self._format.show)))
@@ -246,6 +237,15 @@ class ActiveLearner:
             tasks = new_tasks(self._engine, status, respondent, count - len(waiting), self._format)
             waiting += self._put(tasks, self._format, respondent)
         return waiting[:count]
+
+    def _announced(self, questions: list[Question]) -> list[Question]:
+        """The caller may put them to an oracle with a log, which must know the repeats."""
+        announce({frozenset(each.alternatives): self._turn_of(each) for each in questions})
+        return questions
+
+    @_locked
+    def _turn_of(self, question: Question) -> int:
+        return self._study.status.times_answered[frozenset(question.alternatives)]
 
     def _put(
         self, tasks: list[Shown], form: TaskFormat = PAIRS, respondent: Hashable = None
@@ -269,6 +269,7 @@ class ActiveLearner:
         With a log, the answer is on disk when this returns.
         """
         self._tell(question, outcome, None)
+        retract(question.alternatives)
 
     @_locked
     def _tell(self, question: Question, outcome: object, judge: dict[str, str] | None) -> None:
@@ -389,7 +390,15 @@ class ActiveLearner:
 
         most = whole_number(max_skips, "max_skips")
         oracle = self._with_elements(oracle)
-        run = Run(oracle, self._ask_to_run, tell, self.skip, lambda: limit - self.n_questions, most)
+        run = Run(
+            oracle,
+            self._ask_to_run,
+            tell,
+            self.skip,
+            room=lambda: limit - self.n_questions,
+            max_skips=most,
+            turn_of=self._turn_of,
+        )
         with progress_bar("asking", budget) as report:
             start = self.n_questions
             run.go(workers, in_flight, lambda: report(start + run.n_answers))
@@ -404,7 +413,7 @@ class ActiveLearner:
 
     @_locked
     def _ask_to_run(self, count: int) -> list[Question]:
-        return self._with_log_held(self.ask_batch(count))
+        return self._with_log_held(self._ask_batch(count, None))
 
     def _with_log_held(self, questions: list[Question]) -> list[Question]:
         if questions and self._study.journal is not None:
@@ -421,9 +430,12 @@ class ActiveLearner:
                 f"give the strategy repeats=True to ask {noun}s again"
             )
         warn_of_skips(run, status, is_unproved=has_end and done < budget and self.settled < 1)
+        if has_end:
+            self._follower.report_strain(status)
 
     def spot_check(self, oracle: Oracle, k: int) -> SpotCheck:
-        """Ask about up to `k` random inferred pairs, to learn whether the model fits.
+        """Test the ranking with up to `k` questions: first the few answers that it rests on, to
+        find a slip, and then random inferred pairs, to learn whether the model fits.
 
         The answers are kept like any others. A strategy that trusts its answers warns if one of
         them disagrees.
@@ -432,32 +444,24 @@ class ActiveLearner:
         k = whole_number(k, "k", least=1)
         with self._lock:
             listing, status = self._listing("spot_check"), self._study.status
-            engine, rng = listing.engine, np.random.default_rng([self._seed, len(status.answered)])
-            put = [*self.answers, *(each.question for each in status.waiting.values())]
-            first, second = listing.unasked_pairs(max(20 * k, 2000), put, rng)
-            signs = engine.compare(first, second)
             check_same_judge(judge := judge_of(oracle), status.judge)
-            oracle = self._with_elements(oracle)
-            n_checked, mismatches = 0, []
-            for row in np.flatnonzero(signs != OPEN)[:k]:
-                pair = listing.pool.thing_of(first[row]), listing.pool.thing_of(second[row])
-                (question,) = self._with_log_held(self._put([pair]))
-                try:
-                    self._tell(question, oracle(*pair), judge)
-                except Unanswerable as excuse:
-                    if not isinstance(excuse, Unreachable):  # an outage leaves it open
-                        self.skip(question)
-                    continue
-                answer = next(reversed(self._study.status.answered)).answer
-                n_checked += 1
-                if SIGN[answer.outcome] != signs[row]:
-                    mismatches.append(answer)
-        if mismatches and engine.trusts_answers:
+            checks = Checks(listing, self._study, k, self._seed, lambda pair: self._put([pair])[0])
+
+        def ask(count: int) -> list[Question]:
+            with self._lock:
+                return self._with_log_held(checks.open_questions(count))
+
+        tell, oracle = functools.partial(self._tell, judge=judge), self._with_elements(oracle)
+        run = Run(oracle, ask, tell, self.skip, lambda: k, max_skips=k, turn_of=self._turn_of)
+        run.go(1, None, lambda: None)
+        result = checks.result()
+        if result.mismatches and listing.engine.trusts_answers:
             warn(
-                f"{len(mismatches)} of {n_checked} inferred pairs were answered the other way, "
-                "so the model does not fit or an answer was wrong: try strategies.Informative()"
+                f"{len(result.mismatches)} of {result.n_checked} settled pairs were answered the "
+                "other way, so an answer was wrong or the model does not fit: give the strategy "
+                "an error_rate, or try strategies.Informative()"
             )
-        return SpotCheck(n_checked, tuple(mismatches))
+        return result
 
     def _checked_listing(self, call: str) -> Listing:
         listing = self._listing(call)

@@ -19,7 +19,7 @@ from .._study.region import Region
 from .acquisition import Acquisition
 from .candidates import Candidates, compared
 from .dealing import dealer_for
-from .engine import OPEN, Observation, Seen, Shown
+from .engine import OPEN, Observation, Pair, Seen, Shown
 from .proposals import grown, ranked_pairs, shuffled
 from .sources import Source, SpaceSource
 from .study_model import StudyModel
@@ -34,7 +34,7 @@ class Asking(NamedTuple):
 
 class NoisyEngine:
     has_end = False
-    trusts_answers = False
+    trusts_answers, has_model = False, True
     lists_every_pair = True
 
     def __init__(
@@ -132,6 +132,12 @@ class NoisyEngine:
         if not keys:
             return np.empty(0)
         return self.fitted.means(self.fitted.encoded(self.source.things(keys), "things"))
+
+    def walls(self) -> list[Pair]:
+        return []
+
+    def strain(self) -> str | None:
+        return None
 
     def overruled(self) -> Ints:
         if not self._told or not self.fitted.goes_against_many:

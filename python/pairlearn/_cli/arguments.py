@@ -163,6 +163,16 @@ def _add_items(parser: argparse.ArgumentParser) -> None:
     add_file_flags(parser, ITEMS)
 
 
+def _add_error_rate(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--error-rate",
+        type=float,
+        metavar="P",
+        help=f"the share of slips that an exact sort allows for (default: {rank.ERROR_RATE}; 0 "
+        "trusts every answer)",
+    )
+
+
 def _add_serve(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=serve.serve, budget=None)
     parser.add_argument("file", metavar="ITEMS")
@@ -203,6 +213,7 @@ def _add_serve(parser: argparse.ArgumentParser) -> None:
         help="default: informative; balanced for levels; each person's own best for bundles",
     )
     parser.add_argument("--repeats", action="store_true", help="let a person get a pair again")
+    _add_error_rate(parser)
     parser.add_argument("--seed", type=int, metavar="N", help="seeds the choice of questions")
     _add_items(parser)
 
@@ -344,6 +355,7 @@ def build_parser() -> argparse.ArgumentParser:
     asking.add_argument(
         "--repeats", action="store_true", help="let a noisy strategy ask a pair again"
     )
+    _add_error_rate(asking)
     asking.add_argument("--budget", type=int, metavar="N", help="stop at this many answers in all")
     asking.add_argument(
         "--respondent", metavar="NAME", help="who answers, if several share the log"

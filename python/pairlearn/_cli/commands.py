@@ -10,6 +10,7 @@ from .._active import ActiveLearner
 from .._base.dates import as_dates
 from .._base.labels import listed
 from .._base.validation import warn
+from .._certificates import Certificate
 from .._data.choices import Choices
 from .._data.circumstances import Circumstances
 from .._data.covariates import FIRST_SIDE, LEAN
@@ -49,6 +50,8 @@ def _as_fitted_model(model: object) -> PreferenceModel:
 
 def _known_labels(model: Any) -> tuple[Any, bool]:
     """The model's ids or elements, and whether it compares sets."""
+    if isinstance(model, Certificate):
+        model = model._scorer.model
     if isinstance(model, ActiveLearner):
         if isinstance(ground := model._ground, Region):
             return ground.elements, isinstance(ground.space, Bundles)

@@ -9,7 +9,7 @@ from typing import Any
 from .. import strategies
 from .._active import ActiveLearner, Question
 from .._base.text import name_of
-from .._base.validation import whole_number
+from .._base.validation import number, whole_number
 from .._data.picks import PAIRS
 from .._data.things import holds_vectors
 from .._io import read_items
@@ -31,6 +31,8 @@ STRATEGIES: dict[str, Callable[..., strategies.Strategy]] = {
     "best": strategies.Best,
     "balanced": strategies.Balanced,
 }
+ERROR_RATE = 0.02
+"""The share of answers that an exact sort expects to be slips, of a person or a model judge."""
 # With an embedding, this many put about five pairs in six in the right order.
 _QUESTIONS_A_TEXT = 2
 
@@ -100,14 +102,17 @@ def make_strategy(
     kind: Callable[..., strategies.Strategy], arguments: Namespace
 ) -> strategies.Strategy:
     if kind is not strategies.Exact:
+        if arguments.error_rate is not None:
+            raise InputError("--error-rate needs --strategy exact: the others learn the noise")
         return kind(repeats=arguments.repeats, shape=arguments.shape)
     if has_rules(arguments):
         raise InputError("bundles need --strategy best or informative: exact needs a list")
     if arguments.levels:
         raise InputError("levels need --strategy balanced, best or informative: exact needs a list")
     if arguments.repeats:
-        raise InputError("--repeats needs --strategy informative or best: exact asks a pair once")
-    return kind()
+        raise InputError("--repeats needs --strategy informative or best: exact has --error-rate")
+    error_rate = ERROR_RATE if arguments.error_rate is None else arguments.error_rate
+    return kind(error_rate=number(error_rate, "--error-rate", "[0, 0.5)"))
 
 
 def cells_of(items: Any, arguments: Namespace) -> Any:
@@ -157,8 +162,11 @@ def rank(arguments: Namespace) -> int:
     with FileLearner(study.things, strategy, **options) as learner:
         note_change_of_format(learner._study.status, form)
         learner.respondent = arguments.respondent or None
-        if name == "exact":
-            say("This sorts exactly and trusts every answer.")
+        if isinstance(strategy, strategies.Exact):
+            if strategy.error_rate:
+                say("This sorts exactly, and asks some pairs again to catch a slip.")
+            else:
+                say("This sorts exactly and trusts every answer.")
             say("If your judgement may vary, use --strategy informative.")
         if learner.n_questions:
             say(f"Resuming with {_answers(learner)} from {log}.")

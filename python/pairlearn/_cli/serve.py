@@ -104,7 +104,8 @@ def _read(arguments: Namespace, form: TaskFormat) -> tuple[Any, Any, int]:
     if len(table) < 2:
         raise InputError(f"{arguments.file} has one item, and a question needs two")
     usual = _N_QUESTIONS if form.show == 2 else N_TASKS
-    n_tasks = usual if arguments.repeats else max(1, math.comb(len(table), form.show))
+    may_repeat = arguments.repeats or (arguments.strategy == "exact" and arguments.error_rate != 0)
+    n_tasks = usual if may_repeat else max(1, math.comb(len(table), form.show))
     return table if table.columns or table.vectors else table.index, written, min(usual, n_tasks)
 
 

@@ -46,6 +46,8 @@ class Status:
         """By the question's number."""
         self.answered: dict[Answered, None] = {}
         """The answers that were not undone, oldest first."""
+        self.times_answered: Counter[frozenset[Any]] = Counter()
+        """How many of those are about just these things."""
         self.joined: dict[str, Hashable] = {}
         """Respondents, by the digests of their tokens."""
         self.written: dict[Hashable, dict[str, str]] = {}
@@ -90,6 +92,7 @@ class Status:
             case Answered(answer=answer):
                 person = self._reply(event, answer)
                 self.answered[event] = None
+                self.times_answered[frozenset(answer.alternatives)] += 1
                 person.n_answers += 1
                 if self._counted is not None and not person.is_excluded:
                     self._counted.append(event)
@@ -161,6 +164,7 @@ class Status:
         person.waiting = {question.number: asked} | person.waiting
         if isinstance(reply, Answered):
             del self.answered[reply]
+            self.times_answered[shown] -= 1
             person.n_answers -= 1
             self._counted, self.revision = None, self.revision + 1
         if len(self.people) == 1 and reply.respondent is None:

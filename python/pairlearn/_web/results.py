@@ -2,13 +2,15 @@
 
 import statistics
 import warnings
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from .. import _report as html
 from .._active import exports
+from .._active.engine import PoolEngine
 from .._active.follower import Follower
 from .._base.names import distinct_names
 from .._base.text import name_of
+from .._base.types import Floats
 from .._data.things import Ids
 from .._preference import PreferenceModel, leaderboard, standings
 from .._preference.diagnostics import about_lean
@@ -31,14 +33,17 @@ class Results(NamedTuple):
 def results(replica: Replica) -> Results:
     status, ground = replica.status, replica.status.pool
     events, model, settled, sections = status.counted, None, 0.0, list[html.Html]()
+    is_proved = False
     with warnings.catch_warnings(record=True, action="always") as caught:
         if events:
             # A fresh engine, so that the fit gives all its warnings each time.
             engine = Follower(replica.strategy, replica.seed).checked_engine(status)
             model = exports.model_of(engine, status, replica.strategy, replica.seed)
             settled = engine.settled()
+            is_proved = engine.has_end and settled == 1 and engine.strain() is None
         is_conjoint = isinstance(ground, Region) and isinstance(ground.space, Profiles)
-        table, findings = _ranking(None if is_conjoint else model, ground), {}
+        proof = cast(PoolEngine, engine).standing() if is_proved else None
+        table, findings = _ranking(None if is_conjoint else model, ground, proof), {}
         if is_conjoint:
             findings = _of_conjoint(model)
             sections = [] if model is None else findings_of(model._fitted)
@@ -73,7 +78,8 @@ def _of_conjoint(model: PreferenceModel | None) -> dict[str, Any]:
     }
 
 
-def _ranking(model: PreferenceModel | None, ground: Pool | Region) -> Any:
+def _ranking(model: PreferenceModel | None, ground: Pool | Region, proof: Floats | None) -> Any:
+    """By the model, or by the scores of a finished exact sort, which a model only estimates."""
     import pandas as pd
 
     labels = [ground.labels[row] for row in ground.rows] if isinstance(ground, Pool) else []
@@ -88,6 +94,10 @@ def _ranking(model: PreferenceModel | None, ground: Pool | Region) -> Any:
             model._fitted, *standings.ordered(model._fitted, things), "logit", LEVEL
         )
         table = table if labels else table.head(_MAX_BUNDLES)
+        if proof is not None:
+            scores = pd.Series(proof[[ground.key_of(each) for each in table["thing"]]], table.index)
+            table["rank"] = scores.rank(method="min", ascending=False).astype(int)
+            table = table.sort_values("rank", kind="stable")
     table["thing"] = [name_of(each, " + ") for each in table["thing"]]
     return table.rename(columns={"thing": "label"})
 

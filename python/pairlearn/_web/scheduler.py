@@ -75,7 +75,7 @@ class Scheduler:
         )
         self._worker = WorkerClient(writer, self._setup)
         self._rng = np.random.default_rng([writer.seed, len(writer.study.events)])
-        self._repeats = getattr(strategy, "repeats", False)
+        self._repeats = strategy._may_repeat
         self._source = lru_cache(1)(lambda ground: source_for(ground, interpret(None), writer.seed))
         self._prepare(strategy)
 
@@ -167,6 +167,8 @@ class WorkerScheduler(Scheduler):
 
     _JOB = staticmethod(Replica.shared_task)
     is_instant = False
+    _keeps_sides_of_repeats = True
+    """The engine gives a repeat its sides the other way round."""
 
     async def _work(self) -> None:
         with contextlib.suppress(Refusal):
@@ -178,14 +180,19 @@ class WorkerScheduler(Scheduler):
                 found = (await self._worker.do(self._JOB, respondent))[0]
         except (TimeoutError, Refusal):
             return await super().task(respondent)
-        return found and self._shown(self._first_new([found], respondent))
+        task, status = found and self._first_new([found], respondent), self._writer.status
+        if task is not None and task == found and self._keeps_sides_of_repeats:
+            things = tuple(map(status.pool.thing_of, task))
+            if status.times_answered[frozenset(things)]:
+                return things
+        return self._shown(task)
 
 
 class PersonalScheduler(WorkerScheduler):
     """Each person is led to their own best bundle, by an engine of their own."""
 
     _JOB = staticmethod(Replica.own_task)
-    finds_best = True
+    finds_best, _keeps_sides_of_repeats = True, False
 
     async def best(self, respondent: Hashable) -> Any:
         return (await self._worker.do(Replica.own_best, respondent))[0]

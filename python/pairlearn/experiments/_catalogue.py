@@ -13,7 +13,7 @@ from .._base.files import as_path
 from .._base.types import PathLike
 from .._base.validation import one_of
 from ..errors import MissingFileError
-from . import _applications, _rankings, _set_functions
+from . import _applications, _rankings, _set_functions, _wrong_answers
 from ._sweep import Grid, run
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ class _Experiment:
 
 _FAMILIES = ["matroid", "xos", "curved matroid"]
 _RANKERS = ["Sequential", "Exact", "sorting", "log2 Q"]
+_CAREFUL = ["Sequential", "Exact", _wrong_answers.BOUND]
 _LEARNERS = ["landmarks", "random pairs", "chosen pairs", "shaped"]
 _NOISY = ["passive RankSVM", "Informative"]
 _KERNELS: Grid = {"kernel": [_rankings.WITHOUT_REFERENCE, _rankings.WITH_REFERENCE]}
@@ -64,6 +65,19 @@ _EXPERIMENTS = {
             {"method": _RANKERS, "n": [100], "d": [2, 10]},
             {"method": _RANKERS, "n": [30], "d": [10]},
         ],
+    ),
+    "wrong-answers": _Experiment(
+        _wrong_answers.wrong_answers,
+        "Questions for an exact ranking, against the share of wrong answers",
+        [
+            {
+                "method": _CAREFUL,
+                "n": [1000],
+                "d": [10],
+                "error_rate": [0, 0.01, 0.02, 0.05, 0.1, 0.2],
+            }
+        ],
+        [{"method": _CAREFUL, "n": [100], "d": [3], "error_rate": [0, 0.05]}],
     ),
     "beer": _Experiment(
         _rankings.beer,
@@ -195,6 +209,9 @@ def figure(name: str, results: Any, *, data: PathLike | None = None) -> Figure:
             plot.learning_curve(results.query(fixed), x=x, y="questions", by="method", ax=ax)
             ax.set(title=fixed.replace("==", "="), yscale="log")
         drawn.axes[0].get_legend().remove()
+    elif name == "wrong-answers":
+        plot.learning_curve(results, x="error_rate", y="questions", by="method", ax=ax)
+        ax.set(xscale="linear")
     elif name == "beer":
         styles = _rankings.beer_styles(_data_file(experiment, data))
         learner = _rankings.beer_tasting(styles, "Sequential", 0)[0]

@@ -101,6 +101,9 @@ def noisy(
 def logged(oracle: Oracle, path: PathLike) -> LoggedOracle:
     """Keep every answer in a file, and answer from it when a pair comes again in either order.
 
+    A question that a learner repeats on purpose goes to the oracle again. Its answers are all kept,
+    and a rerun gets them in turn.
+
     The file also records a fit's landmarks, so a rerun resumes even without a seed. It stays
     locked against other processes until the result is closed or dropped. Threads may share it.
     """

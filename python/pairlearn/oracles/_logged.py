@@ -17,6 +17,7 @@ from .._data.outcome import (
 )
 from .._store.journal import Journal
 from ._adapters import check_same_judge, judge_of
+from ._turns import turn_of
 
 ORACLE_LOG = "pairlearn-oracle-log", 2
 # Answers closer together than this come from a program, which syncing each would slow a lot.
@@ -34,6 +35,8 @@ class LoggedOracle:
 
     def _open(self) -> None:
         self._answers: dict[tuple[Hashable, Hashable], Outcome | float] = {}
+        self._repeats: dict[tuple[Hashable, Hashable], list[Outcome | float]] = {}
+        """Later answers to a pair, with its sides as in `_answers`."""
         self._things: dict[Hashable, Hashable] = {}
         self._landmarks: list[Any] = []
         self._skipped: set[tuple[Hashable, ...]] = set()
@@ -53,7 +56,15 @@ class LoggedOracle:
             # A set appears in many answers; one copy of it is enough.
             first, second = (from_json(record[side]) for side in ("first", "second"))
             pair = self._things.setdefault(first, first), self._things.setdefault(second, second)
-            self._answers[pair] = said_in(record)
+            self._keep(*pair, said_in(record))
+
+    def _keep(self, first: Hashable, second: Hashable, answer: Outcome | float) -> None:
+        if (first, second) in self._answers:
+            self._repeats.setdefault((first, second), []).append(answer)
+        elif (second, first) in self._answers:
+            self._repeats.setdefault((second, first), []).append(swapped(answer))
+        else:
+            self._answers[first, second] = answer
 
     def __call__(self, first: Any, second: Any) -> Outcome | float:
         return self._ask(self.oracle, first, second)
@@ -64,7 +75,7 @@ class LoggedOracle:
         with self._lock:
             while (pair := frozenset((a, b))) in self._in_flight:
                 self._answered.wait()
-            if (known := self._recall(a, b)) is not None:
+            if (known := self._recall(a, b, turn_of(pair))) is not None:
                 return known
             self._in_flight.add(pair)
         try:
@@ -74,20 +85,22 @@ class LoggedOracle:
                 self._in_flight.remove(pair)
                 self._answered.notify_all()
 
-    def _recall(self, first: Hashable, second: Hashable) -> Outcome | float | None:
+    def _recall(self, first: Hashable, second: Hashable, turn: int = 0) -> Outcome | float | None:
         with self._lock:
             self._catch_up()
-            if (first, second) in self._answers:
-                return self._answers[first, second]
-            reverse = self._answers.get((second, first))
-        return None if reverse is None else swapped(reverse)
+            is_swapped = (first, second) not in self._answers
+            pair = (second, first) if is_swapped else (first, second)
+            if pair not in self._answers or turn > len(self._repeats.get(pair, ())):
+                return None
+            answer = self._repeats[pair][turn - 1] if turn else self._answers[pair]
+        return swapped(answer) if is_swapped else answer
 
     def _pass_on(
         self, first: Hashable, second: Hashable, answer: Outcome | float
     ) -> Outcome | float:
         with self._lock:
             self._store(_record_of(first, second), answer)
-            self._answers[first, second] = answer
+            self._keep(first, second, answer)
         return answer
 
     def _store(self, record: State, answer: Outcome | float) -> None:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Generic, Protocol, TypeVar
 
 from .._base.validation import whole_number
@@ -11,6 +12,7 @@ from .._base.workers import at_once, n_at_once, one_by_one
 from .._data.outcome import RateLimited, Unreachable
 from ..errors import OracleError, Unanswerable
 from ._adapters import judge_of
+from ._turns import in_turn
 
 # An oracle that skips so many before its first answer is not going to give one.
 _HOPELESS = 20
@@ -73,6 +75,8 @@ class Run(Generic[Q]):
     room: Callable[[], float]
     """The answers that the budget still allows."""
     max_skips: float
+    turn_of: Callable[[Q], int] = lambda question: 0
+    """How often a question was answered before."""
     n_answers: int = 0
     n_skips: int = 0
     last_excuse: str = ""
@@ -103,6 +107,8 @@ class Run(Generic[Q]):
     def call_for(self, question: Q) -> tuple[Callable[..., Any], Sequence[Any]]:
         if self._outage.n_rounds:
             self._outage.round_of[question.number] = self._outage.n_rounds + 1
+        if turn := self.turn_of(question):
+            return partial(in_turn, turn, self.oracle), question.alternatives
         return self.oracle, question.alternatives
 
     def settle(self, question: Q, result: Callable[[], Any]) -> None:

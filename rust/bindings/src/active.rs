@@ -1,6 +1,7 @@
 use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
 use pairlearn_core::active::{
-    self, CentreRule, Cone, Insertion, Knowledge, Pair, Points, Smooth, Transitive, Voting,
+    self, Careful, CentreRule, Cone, Insertion, Knowledge, Mending, Pair, Points, Smooth,
+    Transitive, Voting,
 };
 use pyo3::prelude::*;
 
@@ -30,34 +31,51 @@ fn is_slow(points: &Points) -> bool {
 }
 
 impl Ranker {
+    fn new(
+        ranker: impl active::Ranker + 'static,
+        n_items: usize,
+        error_rate: f64,
+        is_slow: bool,
+    ) -> PyResult<Self> {
+        require((0.0..0.5).contains(&error_rate), "the error rate must be under a half")?;
+        let mut ranker: Box<dyn active::Ranker> = Box::new(ranker);
+        if error_rate > 0.0 {
+            ranker = Box::new(Careful::new(ranker, n_items, error_rate));
+        }
+        Ok(Self { ranker, n_items, is_slow })
+    }
+
     fn inserting(
         order: Vec<usize>,
         knowledge: impl Knowledge + 'static,
         voting: Option<Voting>,
+        error_rate: f64,
         is_slow: bool,
-    ) -> Self {
-        Self {
-            n_items: order.len(),
-            ranker: Box::new(Insertion::new(order, Box::new(knowledge), voting)),
-            is_slow,
-        }
+    ) -> PyResult<Self> {
+        let (n_items, knowledge) = (order.len(), Box::new(knowledge));
+        let insertion = if error_rate > 0.0 {
+            Insertion::eager(order, knowledge)
+        } else {
+            Insertion::new(order, knowledge, voting)
+        };
+        Self::new(insertion, n_items, error_rate, is_slow)
     }
 }
 
 #[pymethods]
 impl Ranker {
     #[staticmethod]
-    fn centre_rule(coordinates: PyReadonlyArray2<f64>, ideal_point: bool) -> PyResult<Self> {
+    fn centre_rule(
+        coordinates: PyReadonlyArray2<f64>,
+        ideal_point: bool,
+        error_rate: f64,
+    ) -> PyResult<Self> {
         let points = points(&coordinates)?;
         let (n_items, is_slow) = (points.n_rows(), is_slow(&points));
-        Ok(Self {
-            ranker: Box::new(CentreRule::new(Cone::new(points, ideal_point))),
-            n_items,
-            is_slow,
-        })
+        Self::new(CentreRule::new(Cone::new(points, ideal_point)), n_items, error_rate, is_slow)
     }
 
-    /// Without coordinates, any order is possible.
+    /// Without coordinates, any order is possible. Votes need an error rate of 0.
     #[staticmethod]
     fn insertion(
         order: Vec<usize>,
@@ -66,20 +84,29 @@ impl Ranker {
         votes: usize,
         cohorts: Vec<usize>,
         seed: u64,
+        error_rate: f64,
     ) -> PyResult<Self> {
-        let voting = (votes > 0).then(|| Voting::new(votes, cohorts, seed));
-        let Some(coordinates) = coordinates else {
-            let knowledge = Transitive::new(order.len());
-            return Ok(Self::inserting(order, knowledge, voting, false));
-        };
-        let points = points(&coordinates)?;
-        let is_slow = is_slow(&points) || order.len() > 1000;
-        Ok(Self::inserting(order, Cone::new(points, ideal_point), voting, is_slow))
+        let (n_items, voting) =
+            (order.len(), (votes > 0).then(|| Voting::new(votes, cohorts, seed)));
+        match coordinates {
+            None if error_rate > 0.0 => Self::new(Mending::new(order), n_items, error_rate, false),
+            None => Self::inserting(order, Transitive::new(n_items), voting, error_rate, false),
+            Some(coordinates) => {
+                let points = points(&coordinates)?;
+                let is_slow = is_slow(&points) || n_items > 1000;
+                Self::inserting(order, Cone::new(points, ideal_point), voting, error_rate, is_slow)
+            }
+        }
     }
 
     #[staticmethod]
-    fn smooth(order: Vec<usize>, coordinates: PyReadonlyArray2<f64>, bound: f64) -> PyResult<Self> {
-        Ok(Self::inserting(order, Smooth::new(points(&coordinates)?, bound), None, true))
+    fn smooth(
+        order: Vec<usize>,
+        coordinates: PyReadonlyArray2<f64>,
+        bound: f64,
+        error_rate: f64,
+    ) -> PyResult<Self> {
+        Self::inserting(order, Smooth::new(points(&coordinates)?, bound), None, error_rate, true)
     }
 
     fn tell(&mut self, py: Python, first: usize, second: usize, sign: i8) -> PyResult<bool> {
@@ -115,6 +142,20 @@ impl Ranker {
             first.iter().zip(&second).map(|(&a, &b)| sign(a, b)).collect::<Result<Vec<_>, _>>()
         })?;
         Ok(signs.into_pyarray(py))
+    }
+
+    fn walls(&mut self, py: Python) -> PyResult<Vec<Pair>> {
+        sized(py, true, |monitor| self.ranker.walls(monitor))
+    }
+
+    /// The disputed pairs, the conflicts and the excess dissent.
+    fn strain(&mut self, py: Python) -> PyResult<(usize, usize, usize)> {
+        let strain = sized(py, self.is_slow, |monitor| self.ranker.strain(monitor))?;
+        Ok((strain.n_disputed, strain.n_conflicts, strain.excess_dissent))
+    }
+
+    fn has_model(&self) -> bool {
+        self.ranker.has_model()
     }
 
     fn standing<'py>(&self, py: Python<'py>) -> PyResult<Vector<'py, f64>> {

@@ -79,6 +79,10 @@ impl Answers {
         self.0.entry((a.min(b), a.max(b))).or_insert(if a < b { answer } else { answer.reverse() });
     }
 
+    pub fn remove(&mut self, (a, b): (usize, usize)) {
+        self.0.remove(&(a.min(b), a.max(b)));
+    }
+
     pub fn get(&self, (a, b): (usize, usize)) -> Option<Ordering> {
         self.0
             .get(&(a.min(b), a.max(b)))

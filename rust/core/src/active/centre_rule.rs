@@ -5,7 +5,7 @@
 
 use std::cmp::Ordering;
 
-use super::{Answers, Cone, Knowledge, Pair, Ranker};
+use super::{Answers, Cone, Knowledge, Pair, Ranker, Suspect};
 use crate::monitor::{Cancelled, Monitor};
 use crate::vector::{add_scaled, vectorised};
 
@@ -13,8 +13,9 @@ pub struct CentreRule {
     cone: Cone,
     /// Items in play, by rising score at the centre.
     order: Vec<usize>,
-    /// Pairs that were asked or proved. A proof holds for good, since the cone only shrinks.
-    settled: Answers,
+    asked: Answers,
+    /// A proof holds until an answer is withdrawn, since otherwise the cone only shrinks.
+    proved: Answers,
     /// Each item's place among the groups of tied items, once all is proved.
     places: Option<Vec<f64>>,
 }
@@ -24,7 +25,8 @@ impl CentreRule {
         Self {
             order: (0..cone.points().n_rows()).collect(),
             cone,
-            settled: Answers::default(),
+            asked: Answers::default(),
+            proved: Answers::default(),
             places: None,
         }
     }
@@ -106,8 +108,14 @@ impl CentreRule {
 impl Ranker for CentreRule {
     fn tell(&mut self, pair: Pair, answer: Ordering, monitor: &Monitor) -> Result<bool, Cancelled> {
         let fits = self.cone.learn(pair, answer, monitor)?;
-        self.settled.insert(pair, answer);
+        self.asked.insert(pair, answer);
         Ok(fits)
+    }
+
+    fn withdraw(&mut self, pair: Pair, monitor: &Monitor) -> Result<(), Cancelled> {
+        self.asked.remove(pair);
+        (self.proved, self.places) = (Answers::default(), None);
+        self.cone.forget(pair, monitor)
     }
 
     fn retire(&mut self, item: usize) {
@@ -132,11 +140,11 @@ impl Ranker for CentreRule {
                 distances[index..n_sorted].sort_unstable_by(closer);
             }
             let pair = (self.order[distances[index].1], self.order[distances[index].1 + 1]);
-            if self.settled.get(pair).is_some() {
+            if self.asked.get(pair).or(self.proved.get(pair)).is_some() {
                 continue;
             }
             match self.cone.infer(pair, monitor)? {
-                Some(order) => self.settled.insert(pair, order),
+                Some(order) => self.proved.insert(pair, order),
                 // By item number, so that the side shown first says nothing of our guess.
                 None => open.push((pair.0.min(pair.1), pair.0.max(pair.1))),
             }
@@ -155,6 +163,18 @@ impl Ranker for CentreRule {
             Some(order) => Ok(Some(order)),
             None => self.cone.infer(pair, monitor),
         }
+    }
+
+    fn walls(&mut self, monitor: &Monitor) -> Result<Vec<Pair>, Cancelled> {
+        Ok(self.cone.walls(monitor)?.unwrap_or_default())
+    }
+
+    fn suspects(&mut self, _: &Monitor) -> Result<Vec<Suspect>, Cancelled> {
+        Ok(self.cone.suspects())
+    }
+
+    fn has_model(&self) -> bool {
+        true
     }
 
     fn standing(&self) -> Vec<f64> {

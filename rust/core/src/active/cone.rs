@@ -3,7 +3,8 @@
 use std::cmp::Ordering;
 
 use super::frame::Frame;
-use super::{Knowledge, Pair, Points};
+use super::walls::{Source, mark_implied};
+use super::{Knowledge, Pair, Points, Suspect, is_same_pair};
 use crate::monitor::{Cancelled, Monitor};
 use crate::separation::programs::Limits;
 use crate::separation::{Decision, DenseRows, Engine, Solver};
@@ -16,13 +17,20 @@ const TIED: f64 = 1e-9;
 const ROUNDING: f64 = 1e-14;
 /// The frame's unit ball lies inside the cone; this allows for a centre found only roughly.
 const SURELY_INSIDE: f64 = 0.85;
+const SUSPECTS: usize = 4;
 
 pub struct Cone {
     points: Points,
     /// Consistent weights have a positive product with each.
     rows: Vec<Vec<f64>>,
-    /// An orthonormal basis of the tied differences.
+    sources: Vec<Source>,
+    /// An orthonormal basis of the tied differences, and the pairs that gave it.
     ties: Vec<Vec<f64>>,
+    tied_pairs: Vec<Pair>,
+    /// Every answer that it was told, and those of them that would have left nothing of the cone.
+    told: Vec<(Pair, Ordering)>,
+    refused: Vec<(Pair, Ordering)>,
+    last_is_positive: bool,
     frame: Frame,
     weights: Vec<f64>,
     /// The rows in the frame, made when first needed.
@@ -42,8 +50,13 @@ impl Cone {
         }
         Self {
             points,
+            sources: rows.iter().map(|_| Source { pair: None, implied_by: None }).collect(),
             rows,
             ties: Vec::new(),
+            tied_pairs: Vec::new(),
+            told: Vec::new(),
+            refused: Vec::new(),
+            last_is_positive,
             weights: frame.weights(dimension),
             frame,
             framed: None,
@@ -91,11 +104,7 @@ impl Cone {
             add_scaled(&mut point, 0.9 / length, &expressed);
             return Ok(Decision::Separable(point));
         }
-        let framed = self.framed.get_or_insert_with(|| {
-            let mut framed = DenseRows::new(self.frame.dimension());
-            self.rows.iter().for_each(|row| framed.push(&self.frame.express(row)));
-            framed
-        });
+        let framed = self.framed.get_or_insert_with(|| self.frame.express_all(&self.rows));
         framed.push(&expressed);
         let decision =
             Engine::new(expressed.len(), Solver::Auto, Limits::none(monitor)).decide(framed);
@@ -156,6 +165,36 @@ impl Cone {
         Ok(true)
     }
 
+    fn admit(
+        &mut self,
+        (a, b): Pair,
+        answer: Ordering,
+        monitor: &Monitor,
+    ) -> Result<bool, Cancelled> {
+        let is_tie = answer == Ordering::Equal;
+        let row = self.untied(if answer == Ordering::Less { (b, a) } else { (a, b) });
+        if row.is_none() && is_tie {
+            return Ok(true);
+        }
+        let fits = row.map_or(Ok(false), |row| self.cut(row, is_tie, monitor))?;
+        match (fits, is_tie) {
+            (true, true) => self.tied_pairs.push((a, b)),
+            (true, false) => self.sources.push(Source { pair: Some((a, b)), implied_by: None }),
+            (false, _) => self.refused.push(((a, b), answer)),
+        }
+        Ok(fits)
+    }
+
+    /// The rows by falling leverage: the share of the barrier's curvature along a row that is its
+    /// own. It nears 1 for a row that alone holds the centre back.
+    fn by_leverage(&self) -> Vec<(usize, f64)> {
+        let leverage =
+            |row: &Vec<f64>| (norm(&self.frame.express(row)) / dot(row, &self.weights)).powi(2);
+        let mut rows: Vec<_> = self.rows.iter().map(leverage).enumerate().collect();
+        rows.sort_by(|a, b| b.1.total_cmp(&a.1));
+        rows
+    }
+
     pub fn scores(&self) -> Vec<f64> {
         vectorised(
             #[inline(always)]
@@ -188,14 +227,60 @@ impl Knowledge for Cone {
 
     fn learn(
         &mut self,
-        (a, b): Pair,
+        pair: Pair,
         answer: Ordering,
         monitor: &Monitor,
     ) -> Result<bool, Cancelled> {
-        match self.untied(if answer == Ordering::Less { (b, a) } else { (a, b) }) {
-            Some(row) => self.cut(row, answer == Ordering::Equal, monitor),
-            None => Ok(answer == Ordering::Equal),
+        self.told.push((pair, answer));
+        self.admit(pair, answer, monitor)
+    }
+
+    /// The cone widens around its centre. A tie took an axis from the frame, so without one the
+    /// other answers are learned afresh.
+    fn forget(&mut self, pair: Pair, monitor: &Monitor) -> Result<(), Cancelled> {
+        let is_it = |other: &Pair| is_same_pair(*other, pair);
+        self.told.retain(|(other, _)| !is_it(other));
+        self.refused.retain(|(other, _)| !is_it(other));
+        while let Some(at) = self.sources.iter().position(|it| it.pair.as_ref().is_some_and(is_it))
+        {
+            self.sources.remove(at);
+            self.rows.remove(at);
         }
+        for source in &mut self.sources {
+            source.implied_by.take_if(|proof| proof.iter().any(is_it));
+        }
+        let again =
+            if self.tied_pairs.iter().any(is_it) || self.frame.recentre(&self.rows).is_none() {
+                let (values, told) = (std::mem::take(&mut self.points.values), self.told.clone());
+                let fresh = Self::new(Points { values, ..self.points }, self.last_is_positive);
+                *self = Self { told: told.clone(), ..fresh };
+                told
+            } else {
+                (self.weights, self.framed) = (self.frame.weights(self.points.dimension), None);
+                std::mem::take(&mut self.refused)
+            };
+        again.into_iter().try_for_each(|(pair, answer)| self.admit(pair, answer, monitor).map(drop))
+    }
+
+    fn walls(&mut self, monitor: &Monitor) -> Result<Option<Vec<Pair>>, Cancelled> {
+        let framed = self.framed.get_or_insert_with(|| self.frame.express_all(&self.rows));
+        mark_implied(framed, &mut self.sources, monitor)?;
+        let faces = self.by_leverage().into_iter().map(|(index, _)| &self.sources[index]);
+        let faces = faces.filter(|it| it.implied_by.is_none()).filter_map(|it| it.pair);
+        Ok(Some(self.tied_pairs.iter().copied().chain(faces).collect()))
+    }
+
+    /// A tie is a suspect from the start, as all that it rules out dwarfs what it leaves. For a
+    /// face, the squared odds of its leverage pick wrong answers about as well as the volume that
+    /// it cuts off does, at no cost.
+    fn suspects(&mut self) -> Vec<Suspect> {
+        let ties = self.tied_pairs.iter().map(|&pair| Suspect { pair, odds: f64::INFINITY });
+        let faces =
+            self.by_leverage().into_iter().take(SUSPECTS).filter_map(|(index, leverage)| {
+                let odds = (leverage / (1.0 - leverage).max(1e-9)).powi(2);
+                Some(Suspect { pair: self.sources[index].pair?, odds })
+            });
+        ties.chain(faces).collect()
     }
 
     fn guess(&self) -> Option<(Vec<f64>, Option<Vec<f64>>)> {

@@ -5,6 +5,7 @@
 //! the Hessian there the identity. The unit ball around the centre then lies inside the cone.
 
 use crate::cholesky::Cholesky;
+use crate::separation::DenseRows;
 use crate::vector::{add_scaled, dot, norm, scale, vectorised};
 
 #[derive(Clone)]
@@ -37,6 +38,12 @@ impl Frame {
             products.push(dot(axis, row));
         }
         products
+    }
+
+    pub fn express_all(&self, rows: &[Vec<f64>]) -> DenseRows {
+        let mut expressed = DenseRows::new(self.dimension());
+        rows.iter().for_each(|row| expressed.push(&self.express(row)));
+        expressed
     }
 
     pub fn weights(&self, length: usize) -> Vec<f64> {

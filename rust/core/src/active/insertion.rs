@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use std::collections::VecDeque;
 
 use super::voting::{Ballot, Voting};
-use super::{Answers, Pair, Ranker};
+use super::{Answers, Pair, Ranker, Suspect, is_same_pair};
 use crate::monitor::{Cancelled, Monitor};
 
 /// What a model can work out from the orders that it has learned.
@@ -16,6 +16,20 @@ pub trait Knowledge: Send + Sync {
     /// False, and nothing is learned, if the answer contradicts what is known.
     fn learn(&mut self, pair: Pair, answer: Ordering, monitor: &Monitor)
     -> Result<bool, Cancelled>;
+
+    /// Unlearns a pair's answer, and the orders that it has adopted since.
+    fn forget(&mut self, pair: Pair, monitor: &Monitor) -> Result<(), Cancelled>;
+
+    /// As for a `Ranker`. `None` if it knows only transitivity, where the walls are neighbours.
+    fn walls(&mut self, monitor: &Monitor) -> Result<Option<Vec<Pair>>, Cancelled>;
+
+    fn suspects(&mut self) -> Vec<Suspect> {
+        Vec::new()
+    }
+
+    fn has_model(&self) -> bool {
+        true
+    }
 
     /// Hears of an inferred order that the ranking has taken up.
     fn adopt(&mut self, _pair: Pair, _order: Ordering) {}
@@ -37,6 +51,11 @@ pub struct Insertion {
     /// Told answers that the model has not heard, and those of them that the search has used.
     unheard: Vec<(Pair, Ordering)>,
     used: Answers,
+    /// Whether the model hears each answer at once, so that its walls follow from the answers alone.
+    is_eager: bool,
+    /// Each told pair, and how many items had been placed by then.
+    told: Vec<(Pair, usize)>,
+    order: Vec<usize>,
     retired: Vec<bool>,
     /// Items yet to be placed, each with whether it was postponed before.
     waiting: VecDeque<(usize, bool)>,
@@ -53,13 +72,16 @@ impl Insertion {
     /// `order` is a permutation of the items.
     pub fn new(order: Vec<usize>, knowledge: Box<dyn Knowledge>, voting: Option<Voting>) -> Self {
         let retired = vec![false; order.len()];
-        let waiting = order.into_iter().map(|item| (item, false)).collect();
+        let waiting = order.iter().map(|&item| (item, false)).collect();
         Self {
             knowledge,
             voting,
             answers: Answers::default(),
             unheard: Vec::new(),
             used: Answers::default(),
+            is_eager: false,
+            told: Vec::new(),
+            order,
             retired,
             waiting,
             groups: Vec::new(),
@@ -67,6 +89,10 @@ impl Insertion {
             high: 0,
             places: None,
         }
+    }
+
+    pub fn eager(order: Vec<usize>, knowledge: Box<dyn Knowledge>) -> Self {
+        Self { is_eager: true, ..Self::new(order, knowledge, None) }
     }
 
     fn settle(
@@ -139,10 +165,32 @@ impl Insertion {
 }
 
 impl Ranker for Insertion {
-    fn tell(&mut self, pair: Pair, answer: Ordering, _: &Monitor) -> Result<bool, Cancelled> {
+    fn tell(&mut self, pair: Pair, answer: Ordering, monitor: &Monitor) -> Result<bool, Cancelled> {
         self.answers.insert(pair, answer);
+        self.told.push((pair, self.order.len() - self.waiting.len()));
+        if self.is_eager {
+            return self.knowledge.learn(pair, answer, monitor);
+        }
         self.unheard.push((pair, answer));
         Ok(true)
+    }
+
+    /// The items placed since are placed again, mostly by what the other answers imply.
+    fn withdraw(&mut self, pair: Pair, monitor: &Monitor) -> Result<(), Cancelled> {
+        assert!(self.is_eager, "only an eager search can take an answer back");
+        let Some(at) = self.told.iter().position(|told| is_same_pair(told.0, pair)) else {
+            return Ok(());
+        };
+        let (_, n_kept) = self.told.remove(at);
+        self.told.iter_mut().for_each(|told| told.1 = told.1.min(n_kept));
+        self.answers.remove(pair);
+        let mut is_later = vec![false; self.order.len()];
+        self.order[n_kept..].iter().for_each(|&item| is_later[item] = true);
+        self.groups.iter_mut().for_each(|group| group.retain(|&item| !is_later[item]));
+        self.groups.retain(|group| !group.is_empty());
+        self.waiting = self.order[n_kept..].iter().map(|&item| (item, false)).collect();
+        (self.low, self.high, self.places) = (0, self.groups.len(), None);
+        self.knowledge.forget(pair, monitor)
     }
 
     fn retire(&mut self, item: usize) {
@@ -187,6 +235,26 @@ impl Ranker for Insertion {
         placed
             .or(trusted)
             .map_or_else(|| self.knowledge.infer(pair, monitor), |order| Ok(Some(order)))
+    }
+
+    fn walls(&mut self, monitor: &Monitor) -> Result<Vec<Pair>, Cancelled> {
+        if let Some(walls) = self.knowledge.walls(monitor)? {
+            return Ok(walls);
+        }
+        // A true answer is soon implied by later ones, so an old wall is the likelier to be wrong.
+        let places = self.places();
+        let are_neighbours = |&(a, b): &Pair| {
+            places[a].zip(places[b]).is_some_and(|(first, second)| first.abs_diff(second) <= 1)
+        };
+        Ok(self.told.iter().map(|&(pair, _)| pair).filter(are_neighbours).collect())
+    }
+
+    fn suspects(&mut self, _: &Monitor) -> Result<Vec<Suspect>, Cancelled> {
+        Ok(self.knowledge.suspects())
+    }
+
+    fn has_model(&self) -> bool {
+        self.knowledge.has_model()
     }
 
     fn standing(&self) -> Vec<f64> {

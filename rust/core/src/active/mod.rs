@@ -1,18 +1,24 @@
 //! Jamieson and Nowak (2011): rank items by asking only what earlier answers leave open.
 
+mod careful;
 mod centre_rule;
 mod cone;
 mod frame;
 mod insertion;
+mod mending;
 mod smooth;
 mod transitive;
+mod votes;
 mod voting;
+mod walls;
 
 use std::cmp::Ordering;
 
+pub use careful::{Careful, Strain};
 pub use centre_rule::CentreRule;
 pub use cone::Cone;
 pub use insertion::{Insertion, Knowledge};
+pub use mending::Mending;
 pub use smooth::Smooth;
 pub use transitive::Transitive;
 pub use voting::Voting;
@@ -22,10 +28,23 @@ use crate::sorting::Answers;
 
 pub type Pair = (usize, usize);
 
+fn is_same_pair((a, b): Pair, other: Pair) -> bool {
+    other == (a, b) || other == (b, a)
+}
+
+/// An answer, and the odds that the truth lies beyond it if nothing but the other answers counts.
+pub struct Suspect {
+    pub pair: Pair,
+    pub odds: f64,
+}
+
 /// A way to choose questions. Its state depends on the answers alone, so replaying them restores it.
 pub trait Ranker: Send + Sync {
     /// Any pair may be told, proposed or not. False if the answer contradicts the model.
     fn tell(&mut self, pair: Pair, answer: Ordering, monitor: &Monitor) -> Result<bool, Cancelled>;
+
+    /// Forgets a pair's answer, and all that followed from it.
+    fn withdraw(&mut self, pair: Pair, monitor: &Monitor) -> Result<(), Cancelled>;
 
     /// Leaves an item out of questions, though its answers count. Comes before any other call.
     fn retire(&mut self, item: usize);
@@ -35,6 +54,21 @@ pub trait Ranker: Send + Sync {
 
     /// The order of a pair, if the answers settle it.
     fn compare(&mut self, pair: Pair, monitor: &Monitor) -> Result<Option<Ordering>, Cancelled>;
+
+    /// Answered pairs that imply all that is settled, the likeliest to be wrong first.
+    fn walls(&mut self, monitor: &Monitor) -> Result<Vec<Pair>, Cancelled>;
+
+    /// The few walls that later answers press against most.
+    fn suspects(&mut self, _monitor: &Monitor) -> Result<Vec<Suspect>, Cancelled> {
+        Ok(Vec::new())
+    }
+
+    fn strain(&mut self, _monitor: &Monitor) -> Result<Strain, Cancelled> {
+        Ok(Strain::default())
+    }
+
+    /// Whether it infers more than transitivity does, so that a consistent judge could disagree.
+    fn has_model(&self) -> bool;
 
     /// Scores that give the best ranking so far. Tied items score the same.
     fn standing(&self) -> Vec<f64>;

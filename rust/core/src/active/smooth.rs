@@ -5,7 +5,7 @@
 
 use std::cmp::Ordering;
 
-use super::{Knowledge, Pair, Points};
+use super::{Knowledge, Pair, Points, Suspect, is_same_pair};
 use crate::monitor::{Cancelled, Monitor};
 use crate::separation::wolfe::Wolfe;
 use crate::vector::dot;
@@ -15,13 +15,21 @@ pub struct Smooth {
     bound: f64,
     /// The better item first.
     orders: Vec<Pair>,
+    /// Each answered pair, and how many orders there were before it.
+    told: Vec<(Pair, Ordering, usize)>,
     /// Solved for some of the orders, as a start.
     wolfe: Wolfe,
 }
 
 impl Smooth {
     pub fn new(points: Points, bound: f64) -> Self {
-        Self { wolfe: Wolfe::new(points.dimension), points, bound, orders: Vec::new() }
+        Self {
+            wolfe: Wolfe::new(points.dimension),
+            points,
+            bound,
+            orders: Vec::new(),
+            told: Vec::new(),
+        }
     }
 
     fn scores(&self, weights: &[f64]) -> Vec<f64> {
@@ -72,8 +80,34 @@ impl Knowledge for Smooth {
     }
 
     fn learn(&mut self, pair: Pair, answer: Ordering, _: &Monitor) -> Result<bool, Cancelled> {
+        self.told.push((pair, answer, self.orders.len()));
         self.adopt(pair, answer);
         Ok(true)
+    }
+
+    fn forget(&mut self, pair: Pair, monitor: &Monitor) -> Result<(), Cancelled> {
+        let Some(at) = self.told.iter().position(|told| is_same_pair(told.0, pair)) else {
+            return Ok(());
+        };
+        self.orders.truncate(self.told[at].2);
+        self.wolfe = Wolfe::new(self.points.dimension);
+        for (later, answer, _) in self.told.split_off(at) {
+            if !is_same_pair(later, pair) {
+                self.learn(later, answer, monitor)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Every answer uses up some of the bound, so later inferences rest on all of them.
+    fn walls(&mut self, _: &Monitor) -> Result<Option<Vec<Pair>>, Cancelled> {
+        Ok(Some(self.told.iter().map(|told| told.0).collect()))
+    }
+
+    /// Each will be asked again, and that is best done before anything is built on it.
+    fn suspects(&mut self) -> Vec<Suspect> {
+        let latest = self.told.last().map(|told| Suspect { pair: told.0, odds: f64::INFINITY });
+        latest.into_iter().collect()
     }
 
     /// An inferred order also holds by a margin of 1, which its premises do not imply.

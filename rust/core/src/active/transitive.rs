@@ -67,6 +67,20 @@ impl Knowledge for Transitive {
         Ok(known.is_none_or(|order| order == answer))
     }
 
+    fn forget(&mut self, (a, b): Pair, _: &Monitor) -> Result<(), Cancelled> {
+        self.below[a].retain(|&(item, _)| item != b);
+        self.below[b].retain(|&(item, _)| item != a);
+        Ok(())
+    }
+
+    fn walls(&mut self, _: &Monitor) -> Result<Option<Vec<Pair>>, Cancelled> {
+        Ok(None)
+    }
+
+    fn has_model(&self) -> bool {
+        false
+    }
+
     fn expect_foreign(&mut self) {
         self.has_foreign = true;
     }
