@@ -11,6 +11,7 @@ from scipy.special import expit, ndtr
 
 from extensions import PROBIT
 from pairlearn._data.observations import Observations
+from pairlearn._data.pairs import as_pairs
 from pairlearn._model.likelihood import HINGE, LOGIT
 from pairlearn._model.problem import Hyperprior, Problem
 from pairlearn._model.terms import Columns, Prior
@@ -105,8 +106,8 @@ def test_a_normal_margin_is_averaged_over():
 def test_summed_pairs_have_the_loss_of_the_pairs_one_by_one():
     rng = np.random.default_rng(0)
     pairs, values, tied = some_pairs(rng), rng.normal(size=6), replace(LOGIT, threshold=0.7)
-    assert len(pairs.as_pairs()) == 27
-    losses = [posed(each, tied).at(values).loss for each in (pairs, pairs.as_pairs())]
+    assert len(as_pairs(pairs)) == 27
+    losses = [posed(each, tied).at(values).loss for each in (pairs, as_pairs(pairs))]
     assert losses[0] == pytest.approx(losses[1])
 
 
@@ -114,4 +115,4 @@ def test_times_and_clusters_stay_with_their_tasks():
     task = replace(task_of([-1, 0, 1]), times=np.array([7.5]), clusters=np.array([4]))
     twice = Observations.from_state(task[[0, 0]].state(), 3)
     assert (twice.times.tolist(), twice.clusters.tolist()) == ([7.5] * 2, [4] * 2)
-    assert (len(twice.as_pairs()), twice.as_pairs().times) == (3, None)
+    assert (len(as_pairs(twice)), as_pairs(twice).times) == (3, None)

@@ -9,6 +9,7 @@ import numpy as np
 from .._base.types import Ints
 from .._data.answers import Answers, numbered_people
 from .._data.observations import Observations
+from .._data.pairs import as_pairs
 from .._data.sets import unpack
 from .._data.things import Ids
 from .._design.describer import Describer
@@ -183,7 +184,7 @@ class StudyModel:
 
     def _shape_problem(self, told: list[Observation]) -> ShapeProblem:
         source, keys = self._source, compared(told)
-        pairs = _table(told, keys, np.zeros(len(told), np.int64)).as_pairs()
+        pairs = as_pairs(_table(told, keys, np.zeros(len(told), np.int64)))
         sets, typical = source.words(keys), source.words(source.typical)
         return ShapeProblem(sets, source.n_elements, pairs, typical, self._options.likelihood)
 

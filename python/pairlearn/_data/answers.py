@@ -16,7 +16,8 @@ from .choices import Choices
 from .circumstances import Circumstances
 from .comparisons import Comparisons
 from .covariates import FIRST_SIDE, LEAN, of_places, shows_lean
-from .observations import MAX_ORDERED, MAX_SHOWN, Observations
+from .observations import Observations
+from .pairs import MAX_ORDERED, MAX_SHOWN, as_pairs, is_within_limits
 from .things import Ids, Things, distinct, things_from_state, things_state
 
 
@@ -46,7 +47,7 @@ class Answers:
         if LEAN in covariates and not shows_lean(_excesses(observations), observations.weights):
             covariates = _without_lean(covariates)
         answers = cls(things, _with_covariates(observations, covariates), respondents)
-        return cls(things, answers.observations.as_pairs()) if answers.are_plain else answers
+        return cls(things, as_pairs(answers.observations)) if answers.are_plain else answers
 
     def without_lean(self) -> Answers:
         covariates = self.observations.covariates
@@ -80,7 +81,7 @@ class Answers:
     @cached_property
     def pairs(self) -> Observations:
         """Longer answers are broken into them, for what can only work on pairs."""
-        return self.observations if self.are_plain else self.observations.as_pairs()
+        return self.observations if self.are_plain else as_pairs(self.observations)
 
     @property
     def for_pooling(self) -> Observations:
@@ -190,7 +191,7 @@ def _of_comparisons(data: Comparisons, covariates: tuple[str, ...]) -> Answers:
         tasks = origin.restored(sides, data.weights, people, len(things), context)
         if not tasks.are_level.all():
             answers = Answers.of_observations(things, tasks, names, covariates)
-            if tasks.is_within_limits:
+            if is_within_limits(tasks):
                 return answers
             if names:
                 warn("the tasks are too long to fit whole, so they count as pairs by nobody known")
@@ -224,7 +225,7 @@ def _of_choices(data: Choices) -> tuple[Things, Observations, Labels]:
     names, people = numbered_people(None if by is None else by[kept], numbers)
     by_slot = rows, data._levels[kept], data._places[kept], data._weights[kept]
     tasks = Observations.of_slots(numbers, *by_slot, people, len(things), data._circumstances[kept])
-    if not tasks.is_within_limits:
+    if not is_within_limits(tasks):
         raise InputError(
             f"a task may show at most {MAX_SHOWN:,} things, and all tasks together may put at "
             f"most {MAX_ORDERED:,} pairs of things in order"

@@ -12,9 +12,6 @@ from .. import _core
 from .._base.types import Bools, Floats, Ints, State
 from .circumstances import Circumstances
 
-MAX_SHOWN, MAX_ORDERED = 10_000, 20_000_000
-"""The things in one task, and the pairs of a better and a worse thing in all tasks together."""
-
 WIN, TIE = (-1, 0), (0, 0)
 """The levels of a pair."""
 OPT_OUT = 1 << 30
@@ -158,9 +155,9 @@ class Observations:
         sizes = self.sizes[tasks]
         starts = np.r_[0, np.cumsum(sizes)]
         slots = np.arange(starts[-1]) + np.repeat(self.starts[:-1][tasks] - starts[:-1], sizes)
-        return self._rearranged(starts, slots, tasks)
+        return self.rearranged(starts, slots, tasks)
 
-    def _rearranged(self, starts: Ints, slots: Ints, tasks: Any) -> Observations:
+    def rearranged(self, starts: Ints, slots: Ints, tasks: Any) -> Observations:
         return Observations(
             starts,
             self.things[slots],
@@ -182,7 +179,7 @@ class Observations:
         """With the order reversed in those tasks."""
         levels = np.where(tasks[self.task_of] & (self.levels != OPT_OUT), -self.levels, self.levels)
         slots = np.lexsort([levels, self.task_of])
-        return replace(self._rearranged(self.starts, slots, slice(None)), levels=levels[slots])
+        return replace(self.rearranged(self.starts, slots, slice(None)), levels=levels[slots])
 
     @property
     def count(self) -> float:
@@ -273,41 +270,6 @@ class Observations:
         weights[self.people] = self.weights
         is_by_person = np.array_equal(weights[self.people], self.weights) and np.ptp(weights) > 0
         return weights if is_by_person else None
-
-    def _level_ends(self) -> Ints:
-        is_last = np.r_[np.diff(self.levels) != 0, True]
-        is_last[self.starts[1:] - 1] = True
-        return (np.flatnonzero(is_last) + 1)[np.cumsum(is_last) - is_last]
-
-    @property
-    def is_within_limits(self) -> bool:
-        n_ordered = (self.starts[1:][self.task_of] - self._level_ends()).sum()
-        return bool(self.sizes.max() <= MAX_SHOWN and n_ordered <= MAX_ORDERED)
-
-    def as_pairs(self) -> Observations:
-        """By nobody in particular, and summed unless covariates tell them apart."""
-        pairs = self if self.are_pairs else self._broken_into_pairs()
-        if pairs.covariates:
-            return replace(pairs, people=np.zeros(len(pairs), np.int64), times=None, clusters=None)
-        sides, shares = np.array(pairs.sides), 1 - pairs.are_level / 2
-        weights = pairs.weights * (sides[0] != sides[1])
-        return Observations.summing(sides, shares, weights, self.n_things, ties=True)
-
-    def _broken_into_pairs(self) -> Observations:
-        """Each thing against each worse one. A task's pairs are weighted down, so that among near
-        equals they claim as much certainty as the task gives. "None of these" is left out."""
-        ends = self._level_ends()
-        counts = self.starts[1:][self.task_of] - ends
-        better = np.repeat(np.arange(len(counts)), counts)
-        worse = np.arange(len(better)) + np.repeat(ends - np.cumsum(counts) + counts, counts)
-        net = counts - np.bincount(worse, minlength=len(counts))
-        n_pairs, squares = (np.bincount(self.task_of, each) for each in (counts, net**2))
-        slots = np.column_stack([better, worse])
-        slots = slots[self.things[slots].max(axis=1) < self.n_things]
-        discounted = self.weighted(2 * n_pairs / np.maximum(squares, 1))
-        starts, tasks = 2 * np.arange(len(slots) + 1), self.task_of[slots[:, 0]]
-        pairs = discounted._rearranged(starts, slots.ravel(), tasks)
-        return replace(pairs, levels=np.tile(WIN, len(slots)))
 
     def with_ties_shared(self) -> Observations:
         """Of pairs: each tie as half a win for either side."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._base.types import Floats, Ints, Matrix
 from .._data.observations import Observations
+from .._data.pairs import as_pairs
 from .clusters import influence_of
 from .laplace import ROUGH, Guess, Solution, solve
 from .problem import Problem
@@ -130,7 +131,7 @@ def _solved(
 ) -> Solution:
     """From the static weights, and that variance or else a typical one."""
     plain, width = static.problem, prior.terms[-1].width
-    observations = tasks.as_pairs() if tasks.are_pairs else tasks
+    observations = as_pairs(tasks) if tasks.are_pairs else tasks
     problem = replace(
         Problem.of(prior, inputs, observations, plain.likelihood, plain.hyperprior), is_rough=True
     )

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._base.types import Matrix
 from .._data.observations import Observations
+from .._data.pairs import as_pairs
 from .matrices import thinned
 from .modes import weak_modes
 
@@ -24,7 +25,7 @@ def look_random(inputs: Matrix, tasks: Observations) -> bool:
     time, and only the weak directions show it."""
     if not _are_balanced(inputs, tasks):
         return False
-    pairs = replace(tasks, covariates={}).as_pairs()
+    pairs = as_pairs(replace(tasks, covariates={}))
     modes = weak_modes(inputs, pairs.sides, pairs.weights)
     return not modes.size or _are_balanced(inputs @ modes, tasks)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..._base.types import Floats, Ints
 from ..._data.observations import Observations
+from ..._data.pairs import as_pairs
 from ..laplace import Solution, solve
 from ..posterior import Posterior
 from .influence import Influence
@@ -52,7 +53,7 @@ class Judgement:
         forward = self.respondents.attentive[tasks.people]
         reverse = self.respondents.reversing[tasks.people]
         factors = np.maximum(forward, reverse) / self.design_effect
-        return tasks.weighted(factors).turned(reverse > forward).as_pairs()
+        return as_pairs(tasks.weighted(factors).turned(reverse > forward))
 
 
 def judge(

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..._base.types import Floats, Ints, Matrix
 from ..._data.observations import Observations
+from ..._data.pairs import as_pairs
 from ..laplace import Solution
 from ..matrices import dense
 from ..problem import Problem
@@ -88,7 +89,7 @@ class Population:
         from scipy import sparse
 
         problem = pooled.problem
-        mapping, groups = trait_mapping(attributes, problem.observations.as_pairs())
+        mapping, groups = trait_mapping(attributes, as_pairs(problem.observations))
         has_none = int(problem.observations.has_none)
         # "None of these" has the traits of the average thing, and one of its own.
         average = (attributes.matrix @ mapping).mean(axis=0) * has_none
