@@ -9,6 +9,7 @@ import numpy as np
 from .._active import ActiveLearner
 from .._base.dates import as_dates
 from .._base.labels import listed
+from .._base.options import option
 from .._base.validation import warn
 from .._certificates import Certificate
 from .._data.choices import Choices
@@ -158,7 +159,10 @@ def choose(arguments: Namespace) -> None:
 def _say_what_is_held(model: PreferenceModel, context: Circumstances) -> None:
     names = {*model._fitted.posterior.prior.covariates} - {FIRST_SIDE, LEAN}
     if names and not context.covariates:
-        warn(f"{listed(sorted(names))} held equal: to use the file's values, give covariates=")
+        warn(
+            f"{listed(sorted(names))} held equal: to use the file's values, give "
+            f"{option('covariates')}"
+        )
     if context.times is None and (time := model._fitted.as_of_text()) is not None:
         say(f"Strengths are as of {time}.")
 

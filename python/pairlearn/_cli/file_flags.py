@@ -127,6 +127,25 @@ CHOICES = (
 PAIRS = _FLAGS.keys() - _ONLY_CHOICES - {"id"}
 
 
+def as_flag(name: str, value: Any) -> str:
+    """An option of the library, as it is typed in a shell."""
+    name = "bundles" if name == "bundle_separator" else name.replace("_", "-")
+    if value is None or isinstance(value, bool):
+        return f"--no-{name}" if value is False else f"--{name}"
+    parts = value if isinstance(value, list | tuple) else [value]
+    text = ",".join(map(str if isinstance(value, str) else _in_list, parts))
+    gap = "=" if text.startswith("-") else " "  # or the value would look like a flag
+    if any(isinstance(part, str) for part in parts):
+        text = "'" + text.replace("'", "'\\''") + "'"
+    return f"--{name}{gap}{text}"
+
+
+def _in_list(part: object) -> str:
+    """Quoted as in CSV, where `names_in` needs that."""
+    text = str(part)
+    return '"' + text.replace('"', '""') + '"' if "," in text or '"' in text else text
+
+
 def add_file_flags(parser: argparse.ArgumentParser, wanted: Collection[str]) -> None:
     group = parser.add_argument_group(
         "reading the file (needed only for other column names, or when an error says so)"

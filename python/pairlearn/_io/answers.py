@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from .._base.options import option
 from .._data.choices import Choices
 from .._data.comparisons import Comparisons
 from ..errors import InputError
@@ -43,7 +44,8 @@ def read_answers(
     ]
     if only_pairs and only_choices:
         raise InputError(
-            f"the options {min(only_pairs)}= and {only_choices[0]}= are for different layouts"
+            f"the options {option(min(only_pairs))} and {option(only_choices[0])} are for "
+            "different layouts"
         )
     opened = (
         choices.open_choices(source, of_choices, dialect)

@@ -11,6 +11,7 @@ import numpy as np
 from .._base.labels import listed, plain
 from .._base.names import BROKEN_CELLS, NESTED, NEVER_CALCULATED
 from .._base.numbers import number_in
+from .._base.options import option
 from .._base.text import from_inert
 from .._base.types import Bools, Floats
 from .._base.validation import warn
@@ -161,7 +162,7 @@ def hint_at_bundles(sheet: Sheet, labels: Collection[Hashable]) -> None:
         if len(split) >= max(2, len(sample) / 3) and max(shared.values()) > 1:
             warn(
                 f"{sheet.name}: the names look like bundles, but are read whole. To split them, "
-                f"set bundle_separator={separator!r}"
+                f"set {option('bundle_separator', separator)}"
             )
             return
 
@@ -212,7 +213,7 @@ def numbers(sheet: Sheet, index: int, hint: str = "") -> Floats:
             raise sheet.error(
                 row,
                 f"{column.labels[code]!r} may mean {readings[0, code]:g} or "
-                f"{readings[1, code]:g}: set decimal='.' or decimal=','",
+                f"{readings[1, code]:g}: set {option('decimal', '.')} or {option('decimal', ',')}",
             )
         values = readings[int(mark == ",")][column.codes]
     else:
@@ -240,7 +241,11 @@ def attributes(
     share = np.mean([_share_numeric(column) for column in columns])
     if share > 0.5 and not is_named:
         return [
-            numbers(sheet, index, ". If the column holds categories, name it in categorical=")
+            numbers(
+                sheet,
+                index,
+                f". If the column holds categories, name it in {option('categorical')}",
+            )
             for index in indices
         ]
     levels = [names(sheet, index) for index in indices]
@@ -249,7 +254,7 @@ def attributes(
     if not is_named and (remedy := _towards_numbers(set(map(str, labels)))):
         warn(
             f"{sheet.name}: {sheet.header[indices[0]]!r} is read as categories. For numbers, "
-            f"{remedy}; else name it in categorical="
+            f"{remedy}; else name it in {option('categorical')}"
         )
     return list(levels)
 

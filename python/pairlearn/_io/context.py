@@ -7,6 +7,7 @@ import numpy as np
 
 from .._base.dates import UnreadableTime, times_in
 from .._base.labels import listed
+from .._base.options import option
 from .._base.types import Bools, Floats, Ints
 from .._base.validation import warn
 from .._data.circumstances import Circumstances, level_flags
@@ -122,7 +123,7 @@ class ContextColumns:
             raise sheet.error(
                 row,
                 f"{sheet.header[at]!r} is {cell_at(column, row)!r}, and not 1 or 0. Give the value "
-                f"that means neutral ground with its column in neutral=",
+                f"that means neutral ground with its column in {option('neutral')}",
             )
         return {"neutral": values == 1}
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._base.options import option
 from .._base.validation import warn, whole_number
 from ..errors import FileFormatError, InputError
 from .columns import tidy
@@ -173,7 +174,7 @@ def find_header(
         ][:1]:
             warn(
                 f"{name}, line {index + 1}: skipped as a title above the header; if it is not, "
-                "set header_line="
+                f"set {option('header_line')}"
             )
     return line, _trimmed(head[line - 1])
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from string import ascii_lowercase
 
 from .._base.labels import listed
+from .._base.options import option
 from .._base.validation import warn
 from . import spellings
 from .cells import as_code
@@ -107,5 +108,5 @@ def warn_of_strays(sheet: Sheet, strays: list[int]) -> None:
         warn(
             f"{sheet.name}: {listed(sheet.header[at] for at in strays)} is for one alternative "
             "only, so it is unused. If it is an attribute, read choices and list it with the "
-            "others, without its number, in attributes="
+            f"others, without its number, in {option('attributes')}"
         )

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._base.options import option
 from .._base.types import Floats
 from .._base.validation import warn
 from .._data.things import Ids
@@ -28,7 +29,7 @@ def drop_wrong_guesses(sheet: Sheet, roles: Roles, options: Options) -> None:
         if doubt and not odd.all():
             warn(
                 f"{sheet.name}: {label!r} {doubt}, so it is unused. If it counts answers, set "
-                f"weight={label!r}"
+                f"{option('weight', label)}"
             )
         if doubt or odd.all():
             del at["weight"]
@@ -56,8 +57,8 @@ def _refuse_rows_of_profiles(sheet: Sheet, roles: Roles) -> None:
     if task is not None and not all(are_mirrored(sheet, *x) for x in roles.attributes.values()):
         group = [str(sheet.header[at]) for at in (by, task) if at is not None]
         raise InputError(
-            f"{sheet.name} has a row for each profile: set chosen={sheet.header[chosen]!r} and "
-            f"group={group}"
+            f"{sheet.name} has a row for each profile: set "
+            f"{option('chosen', sheet.header[chosen])} and {option('group', group)}"
         )
 
 

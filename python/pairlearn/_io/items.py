@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._base.labels import listed
+from .._base.options import option
 from .._base.types import Floats
 from .._base.validation import is_frame, warn
 from .._data.things import Ids, Table
@@ -84,7 +85,8 @@ def items_in(
         and key(heading).removesuffix("s") not in _USUAL_HEADERS
     ):
         warn(
-            f"{table.name}: {heading!r} is taken as the header. If it is an item, set header_line=0"
+            f"{table.name}: {heading!r} is taken as the header. If it is an item, set "
+            f"{option('header_line', 0)}"
         )
     ids = cells.names(table, id_column)
     firsts = np.unique(ids.codes, return_index=True)[1]
@@ -92,7 +94,7 @@ def items_in(
         raise table.error(
             row,
             f"the id {ids.labels[ids.codes[row]]!r} is a duplicate. If ids are in another "
-            "column, set id=",
+            f"column, set {option('id')}",
         )
     cells.warn_of_lookalikes(table, ids.labels)
     columns: dict[Hashable, Any] = {}
@@ -141,7 +143,10 @@ def read_texts(
         named = 0
     sheet.load([at] if named is None else [at, named])
     if is_plain and sheet.keys[0] not in ("text", wanted) and dialect.header_line is None:
-        warn(f"{sheet.name}: {sheet.header[0]!r} is taken as the header. If not, set header_line=0")
+        warn(
+            f"{sheet.name}: {sheet.header[0]!r} is taken as the header. If not, set "
+            f"{option('header_line', 0)}"
+        )
     texts = cells.filled(sheet, at)
     assert isinstance(texts, Ids)
     if any(isinstance(each, frozenset) for each in texts.labels):
@@ -200,7 +205,7 @@ def _is_list(lines: list[list[str]], separator: str) -> bool:
         return True
     warn(
         f"{texts[0]!r} is taken as a title, and {cut[0]!r} as the header. "
-        "If each line is one name, set separator='|'"
+        f"If each line is one name, set {option('separator', '|')}"
     )
     return False
 

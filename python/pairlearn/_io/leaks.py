@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._base.options import option
 from .._base.types import Bools, Floats
 from .._base.validation import warn
 from .._data.things import Ids, Table
@@ -21,7 +22,7 @@ def warn_of_leaks(name: str, first: Table, second: Table, shares: Floats) -> Non
         if all(_predicts(a[rows], b[rows], shares[rows] > 0.5) for rows in stages):
             warn(
                 f"{name}: {label!r} alone predicts every outcome, so it may be the outcome. If it "
-                "is, list the true ones in attributes="
+                f"is, list the true ones in {option('attributes')}"
             )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from .._base.options import option
 from .._base.types import Floats, Ints
 from .._base.validation import warn
 from .._data.levels import places_of
@@ -74,7 +75,10 @@ def _choices(sheet: Sheet, roles: Roles, options: Options) -> tuple[Ints, Floats
     how = (
         ""
         if roles.tasks
-        else ". Rows are taken two by two; else name the columns that identify a choice in group="
+        else (
+            ". Rows are taken two by two; else name the columns that identify a choice in "
+            f"{option('group')}"
+        )
     )
     faults.add(
         np.isnan(picks)[groups],
@@ -131,10 +135,13 @@ def _check_groups(sheet: Sheet, roles: Roles, groups: Ints, chosen: Floats) -> N
         is_telling = parts.max() >= _ENOUGH_CHOICES or is_in_runs
         if is_telling and (np.bincount(parts, chosen) == 1).all() and np.bincount(parts).min() > 1:
             raise InputError(
-                f"{sheet.name}: group= joins several choices, and would pair rows that were never "
-                f"shown together. Set group={[*names, str(sheet.header[index])]}"
+                f"{sheet.name}: {option('group')} joins several choices, and would pair rows that "
+                "were never shown together. Set "
+                f"{option('group', [*names, str(sheet.header[index])])}"
             )
-    problem = f"{sheet.name}: group= makes {n_pairs:,} comparisons from {len(sheet):,} rows"
+    problem = (
+        f"{sheet.name}: {option('group')} makes {n_pairs:,} comparisons from {len(sheet):,} rows"
+    )
     remedy = "it must name columns that together identify one choice"
     if n_pairs > MAX_PAIRS:
         raise InputError(f"{problem}, and the limit is {MAX_PAIRS:,}: {remedy}")

@@ -13,6 +13,7 @@ import numpy as np
 from .._base.extras import require_extra
 from .._base.files import as_path
 from .._base.names import NESTED
+from .._base.options import option
 from .._base.validation import is_frame, one_of, warn
 from .._data.things import holds_vectors
 from ..errors import FileFormatError, InputError
@@ -37,9 +38,9 @@ class Dialect(NamedTuple):
     sheet: str | None = None
 
     def uses_only(self, *used: str, name: object, kind: str) -> None:
-        for option, value in self._asdict().items():
-            if value is not None and option not in used:
-                warn(f"{name}: {option}= has no effect on {kind}")
+        for keyword, value in self._asdict().items():
+            if value is not None and keyword not in used:
+                warn(f"{name}: {option(keyword)} has no effect on {kind}")
 
 
 def open_sheet(
@@ -77,7 +78,7 @@ def open_sheet(
         sheet = _of_records(_json(text, path, is_lines), path, decimal, 1 if is_lines else None)
     else:
         if dialect.sheet is not None:
-            warn(f"{path}: sheet= has no effect on a text file")
+            warn(f"{path}: {option('sheet')} has no effect on a text file")
         sheet = delimited_sheet(
             text, str(path), expected, dialect.separator, decimal, dialect.header_line
         )

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
+from .._base.options import option
 from .._base.validation import finite_array, flag, warn
 from ..errors import InputError
 from .rows import Each
@@ -81,10 +82,12 @@ class Options:
                 )
             object.__setattr__(self, "outcome_range", tuple(ends.tolist()))
             if self.outcome_means is not None:
-                raise InputError("give outcome_range= or outcome_means=, but not both")
+                raise InputError(
+                    f"give {option('outcome_range')} or {option('outcome_means')}, but not both"
+                )
         for pair in [("first_score", "second_score"), ("first_count", "second_count")]:
             if len(self.given & {*pair}) == 1:
-                raise InputError(f"give both {pair[0]}= and {pair[1]}=, or neither")
+                raise InputError(f"give both {option(pair[0])} and {option(pair[1])}, or neither")
 
     @property
     def given(self) -> set[str]:
@@ -96,11 +99,13 @@ class Options:
         self, used: Collection[str], name: object, layout: str, *, strict: Collection[str] = ()
     ) -> None:
         """Refuses or warns of the other options. `strict` ones would change the result."""
-        for option in sorted(self.given - {*used, "skip_invalid"}):
-            if option in strict or option not in _FORGIVEN:
-                if option == "where" and any(
+        for keyword in sorted(self.given - {*used, "skip_invalid"}):
+            if keyword in strict or keyword not in _FORGIVEN:
+                if keyword == "where" and any(
                     isinstance(each, Each) for each in (self.where or {}).values()
                 ):
-                    option = "by"
-                raise InputError(f"{name}: {option}= cannot be used with {layout}: leave it out")
-            warn(f"{name}: {option}= has no effect on {layout}")
+                    keyword = "by"
+                raise InputError(
+                    f"{name}: {option(keyword)} cannot be used with {layout}: leave it out"
+                )
+            warn(f"{name}: {option(keyword)} has no effect on {layout}")

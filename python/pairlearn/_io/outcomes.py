@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._base.options import option
 from .._base.types import Floats
 from .._data.things import Ids
 from ..errors import InputError
@@ -95,10 +96,14 @@ def _remedy(words: set[str]) -> str:
     for values in [(1, 0, 0.5), (1, 2, 0), (1, -1, 0), (True, False)]:
         if words <= {str(value).casefold() for value in values}:
             used = values if str(values[-1]) in words else values[:2]
-            return f"set outcome_means={used}, if those stand for the first, the second and a tie"
+            return (
+                f"set {option('outcome_means', used)}, if those stand for the first, the second "
+                "and a tie"
+            )
     numbers = [number_or_zero(word) for word in words]
+    ends = tuple(int(x) if x % 1 == 0 else x for x in (min(numbers), max(numbers)))
     return (
-        f"for grades set outcome_range=({min(numbers):g}, {max(numbers):g}), if the first surely "
+        f"for grades set {option('outcome_range', ends)}, if the first surely "
         "wins at the first of these and the second at the other"
     )
 
@@ -170,7 +175,7 @@ def first_wins(
         refuse(
             is_stated & (by_side != 0.5),
             f"a bare number that could mean a side or an id: {_remedy(bare)}. For an id, set "
-            "outcome_means='id'",
+            f"{option('outcome_means', 'id')}",
         )
     is_read = ~(np.isnan(by_side) & np.isnan(by_id))
     side_fails, id_fails = (np.isnan(each[is_read]).any() for each in (by_side, by_id))
@@ -180,9 +185,13 @@ def first_wins(
         by_id = by_side
     refuse(
         np.abs(by_side - by_id) > 0,
-        "which names both a side and an id: set outcome_means='id' or outcome_means='side'",
+        f"which names both a side and an id: set {option('outcome_means', 'id')} or "
+        f"{option('outcome_means', 'side')}",
     )
-    problem = "which names neither side of its row, nor a tie. For other words, set outcome_means="
+    problem = (
+        "which names neither side of its row, nor a tie. For other words, set "
+        f"{option('outcome_means')}"
+    )
     if bare and all(is_number(word.replace("_", "-")) for word in bare):
         problem = f"which names neither side of its row: {_remedy(bare)}"
     return np.where(np.isnan(by_id), by_side, by_id), problem

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._base.labels import listed
+from .._base.options import option
 from .._base.types import Floats, Ints
 from .._base.validation import warn
 from .._data.origin import Origin
@@ -102,7 +103,7 @@ def _graded(sheet: Sheet, index: int, first: float, second: float) -> Floats:
         raise sheet.error(
             row,
             f"{sheet.header[index]!r} is {grades[row]:g}, outside the range from {first:g} to "
-            f"{second:g} that outcome_range= gives",
+            f"{second:g} that {option('outcome_range')} gives",
         )
     return (second - grades) / (second - first) + 0.0
 
@@ -120,7 +121,7 @@ def _scores(sheet: Sheet, column: Ids, index: int, sides: list[int]) -> Floats:
 
 
 def _note_gaps(faults: Faults, roles: Roles) -> None:
-    for option in (
+    for keyword in (
         "first_wins",
         "first_score",
         "second_score",
@@ -128,8 +129,8 @@ def _note_gaps(faults: Faults, roles: Roles) -> None:
         "second_count",
         "weight",
     ):
-        if option in roles.columns:
-            faults.add_gaps(roles.columns[option], numeric=True)
+        if keyword in roles.columns:
+            faults.add_gaps(roles.columns[keyword], numeric=True)
     if "ties" in roles.columns:
         faults.add_gaps(roles.columns["ties"], blank=roles.layout != "winners", numeric=True)
 
@@ -192,7 +193,10 @@ def _outcomes(
     for pair in spellings.twins(dict(enumerate(sheet.header))) if both is None else []:
         if pair.words <= spellings.NAMED:
             a, b = sheet.header[pair.first], sheet.header[pair.second]
-            problem = f"which names no side. If it names a thing, set first={a!r} and second={b!r}"
+            problem = (
+                f"which names no side. If it names a thing, set {option('first', a)} and "
+                f"{option('second', b)}"
+            )
     faults.add(np.isnan(shares) & is_gap, f"with no {label!r}", partial(cells.gap_at, sheet, index))
     faults.add(
         np.isnan(shares) & ~is_gap,
@@ -222,11 +226,11 @@ def _beside_winner(sheet: Sheet, index: int, column: Ids, both: Any, *, is_guess
             raise sheet.error(
                 int(unknown.argmax()),
                 f"{sheet.header[index]!r} is {words[0]!r}: give the values for a win, a loss and "
-                "a tie, as in outcome_means=(1, 0, 0.5)",
+                f"a tie, as in {option('outcome_means', (1, 0, 0.5))}",
             )
         warn(
             f"{sheet.name}: {listed(words)} in {sheet.header[index]!r} is read as a win for the "
-            "winner. If it is not, set outcome_means="
+            f"winner. If it is not, set {option('outcome_means')}"
         )
     return np.where(lost, 0.0, shares)
 

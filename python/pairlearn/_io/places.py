@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._base.options import option
 from .._base.types import Floats, Ints
 from .._base.validation import warn
 from .._data.things import Ids
@@ -79,7 +80,7 @@ def ranks_in(sheet: Sheet, index: int, tasks: Ints, faults: Faults) -> Floats:
         cell = str(cell_at(column, int(np.argmax(is_odd & (tasks == tasks[row])))))
         return (
             f"{label!r} has {cell!r}, which is no rank. If it comes after those that have one, set "
-            f"blank={[cell]}"
+            f"{option('blank', [cell])}"
         )
 
     faults.add((np.bincount(tasks, is_odd) > 0)[tasks], f"in a task with an odd {label!r}", problem)

@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from .._base.labels import listed
+from .._base.options import option
 from ..errors import InputError
 from . import cells, context, spellings, teams
 from .columns import as_ids, key
@@ -148,9 +149,11 @@ class _Casting:
         if layout is None:
             raise InputError(
                 f"{self._sheet.name}: cannot tell the layout from the columns "
-                f"{listed(self._sheet.header, 12)}. Name them with winner= and loser=; or first=, "
-                "second= and outcome=; or chosen=. For a table of wins, set matrix=True. For a "
-                "ranking in each row, read choices with ranks='items' or ranks='places'"
+                f"{listed(self._sheet.header, 12)}. Name them with {option('winner')} and "
+                f"{option('loser')}; or {option('first')}, {option('second')} and "
+                f"{option('outcome')}; or {option('chosen')}. For a table of wins, set "
+                f"{option('matrix', True)}. For a ranking in each row, read choices with "
+                f"{option('ranks', 'items')} or {option('ranks', 'places')}"
             )
         roles = Roles(layout, self.taken, self._guessed, self._filters, reserved=self._context)
         roles.teams = self._teams
@@ -180,11 +183,11 @@ class _Casting:
         claims = [*self.taken.items()]
         claims += [("attributes", index) for each in roles.attributes.values() for index in each]
         seen: dict[int, str] = {}
-        for option, index in claims:
-            if (other := seen.setdefault(index, option)) != option:
+        for keyword, index in claims:
+            if (other := seen.setdefault(index, keyword)) != keyword:
                 raise InputError(
                     f"{self._sheet.name}: {self._sheet.header[index]!r} cannot be both "
-                    f"{other}= and {option}=: a column has one role"
+                    f"{option(other)} and {option(keyword)}: a column has one role"
                 )
 
     def _is_free(self, index: int | None) -> bool:
@@ -278,7 +281,10 @@ class _Casting:
         if all(key(cell) in ("", *FLAGS) for cell in as_ids(sheet.columns[found[0][0]]).labels):
             return None
         if len(found) > 1:
-            ways = (f"winner={sheet.header[a]!r} and loser={sheet.header[b]!r}" for a, b in found)
+            ways = (
+                f"{option('winner', sheet.header[a])} and {option('loser', sheet.header[b])}"
+                for a, b in found
+            )
             raise InputError(f"{sheet.name}: say what is to be ranked, with {'; or '.join(ways)}")
         return "winners" if self._give(winner=found[0][0], loser=found[0][1]) else None
 
@@ -384,13 +390,17 @@ class _Casting:
         sheet, remedy = self._sheet, ""
         sides = [sheet.header[self.taken[x]] for x in ("first", "second") if x in self.taken]
         if sides and not SCORES.isdisjoint(spellings.words_of(sides[0])):
-            remedy = ". Name the columns of the sides in first= and second="
+            remedy = f". Name the columns of the sides in {option('first')} and {option('second')}"
         elif sides:
             a, b = [[str(sheet.header[at]) for at in each] for each in self._teams] or sides
-            remedy = f". If the first side always won, set winner={a!r} and loser={b!r}"
+            remedy = (
+                f". If the first side always won, set {option('winner', a)} and "
+                f"{option('loser', b)}"
+            )
         return InputError(
             f"{sheet.name} has no column that says who won, among {listed(sheet.header, 12)}: name "
-            f"it with outcome= or first_wins=, or two with first_score= and second_score={remedy}"
+            f"it with {option('outcome')} or {option('first_wins')}, or two with "
+            f"{option('first_score')} and {option('second_score')}{remedy}"
         )
 
     def _guess_decider(self) -> bool:
@@ -422,7 +432,7 @@ class _Casting:
             kind = "score" if found[-1].words & SCORES else "count"
             raise InputError(
                 f"{sheet.name}: cannot tell which columns decide between the sides. Name them, as "
-                f"in first_{kind}={a!r} and second_{kind}={b!r}"
+                f"in {option('first_' + kind, a)} and {option('second_' + kind, b)}"
             )
         pair = found[0][:2][::-1] if sides[0] == 1 or sides[1] == 0 else found[0][:2]
         return self._give(**dict(zip(options, pair, strict=True)))
@@ -443,7 +453,8 @@ class _Casting:
         ):
             raise InputError(
                 f"{self._sheet.name}: cannot tell which side is the first. Name them, as in "
-                f"first={header[taken['second']]!r} and second={header[taken['first']]!r}"
+                f"{option('first', header[taken['second']])} and "
+                f"{option('second', header[taken['first']])}"
             )
 
     def _find_weight(self, layout: Layout) -> None:
@@ -458,7 +469,7 @@ class _Casting:
             names = [self._sheet.header[index or 0] for index in found]
             raise InputError(
                 f"{self._sheet.name}: {listed(names)} could each count the answers in a row. Name "
-                f"one, as in weight={names[0]!r}"
+                f"one, as in {option('weight', names[0])}"
             )
         self._give(weight=next(iter(found), None))
 
@@ -473,16 +484,17 @@ class _Casting:
             if name_alternatives([stem for stem in pairs if "_" in key(stem)]):
                 raise InputError(
                     f"{sheet.name}: {listed(pairs)} seem to name the sides, and not attributes: "
-                    f"use read_choices. If they are attributes, set attributes={[*map(str, pairs)]}"
+                    "use read_choices. If they are attributes, set "
+                    f"{option('attributes', [*map(str, pairs)])}"
                 )
             odd = first.keys() ^ second.keys()
             warn_of_strays(sheet, sorted((first | second)[stem][1] for stem in odd))
 
-        def picked(given: Any, option: str) -> dict[Any, tuple[int, ...]]:
+        def picked(given: Any, keyword: str) -> dict[Any, tuple[int, ...]]:
             wanted = _keys(given)
             if unknown := wanted - _keys(pairs):
                 raise InputError(
-                    f"{sheet.name} has no pair of columns {listed(unknown)} for {option}="
+                    f"{sheet.name} has no pair of columns {listed(unknown)} for {option(keyword)}"
                 )
             return {stem: pair for stem, pair in pairs.items() if key(stem) in wanted}
 

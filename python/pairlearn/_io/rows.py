@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._base.labels import listed
+from .._base.options import option
 from .._base.types import Bools
 from .._base.validation import warn
 from .._data.things import Ids
@@ -62,7 +63,7 @@ def _keep_where(sheet: Sheet, where: Mapping[Any, Any]) -> None:
         assert isinstance(column, Ids), "the column was loaded as text"
         if not (kept := rows_with(column, wanted)).any():
             raise InputError(
-                f"{sheet.name}: where= keeps no row. {sheet.header[index]!r} is "
+                f"{sheet.name}: {option('where')} keeps no row. {sheet.header[index]!r} is "
                 f"{listed(column.labels)}, and never {wanted!r}"
             )
         sheet.skip(~kept, f"with another {sheet.header[index]!r}")
@@ -129,7 +130,9 @@ class Faults:
             raise sheet.error(row, problem)
         if not self._skip:
             raise sheet.error(
-                row, f"{problem}. {tally}: mend them, or leave them out with skip_invalid=True"
+                row,
+                f"{problem}. {tally}: mend them, or leave them out with "
+                f"{option('skip_invalid', True)}",
             )
         lines, place, kept = sheet.lines(invalid), sheet.place(row), np.ones(len(sheet), dtype=bool)
         for fault in self._faults:

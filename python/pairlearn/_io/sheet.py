@@ -15,6 +15,7 @@ import numpy as np
 from .._base.labels import listed, suggestion
 from .._base.names import NESTED
 from .._base.numbers import number_in
+from .._base.options import option
 from .._base.types import Bools, Ints
 from .._base.validation import warn
 from .._data.things import Ids, holds_vectors
@@ -249,21 +250,21 @@ class Sheet:
         found = [self.find(name) for name in ([given] if is_one else names_in(given))]
         return None if None in found or not found else [at for at in found if at is not None]
 
-    def require_all(self, given: Any, option: str) -> list[int]:
+    def require_all(self, given: Any, keyword: str) -> list[int]:
         if (found := self.find_all(given)) is not None:
             if len(set(found)) < len(found):
-                raise InputError(f"{self.name}: {option}= lists a column twice")
+                raise InputError(f"{self.name}: {option(keyword)} lists a column twice")
             return found
         names = names_in(given)
         is_list = any(self.find(name) is not None for name in names)
-        return [self.require(name, option) for name in (names if is_list else [given])]
+        return [self.require(name, keyword) for name in (names if is_list else [given])]
 
-    def require(self, name: object, option: str, others: Collection[str] = ()) -> int:
+    def require(self, name: object, keyword: str, others: Collection[str] = ()) -> int:
         """The option also takes the `others`, which are no columns."""
         if (index := self.find(name)) is None:
             hint = suggestion(name, [*others, *self.header])
             raise InputError(
-                f"{self.name} has no column {name!r} for {option}={hint or '.'} It has "
+                f"{self.name} has no column {name!r} for {option(keyword)}{hint or '.'} It has "
                 f"{listed(self.header, 12)}"
             )
         return index

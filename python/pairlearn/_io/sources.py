@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from .._base.files import accessing
 from .._base.labels import listed
+from .._base.options import option
 from .._base.validation import warn
 from ..errors import FileFormatError, InputError
 
@@ -109,7 +110,8 @@ def decode(content: bytes, path: Path, encoding: str | None) -> Decoded:
         if encoding is not None and isinstance(error, UnicodeDecodeError):
             line = content.count(b"\n", 0, error.start) + 1
             raise FileFormatError(
-                f"{path}, line {line}: this is not {encoding}: mend it, or give another encoding="
+                f"{path}, line {line}: this is not {encoding}: mend it, or give another "
+                f"{option('encoding')}"
             ) from None
         text = "\0"
     except LookupError:
@@ -117,7 +119,7 @@ def decode(content: bytes, path: Path, encoding: str | None) -> Decoded:
     if "\0" in text:
         raise FileFormatError(
             f"{path} is not CSV, TSV, xlsx, JSON or Parquet, or is in an encoding that "
-            "must be named with encoding="
+            f"must be named with {option('encoding')}"
         )
     # A byte order mark can also open each of several files joined end to end.
     text = text.replace("\ufeff", "").rstrip("\x1a")
@@ -130,6 +132,7 @@ def warn_of_guess(file: object, guess: str, names: Any) -> bool:
     if changed:
         warn(
             f"{file} is not UTF-8 throughout, so its encoding is guessed to be {guess}, which "
-            f"gives {listed(changed, 3)}. If that is wrong, give encoding=, or save it all as UTF-8"
+            f"gives {listed(changed, 3)}. If that is wrong, give {option('encoding')}, or save it "
+            "all as UTF-8"
         )
     return bool(changed)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._base.labels import listed
+from .._base.options import option
 from .._base.types import Bools, Floats, Ints
 from .._base.validation import warn
 from .._data.choices import task_numbers
@@ -65,7 +66,10 @@ def attributes_among(
 
 def warn_of_idle(sheet: Sheet, categorical: Collection[int], attributes: Collection[int]) -> None:
     if idle := [sheet.header[at] for at in categorical if at not in attributes]:
-        warn(f"{sheet.name}: categorical= has no effect on {listed(idle)}, which is no attribute")
+        warn(
+            f"{sheet.name}: {option('categorical')} has no effect on {listed(idle)}, which is no "
+            "attribute"
+        )
 
 
 def _counts_rows(column: Column, tasks: Ints) -> bool:

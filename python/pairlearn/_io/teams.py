@@ -5,6 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from .._base.labels import listed
+from .._base.options import option
 from .._data.things import Ids
 from ..errors import InputError
 from . import cells, spellings
@@ -77,8 +78,8 @@ def refuse_more_than_two(sheet: Sheet, among: Collection[int]) -> None:
     second = [name for name in names if name not in first]
     raise InputError(
         f"{sheet.name}: {listed(names, 12)} name more than two in a row. If they make teams, say "
-        f"which, as in {options[0]}={first} and {options[1]}={second}. If one of them was picked, "
-        "name that column in chosen="
+        f"which, as in {option(options[0], first)} and {option(options[1], second)}. If one of "
+        f"them was picked, name that column in {option('chosen')}"
     )
 
 

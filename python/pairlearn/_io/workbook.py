@@ -9,6 +9,7 @@ from typing import Any
 
 from .._base.extras import require_extra
 from .._base.names import NEVER_CALCULATED
+from .._base.options import option
 from .._base.validation import warn
 from ..errors import FileFormatError, InputError
 from . import sources
@@ -45,7 +46,7 @@ def workbook_rows(content: bytes, path: Path, sheet: str | None) -> list[list[An
     except Exception as error:  # damage can surface as nearly any error, from zlib to XML
         raise FileFormatError(f"{path} is damaged or is not an xlsx file ({error!r})") from error
     if sheet is None and len(names) > 1:
-        warn(f"{path}: only the first sheet, {names[0]!r}, was read: choose with sheet=")
+        warn(f"{path}: only the first sheet, {names[0]!r}, was read: choose with {option('sheet')}")
     for cells in rows:
         while cells and cells[-1] == "":
             cells.pop()

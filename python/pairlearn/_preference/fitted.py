@@ -12,6 +12,7 @@ import numpy as np
 
 from .._base.dates import time_text
 from .._base.labels import listed
+from .._base.options import option
 from .._base.types import Bools, Floats, Ints, Matrix, State
 from .._base.validation import warn
 from .._data.answers import Answers
@@ -88,7 +89,9 @@ class Fitted:
     def span(self) -> tuple[float, float]:
         """The first and the last time of the answers."""
         if (times := self.answers.observations.times) is None:
-            raise InputError("the answers have no times: give times=, or time= to a reader")
+            raise InputError(
+                f"the answers have no times: give times=, or {option('time')} to a reader"
+            )
         return float(times.min()), float(times.max())
 
     def read_times(self, given: Any, name: str) -> Floats:

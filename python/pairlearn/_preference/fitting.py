@@ -7,6 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from .._base.options import option
 from .._base.types import Floats
 from .._base.validation import warn
 from .._data.answers import Answers
@@ -90,7 +91,9 @@ def fit(
 def _check(answers: Answers, options: Options) -> None:
     tasks, is_fixed = answers.observations, options.hyperprior.known_scale is not None
     if options.drift and tasks.times is None:
-        raise InputError("drift needs the times of the answers: give times=, or time= to a reader")
+        raise InputError(
+            f"drift needs the times of the answers: give times=, or {option('time')} to a reader"
+        )
     if (
         tasks.times is not None
         and options.drift is not False
@@ -99,7 +102,10 @@ def _check(answers: Answers, options: Options) -> None:
         problem = "drift goes with none of prior_scale, shape and the hinge loss"
         if options.drift:
             raise InputError(problem)
-        warn(f"{problem}, so the result is an average over all time: drift=False says so")
+        warn(
+            f"{problem}, so the result is an average over all time: {option('drift', False)} says "
+            "so"
+        )
     if tasks.clusters is not None and options.shape:
         warn("a shape's intervals do not allow for clusters")
     if options.respondents in ("reliability", "tastes") and not answers.respondents:
@@ -108,11 +114,11 @@ def _check(answers: Answers, options: Options) -> None:
             "answered"
         )
     if options.hinge or options.shape is not None:
-        option = "the hinge loss" if options.hinge else "shape"
+        method = "the hinge loss" if options.hinge else "shape"
         if options.respondents == "tastes":
-            raise InputError(f"{option} fits one utility for all, and cannot go with tastes")
+            raise InputError(f"{method} fits one utility for all, and cannot go with tastes")
         if answers.observations.has_none:
-            raise InputError(f'{option} works on pairs of things, and cannot take "none of these"')
+            raise InputError(f'{method} works on pairs of things, and cannot take "none of these"')
     if options.shape is not None:
         options.features.check_for_shapes(answers.things)
         if options.hinge or options.hyperprior.known_scale is not None:

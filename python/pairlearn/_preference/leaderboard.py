@@ -9,6 +9,7 @@ import numpy as np
 
 from .._base.dates import as_dates
 from .._base.labels import Profile, listed, suggestion
+from .._base.options import option
 from .._base.types import Floats, Ints
 from .._base.validation import number
 from .._data.things import Ids, Table, Things
@@ -102,8 +103,11 @@ def _eligible(
         last = np.where(np.isfinite(last), last, np.nan)
         columns["last_seen"] = as_dates(last) if tasks.has_dates else last
     if not is_kept.any():
-        given = {"lower min_votes=": min_votes, "give an earlier active_since=": since}
-        given["give a later at="] = until
+        given = {
+            f"lower {option('min_votes')}": min_votes,
+            f"give an earlier {option('active_since')}": since,
+        }
+        given[f"give a later {option('at')}"] = until
         remedies = " or ".join(remedy for remedy, each in given.items() if each is not None)
         raise EmptyBoard(f"no thing is left on the leaderboard: {remedies}")
     return {"things": things[np.flatnonzero(is_kept)]} | {

@@ -10,6 +10,7 @@ import numpy as np
 from .. import _core
 from .._base.labels import listed
 from .._base.numbers import amounts
+from .._base.options import option
 from .._base.types import Bools, Floats, Ints
 from .._base.validation import finite_array, is_frame, one_of, warn, whole_number
 from .._data.things import Things, as_things, joined
@@ -90,7 +91,7 @@ def _prices(products: Any, price: Any, count: int) -> Floats:
         if name not in columns and len(alike) != 1:
             raise InputError(
                 f"revenue needs what each product earns: products has no column {name!r} for "
-                f"price=; it has {listed(columns, 12) or 'none'}"
+                f"{option('price')}; it has {listed(columns, 12) or 'none'}"
             )
         price = list(columns[name if name in columns else alike[0]])
         price = amounts(name, price) if all(isinstance(x, str) for x in price) else price

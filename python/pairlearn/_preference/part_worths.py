@@ -9,6 +9,7 @@ import numpy as np
 
 from .._base.labels import in_order, listed
 from .._base.numbers import number_in
+from .._base.options import option
 from .._base.types import Floats, Matrix
 from .._data.variables import WHY_NOT_KEPT
 from .._model.matrices import check_cells
@@ -84,7 +85,10 @@ def variable_named(fitted: Fitted, name: Any) -> Hashable:
     why = (
         f"That column was not kept: {WHY_NOT_KEPT}. Put a number such as age into bands"
         if found in labels
-        else "A variable is a column of the file, or of people=, with one value for each respondent"
+        else (
+            f"A variable is a column of the file, or of {option('people')}, with one value for "
+            "each respondent"
+        )
     )
     raise InputError(
         f"there is no variable {name!r}; there is {listed(fitted.variables, 12) or 'none'}. {why}"

@@ -6,6 +6,7 @@ from collections.abc import Hashable
 from typing import Any
 
 from .._base.names import distinct_names
+from .._base.options import option
 from .._base.text import name_of
 from .._data.picks import PAIRS
 from .._data.things import Ids, Table, Things
@@ -112,7 +113,8 @@ class OwnerService:
                 )
                 pool.adding(things)
             except InputError as error:
-                cause = str(error).removeprefix("the DataFrame, row 0: ").partition(": set ")[0]
+                for_files = f": set {option('decimal', '.')} or {option('decimal', ',')}"
+                cause = str(error).removeprefix("the DataFrame, row 0: ").removesuffix(for_files)
                 raise Refusal(400, cause) from None
             written = {name: _text(cell) for name, cell in (attributes or {}).items()}
             await self._writer.commit(Added(next(self._writer.ids), things, written))

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from ..._base.labels import listed
+from ..._base.options import option
 from ..._data.things import Ids
 from ...errors import InputError
 from .. import cells
@@ -56,13 +57,13 @@ def find(sheet: Sheet, options: ChoiceOptions) -> Layout | None:
             raise InputError(
                 f"{sheet.name} is a conjoint export with {n_tasks} tasks, whose answers could be "
                 f"any of {listed((sheet.header[at] for at in possible), 12)}. List the column of "
-                "each task's answer, in order, in chosen="
+                f"each task's answer, in order, in {option('chosen')}"
             )
         if answers or len(likely) != 1:
-            example = [str(sheet.header[at]) for at in next(iter(likely), [])] or ""
+            example = [str(sheet.header[at]) for at in next(iter(likely), [])] or None
             raise InputError(
                 f"{sheet.name} is a conjoint export with {n_tasks} tasks. List the column of each "
-                f"task's answer, in order, in chosen={example}"
+                f"task's answer, in order, in {option('chosen', example)}"
             )
         answers = {"chosen": likely[0]}
     return Layout(partial(_reshape, options, fields, answers))

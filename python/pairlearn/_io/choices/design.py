@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from ..._base.labels import listed
+from ..._base.options import option
 from ..._base.types import Ints
 from ..._data.choices import task_numbers
 from ..._data.levels import places_of
@@ -68,7 +69,7 @@ def find(sheet: Sheet, options: ChoiceOptions) -> Layout | None:
     if (task := table.find(*names)) is None:
         raise InputError(
             f"{table.name}: none of {listed(table.header, 12)} is known to number the tasks. Name "
-            "the column that does in task="
+            f"the column that does in {option('task')}"
         )
     design = _Design(table, _shared(sheet, table, task), task)
     return Layout(partial(_reshape, options, design, _answers(sheet, options, design)))
@@ -96,7 +97,9 @@ def _answers(sheet: Sheet, options: ChoiceOptions, design: _Design) -> dict[str,
     if sheet.find(design.sheet.header[design.task]) is not None:
         at = options.columns(sheet, strict=False)
         if "chosen" not in at:
-            raise InputError(f"{sheet.name} has no column that says what was picked: set chosen=")
+            raise InputError(
+                f"{sheet.name} has no column that says what was picked: set {option('chosen')}"
+            )
         return {role: [at[role]] for role in ("chosen", "worst") if role in at}
     firsts = np.unique(design.tasks, return_index=True)[1]
     counts = {len(design.codes(design.task).labels), np.bincount(design.versions[firsts]).max()}
@@ -112,10 +115,10 @@ def _answers(sheet: Sheet, options: ChoiceOptions, design: _Design) -> dict[str,
                 role: [*runs.values()][at]
                 for role, at in zip(("chosen", "worst"), pair, strict=True)
             }
-    example = [str(sheet.header[at]) for at in next(iter(runs.values()), [])] or ""
+    example = [str(sheet.header[at]) for at in next(iter(runs.values()), [])] or None
     raise InputError(
         f"{sheet.name}: the design has {min(counts)} tasks in a version. List the column of each "
-        f"task's answer, in order, in chosen={example}"
+        f"task's answer, in order, in {option('chosen', example)}"
     )
 
 

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from ..._base.options import option
 from ..._base.validation import warn
 from ..._data.choices import task_numbers
 from ..._data.things import Ids
@@ -52,7 +53,10 @@ def _with_unnamed_tasks(
 def _reshape(options: ChoiceOptions, sheet: Sheet) -> Tidy:
     """If `none` is 0, a task with nothing chosen means it, and each task gains a row for it."""
     if options.outcome_means is not None:
-        warn(f"{sheet.name}: outcome_means= has no effect on a file with a row for each profile")
+        warn(
+            f"{sheet.name}: {option('outcome_means')} has no effect on a file with a row for each "
+            "profile"
+        )
     at = options.columns(sheet, strict=False)
     if str(options.none) != "0" or "none" in at or "chosen" not in at:
         return Tidy(sheet, options)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._base.labels import listed
+from ..._base.options import option
 from ..._base.types import Bools, Floats
 from ..._base.validation import warn
 from ..._data.things import Ids
@@ -64,12 +65,13 @@ def find(sheet: Sheet, options: ChoiceOptions) -> Layout | None:
     if (meanings := _meanings(options, used)) is None:
         raise InputError(
             f"{sheet.name}: cannot tell which of {listed(sorted(used))} marks the best. Give that "
-            "one, and then the worst, in outcome_means="
+            f"one, and then the worst, in {option('outcome_means')}"
         )
     if used == _CODES and options.outcome_means is None:
         warn(
             f"{sheet.name}: 2 is read as the best and 1 as the worst. If it is the other way "
-            "round, set outcome_means=(1, 2). If they are ranks, set ranks='items'"
+            f"round, set {option('outcome_means', (1, 2))}. If they are ranks, set "
+            f"{option('ranks', 'items')}"
         )
     return Layout(partial(_reshape, options, tasks, meanings))
 

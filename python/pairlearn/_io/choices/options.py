@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ..._base.options import option
 from ..._base.validation import one_of
 from ...errors import InputError
 from .. import cells, spellings
@@ -51,9 +52,14 @@ class ChoiceOptions:
             one_of(self.ranks, "ranks", ("items", "places"))
             for other in ("chosen", "worst", "design", "item"):
                 if getattr(self, other) is not None:
-                    raise InputError(f"the options ranks= and {other}= are for different layouts")
+                    raise InputError(
+                        f"the options {option('ranks')} and {option(other)} are for different "
+                        "layouts"
+                    )
         if self.rank is not None and (self.chosen is not None or self.worst is not None):
-            raise InputError("give rank=, or chosen= and worst=, but not both")
+            raise InputError(
+                f"give {option('rank')}, or {option('chosen')} and {option('worst')}, but not both"
+            )
 
     @property
     def blank_words(self) -> list[str]:

@@ -8,6 +8,7 @@ from string import ascii_lowercase
 import numpy as np
 
 from ..._base.labels import listed
+from ..._base.options import option
 from ..._base.types import Ints
 from ..._data.things import Ids
 from ...errors import InputError
@@ -55,7 +56,7 @@ class Picks:
         if means is None and is_even and not np.array_equal(by_ending, by_item):
             raise InputError(
                 f"{sheet.name}: the answers could name the items or their positions. Set "
-                "outcome_means='id' or outcome_means='side'"
+                f"{option('outcome_means', 'id')} or {option('outcome_means', 'side')}"
             )
         found = by_item if means == "id" or misses[1] < misses[0] else by_ending
         return dict(zip(roles, found, strict=True))
@@ -99,10 +100,13 @@ class Picks:
 
     def _problem(self, index: int, named: Ints, row: int) -> str:
         cell, count = cells.as_text(cell_at(self._sheet.columns[index], row)), named.max() + 1
-        hint = f'. If it means "none of these", set none={cell!r}' * bool(cell)
+        hint = f'. If it means "none of these", set {option("none", cell)}' * bool(cell)
         if cell == "0" and 0 < count == len(self._grid.alternatives) - 1:
-            hint = f". If they are counted from 0, set outcome_means={(*range(count + 1),)}{hint}"
+            hint = (
+                ". If they are counted from 0, set "
+                f"{option('outcome_means', (*range(count + 1),))}{hint}"
+            )
         elif (named == UNKNOWN).mean() > 1 / 2:
-            hint = ". List the answer for each of them in outcome_means="
+            hint = f". List the answer for each of them in {option('outcome_means')}"
         known = listed(self._grid.alternatives)
         return f"{self._sheet.header[index]!r} is {cell!r}, and not one of {known}{hint}"

@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from ..._base.options import option
 from ..._base.types import Bools, Floats, Ints
 from ..._base.validation import warn
 from ..._data.things import Ids
@@ -72,15 +73,19 @@ def find(sheet: Sheet, options: ChoiceOptions) -> Layout | None:
     if options.ranks is not None and not blocks:
         needed = {
             "items": "ranks that start at 1 in each row, which ratings do not. For a code that "
-            "means no rank, set blank=",
-            "places": "the same names, each once in a row. List them from the first place in rank=",
+            f"means no rank, set {option('blank')}",
+            "places": (
+                "the same names, each once in a row. List them from the first place in "
+                f"{option('rank')}"
+            ),
         }
         raise InputError(f"{sheet.name}: no columns hold {needed[options.ranks]}")
     is_told = any(x.is_sure or _OF_RANKS.search(sheet.keys[x.columns[0]]) for x in blocks)
     if not blocks or not (given or is_told):
         return None
     ways = (
-        f"ranks={x.kind!r} and rank={[str(sheet.header[at]) for at in x.columns]}"
+        f"{option('ranks', x.kind)} and "
+        f"{option('rank', [str(sheet.header[at]) for at in x.columns])}"
         for x in blocks[:3]
     )
     raise InputError(f"{sheet.name}: say which ranking to read, with {'; or with '.join(ways)}")
@@ -276,12 +281,13 @@ def _by_place(options: ChoiceOptions, columns: list[int], sheet: Sheet) -> Tidy:
         if not offers_all:
             warn(
                 f"{sheet.name}: the items that a row leaves out are taken to have had no part in "
-                "it. If they came after those that it names, set ranks='places'"
+                f"it. If they came after those that it names, set {option('ranks', 'places')}"
             )
         elif len(known) > len(columns):
             warn(
                 f"{sheet.name}: the items that a row leaves out count as ranked below the rest. If "
-                "they had no part in it, name the columns rank1, rank2 and so on, and drop ranks="
+                "they had no part in it, name the columns rank1, rank2 and so on, and drop "
+                f"{option('ranks')}"
             )
     (rows, _), items = np.nonzero(is_named), codes[is_named]
     ranks = is_named.cumsum(axis=1)[is_named] * 1.0

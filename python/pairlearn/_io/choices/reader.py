@@ -9,6 +9,7 @@ import numpy as np
 
 from ..._base.files import as_path
 from ..._base.labels import listed
+from ..._base.options import option
 from ..._base.validation import warn
 from ..._data.choices import Choices
 from ..._data.reading import Reading
@@ -130,12 +131,14 @@ def _unknown_layout(sheet: Sheet, options: ChoiceOptions, needs_answers: bool) -
     if not options.columns(sheet).keys() & {*ANSWERS} and needs_answers:
         return InputError(
             f"{sheet.name}: none of {listed(sheet.header, 12)} is known to say what was picked. "
-            "Name that column with chosen=, worst= or rank=. For a ranking in each row, set "
-            "ranks='items' or ranks='places'. If another file has what was shown, set design="
+            f"Name that column with {option('chosen')}, {option('worst')} or {option('rank')}. For "
+            f"a ranking in each row, set {option('ranks', 'items')} or "
+            f"{option('ranks', 'places')}. If another file has what was shown, set "
+            f"{option('design')}"
         )
     return InputError(
         f"{sheet.name}: none of {listed(sheet.header, 12)} is known to tell the tasks apart. "
-        "Name the column that does in task="
+        f"Name the column that does in {option('task')}"
     )
 
 

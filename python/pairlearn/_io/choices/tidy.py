@@ -7,6 +7,7 @@ import numpy as np
 
 from ..._base.labels import listed
 from ..._base.numbers import amounts
+from ..._base.options import option
 from ..._base.types import Bools, Floats, Ints
 from ..._base.validation import warn
 from ..._data.choices import SHOWN_TWICE, Choices, shown_twice, task_numbers
@@ -177,8 +178,8 @@ class TidyReader:
         sheet, at = self._sheet, self._at
         if self._needs_answers and not at.keys() & {*ANSWERS}:
             raise InputError(
-                f"{sheet.name} has no column that says what was picked: name it with chosen=, "
-                "worst= or rank="
+                f"{sheet.name} has no column that says what was picked: name it with "
+                f"{option('chosen')}, {option('worst')} or {option('rank')}"
             )
         flags = self._flags("chosen", faults) if "chosen" in at else None
         chosen = None if flags is None else flags == 1
@@ -221,7 +222,7 @@ class TidyReader:
         if not found and item is None:
             raise InputError(
                 f"{sheet.name} has no attribute that differs within a task. If a column names the "
-                "alternatives, give it as item="
+                f"alternatives, give it as {option('item')}"
             )
         self._attributes = found
 
@@ -269,13 +270,13 @@ class TidyReader:
         if coded and self._has_zero_rows:
             warn(
                 f"{sheet.name}: {listed(names)} are read as codes of levels. If some are numbers, "
-                "list only the others in categorical="
+                f"list only the others in {option('categorical')}"
             )
             return coded
         if coded:
             warn(
                 f"{sheet.name}: {listed(names)} are read as numbers. If they are codes of levels, "
-                f"set categorical={names}"
+                f"set {option('categorical', names)}"
             )
         return []
 
@@ -298,10 +299,10 @@ class TidyReader:
 
 
 def _for_files(problem: str) -> str:
-    for advice, option in [
-        ("say who answered", "name the columns in task= and respondent="),
-        ("add a row for it, flagged in none", "set none=0"),
+    for advice, for_files in [
+        ("say who answered", f"name the columns in {option('task')} and {option('respondent')}"),
+        ("add a row for it, flagged in none", f"set {option('none', 0)}"),
         ("same task and respondent", "same task and respondent, and pass any filter together"),
     ]:
-        problem = problem.replace(advice, option)
+        problem = problem.replace(advice, for_files)
     return problem

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from ..._base.labels import listed
+from ..._base.options import option
 from ..._base.types import Ints
 from ..._base.validation import warn
 from ..._data.things import Ids
@@ -84,7 +85,8 @@ def _oriented(sheet: Sheet, options: ChoiceOptions, grids: list[Grid]) -> Grid:
             return both[passes.index(True)]
     more = [] if first.is_ordinal else [_ALTERNATIVE]
     readings = (
-        f"for {listed(grid.alternatives)}, set attributes={[*map(str, grid.stems), *more]}"
+        f"for {listed(grid.alternatives)}, set "
+        f"{option('attributes', [*map(str, grid.stems), *more])}"
         for grid in both
     )
     raise InputError(f"{sheet.name}: cannot tell which are the alternatives: {'; '.join(readings)}")
@@ -130,7 +132,7 @@ def _in_numbered_order(sheet: Sheet, options: ChoiceOptions, grid: Grid) -> Grid
         meanings = ", ".join(f"{number} is {alt!r}" for number, alt in enumerate(order, 1))
         warn(
             f"{sheet.name}: in {sheet.header[at]!r}, {meanings}, by the order of their columns. If "
-            "not, list their numbers in that order in outcome_means="
+            f"not, list their numbers in that order in {option('outcome_means')}"
         )
     return replace(grid, alternatives=order)
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._base.options import option
 from ..._base.types import Floats
 from ..._base.validation import warn
 from ..._data.observations import Observations
@@ -209,7 +210,7 @@ def rival_of(
     if (count := problem.pairs.n_distinct_pairs) > limits.SHAPED_PAIRS:
         warn(
             f"the values have a shape, which was sampled on {limits.SHAPED_PAIRS:,} of the "
-            f"{count:,} pairs: name it with shape= to use them all"
+            f"{count:,} pairs: name it with {option('shape')} to use them all"
         )
         some = rng.permutation(count)[: limits.SHAPED_PAIRS]
         problem = replace(problem, pairs=problem.pairs.of_some_pairs(some))
