@@ -7,6 +7,7 @@ import pytest
 import designs
 import pairlearn as pl
 from pairlearn import oracles
+from pairlearn.experiments._applications import applications
 from pairlearn.strategies import Best, Informative, Random
 
 every_kind = pytest.mark.parametrize("kind", [Informative, Best, Random])
@@ -88,3 +89,14 @@ def test_a_thing_unlike_the_others_is_asked_about_before_it_leads():
     learner = pl.ActiveLearner(pd.DataFrame({"size": sizes[:30]}), random_state=0)
     learner.run(person, budget=60).add(pd.DataFrame({"size": sizes[30:]}, index=[30]))
     assert learner.run(person, budget=160).best() != 30
+
+
+def test_sure_answers_to_close_calls_are_not_taken_for_coin_flips():
+    """The values are nearly additive, so the questions become very close before they show more."""
+    rng = np.random.default_rng(5)
+    pool = pl.Sets.random(18, 2000, random_state=rng)
+    values = pool.to_matrix() @ rng.uniform(0, 20, 18) * (1 + (pool.sizes - 1) / 5)
+    oracle = oracles.from_function(dict(zip(pool, values, strict=True)).get)
+    learner = pl.ActiveLearner(pool, Informative(), random_state=5).run(oracle, budget=500)
+    assert np.corrcoef(learner.utility(pool), values)[0, 1] > 0.95
+    assert applications("auction", "chosen pairs", 100, 1)["error"] < 0.02

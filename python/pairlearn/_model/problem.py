@@ -28,6 +28,8 @@ class Hyperprior(NamedTuple):
     variance: float = 4.0
     known_scale: float | None = None
     """In its place, the standard deviation of every weight."""
+    head_start: float = 0.0
+    """In nats, for a fit that takes the answers as sure, over one that takes them as noise."""
 
 
 def _are_thin(inputs: Matrix, pairs: Observations) -> bool:

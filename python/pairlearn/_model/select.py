@@ -23,6 +23,12 @@ _LEFT_OVER = 0.15
 _TESTED_PAIRS, _TESTED_CELLS, _SIGNIFICANT = 10_000, 500_000, 4.0
 # A column is not stretched beyond that of a level which one thing in a hundred has.
 _LEAST_SPREAD = 0.1
+# A fit is near coin flips if it beats them by fewer nats than this times the root of the answers.
+_NEAR_COIN_FLIPS = 3
+# Its second start has so many times the usual variances, and must gain more nats than one peak can.
+_SURE_VARIANCE, _ANOTHER_PEAK = 1000, 1.0
+# Of two fits, one is sure if its utilities spread over so many logits, and so many times as far.
+_SURE_SPREAD, _SURE_RATIO = 10, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +65,7 @@ class Selection:
             best, solution = best.factored, solution.factored
         to_beat, score = evidence[self.name], solution.evidence - penalty
         evidence[name] = max(score, evidence.get(name, score))
-        if score > to_beat:
+        if score + _head_start(solution, best) > to_beat:
             return Selection(name, solution, evidence)
         return Selection(self.name, best, evidence)
 
@@ -80,14 +86,42 @@ def select(
 ) -> Selection:
     """The first model is solved to `tolerance`, and its rivals roughly."""
     problem = Problem.of(first.prior, inputs, observations, likelihood, hyperprior)
-    solution = solve(problem, tolerance=tolerance)
+    solution = _better_peak(problem, tolerance)
     best = Selection(first.name, solution, {first.name: solution.evidence - first.penalty})
     for rival in rivals(solution):
         problem = replace(best.posed(rival.prior, inputs), is_rough=True)
         start, bar = _guess(problem, rival, best), best.score + rival.penalty
-        solution = solve(problem, tolerance=rival_tolerance(problem), start=start, bar=bar)
+        solution = _better_peak(problem, rival_tolerance(problem), start, bar)
         best = best.against(rival.name, solution, rival.penalty)
     return best
+
+
+def _better_peak(
+    problem: Problem, tolerance: float, start: Guess | None = None, bar: float = -np.inf
+) -> Solution:
+    """Close calls can give the evidence two peaks: sure answers between near equals, and coin flips
+    between any things. A fit that may have climbed the second starts again near the first."""
+    solution = solve(problem, tolerance=tolerance, start=start, bar=bar)
+    count, prior = problem.observations.count, problem.prior
+    if problem.hyperprior.known_scale is not None or problem.is_thin or count <= prior.n_weights:
+        return solution
+    if solution.log_bayes_factor > _NEAR_COIN_FLIPS * np.sqrt(count):
+        return solution
+    variances, to_beat = (
+        _SURE_VARIANCE * problem.typical_variances,
+        solution.evidence + _ANOTHER_PEAK,
+    )
+    start = Guess(np.zeros(prior.n_weights), variances, np.ones(prior.width))
+    bar = max(bar, to_beat) - problem.hyperprior.head_start
+    second = solve(problem, tolerance=tolerance, start=start, bar=bar)
+    return second if second.evidence + _head_start(second, solution) > to_beat else solution
+
+
+def _head_start(one: Solution, other: Solution) -> float:
+    """In nats: positive if `one` alone is sure of the answers, and negative if `other` is."""
+    a, b = (each.point.values[: each.problem.design.n_utilities].std() for each in (one, other))
+    are_apart = max(a, b) > max(_SURE_SPREAD, _SURE_RATIO * min(a, b))
+    return float(np.sign(a - b) * are_apart * one.problem.hyperprior.head_start)
 
 
 def _guess(problem: Problem, rival: CandidateModel, best: Selection) -> Guess:
@@ -133,7 +167,7 @@ def with_size(best: Selection, additive: Prior, inputs: Matrix, pairs: Observati
     if len(knots):
         rivals["additive + size"] = rivals["additive"] + Prior.of(Size(tuple(knots.tolist())))
     for name, prior in rivals.items():
-        solution = solve(best.posed(prior, inputs), bar=best.score)
+        solution = _better_peak(best.posed(prior, inputs), PRECISE, bar=best.score)
         best = best.against(name, solution, _SIZE_PENALTY * (len(prior.terms) - 1))
     return best
 
