@@ -211,3 +211,13 @@ def test_sets_with_no_feature_that_varies_are_never_told_apart(describe):
     assert comparator.compare([{1}], [set()]).tolist() == [0]
     assert comparator.verdicts([{1}], [set()]).tolist() == [0]
     assert len(comparator.separators_) == 0
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_tolerance_loses_no_perfect_separator_under_heavy_tails(seed):
+    rng = np.random.default_rng(seed)
+    prices, sets = rng.lognormal(0, 3, (200, 4)), pl.Sets.from_matrix(np.eye(200, dtype=bool))
+    oracle = lookup_oracle(sets, prices @ rng.random(4))
+    comparator = pl.LandmarkComparator(features=lambda one: prices[min(one)], tolerance=0.02)
+    comparator.fit(sets, oracle, landmarks=sets[:10])
+    assert comparator.pairs_.tolist() == [[lower, lower + 1] for lower in range(9)]

@@ -62,6 +62,9 @@ impl Allowance {
 /// A pair whose hinge fit gets more than this share of its sets wrong is taken to have no perfect
 /// separator, since proving that can take far longer than the fit.
 const HOPELESS: f64 = 0.05;
+/// With no more features than this the proof is quick. It is needed, too: under heavy tails the
+/// hinge fit can be far from a perfect separator.
+const ALWAYS_PROVED: usize = 128;
 
 /// Judges pairs in turn, each warm from the last.
 pub struct Judge<'a> {
@@ -100,6 +103,9 @@ impl<'a> Judge<'a> {
     }
 
     fn is_hopeless(&self, sides: &Sides) -> bool {
+        if sides.sample.features.n_columns() <= ALWAYS_PROVED {
+            return false;
+        }
         let products = sides.products(&sides.ids(), &self.direction);
         let n_wrong = products.iter().filter(|&&product| product <= 0.0).count();
         n_wrong as f64 > HOPELESS * products.len() as f64
