@@ -165,7 +165,8 @@ def test_a_function_values_each_set_once(layers, batched, workers, tmp_path):
     comparator = pl.LandmarkComparator(random_state=0)
     comparator.fit(pl.Sets.concatenate([SETS, SETS]), oracle, landmarks=SETS[::12], workers=workers)
     assert Counter(itertools.chain(*function.calls) if batched else function.calls) == Counter(SETS)
-    assert len(function.calls) == (workers if batched else len(SETS))
+    n_rounds = 2 if "log" in layers else 1  # the landmarks go first
+    assert len(function.calls) == (n_rounds * workers if batched else len(SETS))
     assert_same(comparator, fit(ORACLE, landmarks=SETS[::12]))
 
 
@@ -295,3 +296,55 @@ def test_a_log_of_an_earlier_release_is_used_whole(n_placed, tmp_path):
 def test_bad_workers_are_refused():
     with pytest.raises(errors.InputError, match="workers"):
         fit(ORACLE, workers=0)
+
+
+@pytest.mark.filterwarnings("ignore:.*left out")
+def test_a_log_that_lacks_only_skipped_questions_fits_again(tmp_path):
+    def picky(first, second):
+        if {0, 1} <= first or {0, 1} <= second:
+            raise errors.Unanswerable("no")
+        return ORACLE(first, second)
+
+    assert sum({0, 1} <= each for each in SETS) > 30
+    with oracles.logged(picky, tmp_path / "log") as logged:
+        assert told(fit(logged)) == told(fit(logged))
+
+
+def test_an_error_at_the_landmarks_wastes_no_other_value(tmp_path):
+    valued, landmarks = [], SETS[:8]
+
+    def failing(sets):
+        if landmarks[0] in list(sets):
+            raise RuntimeError("down")
+        valued.extend(sets)
+        return worths(sets)
+
+    oracle = oracles.from_function(failing, batched=True)
+    with oracles.logged(oracle, tmp_path / "log") as logged, pytest.raises(RuntimeError):
+        fit(logged, landmarks=landmarks, workers=4)
+    assert set(valued) <= set(landmarks)
+
+
+def test_ctrl_c_as_the_workers_start_leaves_none_asking(monkeypatch):
+    start, started, oracle = threading.Thread.start, [], Recording(by_pairs)
+
+    def interrupted(thread):
+        monkeypatch.undo()
+        start(thread)
+        started.append(thread)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(threading.Thread, "start", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        fit(oracle, workers=2)
+    n_asked = len(oracle.asked)
+    started[0].join(30)
+    assert len(oracle.asked) == n_asked
+
+
+def test_separators_that_go_against_many_answers_warn():
+    sets = pl.Sets.random(25, 1000, sizes=5, random_state=0)
+    serves = np.random.default_rng(0).random((40, 25)) ** 3
+    oracle = oracles.from_function(lambda sites: serves[:, sorted(sites)].max(axis=1).sum())
+    with pytest.warns(pl.PairlearnWarning, match=r"\d% against the answers.*model\(\)"):
+        pl.LandmarkComparator(tolerance=0.2, random_state=0).fit(sets, oracle)

@@ -54,17 +54,17 @@ def at_once(
     """Keep `count` calls in flight. An error or Ctrl-C waits for those, and a second Ctrl-C does
     not. It reaches only this thread, which touches no result."""
     flight = _Flight(work, workers if isinstance(workers, Executor) else _Threads(workers), count)
-    clerk = _Threads(1)
+    job: Future[None] = Future()  # made first, since Ctrl-C may come while its thread starts
     try:
-        job = clerk.submit(flight.keep_going)
         try:
+            threading.Thread(target=_run, args=(job, flight.keep_going), daemon=True).start()
             while not wait([job], _GLANCE).done:
                 report()
         finally:
             flight.is_stopping = True
-            _wait_for(job, flight)
+            if not job.cancel():
+                _wait_for(job, flight)
     finally:
-        clerk.shutdown()
         if flight.executor is not workers:
             flight.executor.shutdown()
     job.result()
@@ -127,6 +127,14 @@ def _call(nonce: str, function: Callable[..., T], *arguments: Any) -> T:
     return function(*arguments)
 
 
+def _run(future: Future[T], call: Callable[[], T]) -> None:
+    if future.set_running_or_notify_cancel():
+        try:
+            future.set_result(call())
+        except BaseException as error:
+            future.set_exception(error)
+
+
 class _Threads(Executor):
     """Python waits at its exit for a ThreadPoolExecutor's calls, and not for these."""
 
@@ -146,11 +154,7 @@ class _Threads(Executor):
 
     def _serve(self) -> None:
         for future, call in iter(self._calls.get, None):
-            if future.set_running_or_notify_cancel():
-                try:
-                    future.set_result(call())
-                except BaseException as error:
-                    future.set_exception(error)
+            _run(future, call)
 
     def shutdown(self, wait: bool = False, *, cancel_futures: bool = False) -> None:
         for _ in range(self._n_threads):

@@ -21,8 +21,10 @@ class Call(NamedTuple):
 class Calls(Run[Call]):
     """A run that draws its calls as it needs them, and keeps each open until it is settled."""
 
-    def __init__(self, oracle: Callable[..., Any], max_skips: float) -> None:
+    def __init__(self, inquiry: Inquiry, oracle: Callable[..., Any], max_skips: float) -> None:
         super().__init__(oracle, self._oldest, self._told, self._lost, lambda: math.inf, max_skips)
+        # A log's answers count, since all that it lacks may be what was skipped before.
+        self._inquiry, self.n_answers = inquiry, inquiry.placer.n_answers
         self._open: dict[int, Call] = {}
         self._numbers = count()
 
@@ -57,8 +59,8 @@ class PairCalls(Calls):
     """A call for each question."""
 
     def __init__(self, inquiry: Inquiry, max_skips: float) -> None:
-        super().__init__(inquiry.layers.innermost, max_skips)
-        self._inquiry, self._n_done = inquiry, 0
+        super().__init__(inquiry, inquiry.layers.innermost, max_skips)
+        self._n_done = 0
 
     def finish(self, workers: int | Executor) -> None:
         with progress_bar("asking", len(self._inquiry.sets)) as report:

@@ -35,8 +35,8 @@ class ValueCalls(Calls):
     def __init__(
         self, inquiry: Inquiry, oracle: FunctionOracle, max_skips: float, n_jobs: int
     ) -> None:
-        super().__init__(partial(_values_or_excuses, oracle), max_skips)
-        self._inquiry, self._function, self._n_jobs = inquiry, oracle, n_jobs
+        super().__init__(inquiry, partial(_values_or_excuses, oracle), max_skips)
+        self._function, self._n_jobs = oracle, n_jobs
         self._values: dict[int, Any] = {}
         """By row. None for a set that was skipped."""
         self._waiting_for: defaultdict[int, list[Question]] = defaultdict(list)
@@ -52,10 +52,12 @@ class ValueCalls(Calls):
                 inquiry.placer.answer_by_values(values)
             return
         rows = self._needed_rows()
-        size = self._batch_size(len(rows), workers)
-        self._batches = (rows[start : start + size] for start in range(0, len(rows), size))
+        # A log can keep nothing of the other sets' values until the landmarks have theirs.
+        n_first = 0 if inquiry.layers.log is None else inquiry.n_landmarks
         with progress_bar("valuing", len(rows)) as report:
-            self.go(workers, None, lambda: report(len(self._values)))
+            for part in filter(None, (rows[:n_first], rows[n_first:])):
+                self._batches = self._batches_of(part, workers)
+                self.go(workers, None, lambda: report(len(self._values)))
         if not inquiry.layers:
             inquiry.placer.answer_by_values(_as_floats([self._values[row] for row in rows]))
 
@@ -66,6 +68,10 @@ class ValueCalls(Calls):
             return list(range(len(inquiry.sets)))
         unplaced = [question.first for question in inquiry.unasked]
         return [*range(inquiry.n_landmarks), *unplaced] if unplaced else []
+
+    def _batches_of(self, rows: list[int], workers: int | Executor) -> Iterator[list[int]]:
+        size = self._batch_size(len(rows), workers)
+        return (rows[start : start + size] for start in range(0, len(rows), size))
 
     def _batch_size(self, n_rows: int, workers: int | Executor) -> int:
         if self._function.is_batched:

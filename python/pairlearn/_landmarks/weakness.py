@@ -11,7 +11,8 @@ from .separators import Separators
 from .sweep import Sweep
 
 _SAMPLED_SETS = 2048
-_MANY_UNDECIDED = 0.1
+_SAMPLED_PAIRS = 8192
+_MANY_LOST, _MANY_REVERSED = 0.1, 0.05
 _USE_MODEL = "model() orders every pair from the same answers, without the guarantee"
 
 
@@ -42,10 +43,14 @@ def _coarseness(
     placement, pairs = placed.placement, separators.pairs
     rows = np.flatnonzero(placement.levels >= 0)[:: 1 + len(placement.sets) // _SAMPLED_SETS]
     levels, n_landmarks = placement.levels[rows], len(placement.landmarks)
-    decided = _share_unequal(separators.heights(placement.sets[rows], 1))
+    heights = separators.heights(placement.sets[rows], 1)
+    decided = _share_unequal(heights)
     told_apart = decided / max(_share_unequal(levels // 2), 1e-9)
     tied = float(((np.bincount(levels)[1::2] / len(levels)) ** 2).sum())
     undecided = 1 - decided - tied
+    # Noisy answers are meant to be overruled.
+    against = 0.0 if placed.contradicted else _share_reversed(heights, levels)
+    is_coarse = len(pairs) < n_landmarks - 1 or against > _MANY_REVERSED
     skipped = np.median(pairs[:, 1] - pairs[:, 0] - 1) / n_landmarks
     if told_apart < (0.93 if placed.contradicted else 0.5) or skipped > 0.5:
         cause = (
@@ -59,10 +64,11 @@ def _coarseness(
             + ("" if placed.contradicted else ", or richer features")
             + f". {_USE_MODEL}"
         )
-    elif undecided > _MANY_UNDECIDED and len(pairs) < n_landmarks - 1:
+    elif undecided + against > _MANY_LOST and is_coarse:
         yield (
-            f"the separators leave about {undecided:.0%} of pairs undecided. Try "
-            f"{_richer(features)}, or for noisy answers {_higher(tolerance)}. {_USE_MODEL}"
+            f"the separators leave about {max(undecided, 0):.0%} of pairs undecided"
+            + (f", and order {against:.0%} against the answers" if against >= 0.01 else "")
+            + f". Try {_richer(features)}, or for noisy answers {_higher(tolerance)}. {_USE_MODEL}"
         )
 
 
@@ -77,3 +83,9 @@ def _higher(tolerance: float) -> str:
 
 def _share_unequal(values: Ints) -> float:
     return 1 - float(((np.bincount(values) / len(values)) ** 2).sum())
+
+
+def _share_reversed(heights: Ints, levels: Ints) -> float:
+    first, second = np.random.default_rng(0).integers(len(levels), size=(2, _SAMPLED_PAIRS))
+    leads = (heights[first] - heights[second]) * (levels[first] - levels[second])
+    return float(np.mean(leads < 0))
