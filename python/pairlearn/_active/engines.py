@@ -97,7 +97,7 @@ def _noisy_engine(
         options = replace(options, is_shaped=True)
     elif pool.cohorts:
         features.check(features.taken(pool.things[: pool.cohorts[0]]))
-        features.check_for_fits(source.inputs.encoding)
+        features.check_for_fits(source.encoder)
         if options.is_shaped:
             features.check_for_shapes(pool.things)
     acquisition = acquisition_for(pool, strategy)

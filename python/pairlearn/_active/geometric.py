@@ -11,8 +11,8 @@ from .._base.types import Floats, Ints, Signs, Told
 from .._data.sets import Sets
 from .._data.things import Ids, Table, expanded
 from .._design.embedding import Embedding
-from .._design.encoding import centre_and_spread
 from .._design.maps import Map
+from .._design.scaling import centre_and_spread
 from .._study.pool import Pool
 from ..errors import InputError
 from ..strategies import _Geometric

@@ -123,9 +123,9 @@ class NoisyEngine:
         return self._model.settled(self._told, self.fitted)
 
     def utility(self, given: Any) -> Floats:
-        encoded = self.source.inputs.encode(things := self.source.read(given), "things")
-        if encoded.unknown:
-            warn(f"things: nothing was learned about {listed(encoded.unknown)}: not in the pool")
+        things = self.source.read(given)
+        if unknown := self.source.encoder.encode_with_unknown(things, "things")[1]:
+            warn(f"things: nothing was learned about {listed(unknown)}: not in the pool")
         return self.fitted.means(self.fitted.encoded(things, "things"))
 
     def _utilities(self, keys: list[Any]) -> Floats:

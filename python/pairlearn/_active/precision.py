@@ -1,5 +1,6 @@
 """The standard errors that a design would give, before anyone answers."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,8 @@ import numpy as np
 from .._base.types import Floats, Matrix
 from .._data.picks import TaskFormat
 from .._data.things import Things
-from .._design.encoding import Encoding
+from .._design.encoder import Encoder
+from .._design.scaling import Scaling
 from .._model import limits
 from .._model.matrices import dense
 from ..errors import InputError
@@ -16,7 +18,7 @@ from ..errors import InputError
 _UNTESTED = 1e-9
 
 
-def standard_errors(shown: Things, encoding: Encoding, form: TaskFormat, n_people: int) -> Any:
+def standard_errors(shown: Things, encoder: Encoder, form: TaskFormat, n_people: int) -> Any:
     """For the things of consecutive tasks, a row for each term of `effects()`.
 
     `alike` is the usual test of a design: one logit for all, with no level better than another.
@@ -24,16 +26,16 @@ def standard_errors(shown: Things, encoding: Encoding, form: TaskFormat, n_peopl
     """
     import pandas as pd
 
-    inputs = encoding.encode(shown, "tasks").matrix
+    inputs = replace(encoder, scaling=Scaling.identity(encoder.width)).encode(shown, "tasks")
     if (width := inputs.shape[1]) > limits.FACTORED:
         raise InputError(
             f"a design is limited to {limits.FACTORED:,} items or levels, not {width:,}"
         )
     means: Floats = np.ravel(inputs.mean(axis=0))
     units = np.ones(width)
-    units[encoding.numeric] = inputs[:, encoding.numeric].toarray().std(axis=0)
+    units[encoder.numeric] = inputs[:, encoder.numeric].toarray().std(axis=0)
     units[units == 0] = 1
-    is_alike = (encoding.attribute_of[:, None] == encoding.attribute_of) & ~encoding.numeric
+    is_alike = (encoder.attribute_of[:, None] == encoder.attribute_of) & ~encoder.numeric
     contrasts = np.eye(width) - is_alike * means
     sizes, axes = np.linalg.eigh(_information(inputs / units, form))
     is_tested, parts = sizes > _UNTESTED * sizes.max(), contrasts @ axes
@@ -41,7 +43,7 @@ def standard_errors(shown: Things, encoding: Encoding, form: TaskFormat, n_peopl
     variances[(parts[:, ~is_tested] ** 2).sum(axis=1) > np.sqrt(_UNTESTED)] = np.inf
     varied = variances + (contrasts**2).sum(axis=1) / n_people
     columns = {"alike": np.sqrt(variances) / units, "varied": np.sqrt(varied) / units}
-    return pd.DataFrame({"term": encoding.names} | columns)
+    return pd.DataFrame({"term": encoder.names} | columns)
 
 
 def _information(inputs: Matrix, form: TaskFormat) -> Floats:

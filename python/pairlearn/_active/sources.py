@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,8 @@ from .._base.types import Floats, Ints, Matrix, Words
 from .._base.validation import is_frame
 from .._data.sets import Sets, pack, unpack
 from .._data.things import Ids, Table, Things
-from .._design.describer import Describer, spectrum_of
-from .._design.inputs import Inputs
+from .._design.building import build_encoder
+from .._design.encoder import Encoder
 from .._design.maps import Map
 from .._model import limits
 from .._model.matrices import thinned
@@ -43,7 +43,8 @@ class Source(ABC):
 
     @property
     @abstractmethod
-    def inputs(self) -> Inputs: ...
+    def encoder(self) -> Encoder:
+        """Before any answer."""
 
     @property
     @abstractmethod
@@ -66,14 +67,14 @@ class Source(ABC):
     @property
     def n_elements(self) -> int:
         """Of those sets."""
-        return self.inputs.width
+        return self.encoder.width
 
     @abstractmethod
     def candidates(
         self,
         goal: Goal,
         posterior: Posterior,
-        describer: Describer,
+        encoder: Encoder,
         compared: list[Any],
         rng: np.random.Generator,
     ) -> list[Any]: ...
@@ -91,17 +92,14 @@ class Source(ABC):
         """Of all things that are known without a search, retired ones too."""
         return self.typical
 
-    def describer(self, compared: Things, rank: int = 1) -> Describer:
-        return Describer(self.inputs, None, None)
+    def encoded(self, keys: list[Any], encoder: Encoder) -> Matrix:
+        return encoder.encode(self.things(keys), "things")
 
-    def encoded(self, keys: list[Any], describer: Describer) -> Matrix:
-        return describer.encode(self.things(keys), "things").matrix
-
-    def beliefs(self, posterior: Posterior, describer: Describer) -> tuple[Floats, Floats]:
+    def beliefs(self, posterior: Posterior, encoder: Encoder) -> tuple[Floats, Floats]:
         """The mean and the deviation of each thing that is known and in play."""
         keys, parts = self.in_play, []
         for rows in posterior.chunks(len(keys)):
-            features = posterior.features(self.encoded(keys[rows], describer))
+            features = posterior.features(self.encoded(keys[rows], encoder))
             variances = posterior.variance(features) + posterior.unexpressed(features)
             parts.append([posterior.mean(features), np.sqrt(variances)])
         means, deviations = np.hstack(parts)
@@ -114,23 +112,22 @@ class Source(ABC):
     @property
     def n_unknowns(self) -> int:
         """About how many answers it takes to meet each weight that matters."""
-        return self.inputs.width
+        return self.encoder.width
 
     @cached_property
     def spread(self) -> float:
         """The total variance of the inputs."""
-        inputs = self.encoded(thinned(self.keys, _SAMPLED_ROWS), self.describer(self.things([])))
-        inputs = inputs[:, : self.inputs.width]
+        inputs = self.encoded(thinned(self.keys, _SAMPLED_ROWS), self.encoder)
+        inputs = inputs[:, : self.encoder.width]
         return float(max(0, ((inputs * inputs).mean(axis=0) - inputs.mean(axis=0) ** 2).sum()))
 
 
 class ListSource(Source):
     def __init__(self, pool: Pool, features: Map, seed: int) -> None:
         self._features, self._rows = features, np.flatnonzero(pool.in_play)
-        self._things = features.taken(pool.things)
-        self._items = self._things if isinstance(self._things, Table) else None
-        self._named = pool.things if self._items is None else self._items.index
-        self._seed, self._spectrum = seed, lru_cache(2)(partial(spectrum_of, self._things))
+        things, self._seed = features.taken(pool.things), seed
+        self._items = things if isinstance(things, Table) else None
+        self._named = things if self._items is None else self._items.index
 
     @cached_property
     def typical(self) -> list[Any]:
@@ -138,8 +135,8 @@ class ListSource(Source):
         return np.random.default_rng(self._seed).permutation(rows)[:_N_TYPICAL].tolist()
 
     @cached_property
-    def inputs(self) -> Inputs:
-        return self._features.inputs(self._things)
+    def encoder(self) -> Encoder:
+        return build_encoder(self._named, self._items, self._features)
 
     @property
     def n_things(self) -> float:
@@ -156,7 +153,7 @@ class ListSource(Source):
     @property
     def n_unknowns(self) -> int:
         is_embedded = self._items is not None and self._items.vectors is not None
-        return self.inputs.width + is_embedded * len(self._named)
+        return self.encoder.width + is_embedded * len(self._named)
 
     def things(self, keys: list[Any]) -> Things:
         things = self._named[np.array(keys, np.int64)]
@@ -166,23 +163,18 @@ class ListSource(Source):
         assert isinstance(self._named, Sets)
         return self._named._words[keys]
 
-    def describer(self, compared: Things, rank: int = 1) -> Describer:
-        flagged = compared if self._items is not None and self._features.is_open else None
-        return Describer(self.inputs, self._items, flagged, self._spectrum(rank))
-
     def read(self, given: Any) -> Things:
-        vectors = self._items and self._items.vectors
-        return self.inputs.encoding.read(given, "things", vectors=vectors or None)
+        return self.encoder.read(given, "things")
 
     def candidates(
         self,
         goal: Goal,
         posterior: Posterior,
-        describer: Describer,
+        encoder: Encoder,
         compared: list[Any],
         rng: np.random.Generator,
     ) -> list[Any]:
-        beliefs = partial(self.beliefs, posterior, describer)
+        beliefs = partial(self.beliefs, posterior, encoder)
         if len(self._rows) <= limits.CANDIDATES:
             return self._rows.tolist()
         return self._rows[goal.from_list(len(self._rows), beliefs, rng)].tolist()
@@ -202,15 +194,15 @@ class SpaceSource(Source):
         self._words: dict[Any, Words] = {}
 
     @cached_property
-    def inputs(self) -> Inputs:
-        if not isinstance(self._region.space, Profiles):
-            encoding, width = (
-                self._region.space._modelled(self._region.sets_of([]))[1],
-                self.n_elements,
-            )
-            return Inputs(encoding, np.zeros(width), np.ones(width), np.zeros(width, dtype=bool))
-        table, encoding = self._region.space._modelled(self._every_level)
-        return replace(self._features.inputs(table), encoding=encoding)
+    def encoder(self) -> Encoder:
+        if not isinstance(space := self._region.space, Profiles):
+            return build_encoder(self._region.sets_of([]), None, self._features)
+        table = space._modelled(self._every_level)
+        in_given_order = {
+            name: column.labels if isinstance(column, Ids) else None
+            for name, column in table.columns.items()
+        }
+        return replace(build_encoder(table, None, self._features), attributes=in_given_order)
 
     @property
     def n_elements(self) -> int:
@@ -235,15 +227,15 @@ class SpaceSource(Source):
         """As a search takes it. A numeric attribute has one input for all its levels."""
         from scipy import sparse
 
-        if not (encoding := self.inputs.encoding).numeric.any():
+        if not (encoder := self.encoder).numeric.any():
             return posterior
         attribute_of = self._attribute_of
         counts = np.bincount(attribute_of)
         places = np.arange(len(attribute_of)) - (np.cumsum(counts) - counts)[attribute_of]
-        starts = np.searchsorted(encoding.attribute_of, attribute_of)
-        columns = starts + places * ~encoding.numeric[starts]
-        rows = self.inputs.encode(self._region.space._modelled(self._every_level)[0], "levels")
-        entries = rows.matrix[places, columns], (np.arange(len(columns)), columns)
+        starts = np.searchsorted(encoder.attribute_of, attribute_of)
+        columns = starts + places * ~encoder.numeric[starts]
+        rows = encoder.encode(self._region.space._modelled(self._every_level), "levels")
+        entries = rows[places, columns], (np.arange(len(columns)), columns)
         return Mapped.through(sparse.csr_array(entries), posterior)
 
     @cached_property
@@ -258,7 +250,7 @@ class SpaceSource(Source):
         return list(map(self._region.space._thing, Sets._of(words, self._region.elements)))
 
     def things(self, keys: list[Any]) -> Things:
-        return self._region.space._modelled(self._region.sets_of(keys))[0]
+        return self._region.space._modelled(self._region.sets_of(keys))
 
     def words(self, keys: list[Any]) -> Words:
         fresh = [key for key in keys if key not in self._words]
@@ -268,19 +260,17 @@ class SpaceSource(Source):
 
     def read(self, given: Any) -> Things:
         space = self._region.space
-        if self.inputs.encoding.numeric.any() and is_frame(given):
-            numeric = [
-                name for name, levels in self.inputs.encoding.attributes.items() if not levels
-            ]
+        if self.encoder.numeric.any() and is_frame(given):
+            numeric = [name for name, levels in self.encoder.attributes.items() if not levels]
             if all(name in given and given[name].dtype.kind in "iuf" for name in numeric):
-                return self.inputs.encoding.read(given, "things")
-        return space._modelled(space._read(given, "things", self._region.elements))[0]
+                return self.encoder.read(given, "things")
+        return space._modelled(space._read(given, "things", self._region.elements))
 
     def candidates(
         self,
         goal: Goal,
         posterior: Posterior,
-        describer: Describer,
+        encoder: Encoder,
         compared: list[Any],
         rng: np.random.Generator,
     ) -> list[Any]:

@@ -12,12 +12,11 @@ from .._data.observations import Observations
 from .._data.pairs import as_pairs
 from .._data.sets import unpack
 from .._data.things import Ids
-from .._design.describer import Describer
+from .._design.encoder import Encoder
 from .._model import limits
 from .._model.laplace import ROUGH, Solution
 from .._model.posterior import Posterior
 from .._model.shapes import ShapeProblem, Tracker
-from .._model.spectrum import rank_for
 from .._preference.caveats import warn_if_one_sided, warn_of_lone_cells
 from .._preference.fitted import Fitted
 from .._preference.fitting import Fitting, Options, of_draws
@@ -38,7 +37,7 @@ _IMAGINED = 1e-9
 class _QuickFit(NamedTuple):
     told: list[Observation]
     posterior: Posterior
-    describer: Describer
+    encoder: Encoder
     log_bayes_factor: float
     compared: list[Any]
 
@@ -58,7 +57,7 @@ class StudyModel:
 
     @property
     def _has_shape(self) -> bool:
-        return self._tracker is not None and self._source.inputs.encoding.kind == "sets"
+        return self._tracker is not None and self._source.encoder.kind == "sets"
 
     def last_refit(self, n_answers: int) -> int:
         """How many of the answers the questions' model is fitted to. The rest update it."""
@@ -86,16 +85,16 @@ class StudyModel:
         if kept is None or kept.told != told[:count]:
             del kept
             kept = self._fit_for_questions(told[:count])
-        self._for_questions, (_, posterior, describer, log_bayes_factor, known) = kept, kept
+        self._for_questions, (_, posterior, encoder, log_bayes_factor, known) = kept, kept
         rng = np.random.default_rng([self._seed, len(told)])
-        keys = source.candidates(self._goal, posterior, describer, known, rng)
+        keys = source.candidates(self._goal, posterior, encoder, known, rng)
         if self._tracker is None:
-            inputs = source.encoded(keys, describer)
+            inputs = source.encoded(keys, encoder)
         else:
             inputs = sparse.csr_array(unpack(source.words(keys), source.n_elements), dtype=float)
         marginal = posterior.marginal(posterior.features(inputs))
         found = Candidates(
-            keys, marginal, source.inputs.width + describer.n_coordinates, log_bayes_factor
+            keys, marginal, source.encoder.width + encoder.n_coordinates, log_bayes_factor
         )
         among = set(keys)
         for answer in told:
@@ -108,32 +107,32 @@ class StudyModel:
         source, rng = self._source, np.random.default_rng([self._seed, len(told)])
         if self._tracker is not None:
             posterior = self._tracker.for_questions(told).posterior()
-            describer = source.describer(source.things([]))
+            encoder = source.encoder
             log_bayes_factor = self._tracker.log_bayes_factor(told)
         else:
             options = replace(self._options, max_inducing=limits.INDUCING_POINTS_FOR_QUESTIONS)
             answers = self._answers(told, by_name=False)
-            describer = self._describer(answers, options, _DIRECTIONS_FOR_QUESTIONS)
-            fitting = Fitting(answers, describer, options, rng)
+            encoder = self._encoder(answers, options, _DIRECTIONS_FOR_QUESTIONS)
+            fitting = Fitting(answers, encoder, options, rng)
             solution = fitting.selection(ROUGH).solution
             posterior = Posterior.of(solution, solution.covariance)
             log_bayes_factor = solution.log_bayes_factor
-        return _QuickFit(told, posterior, describer, log_bayes_factor, compared(told))
+        return _QuickFit(told, posterior, encoder, log_bayes_factor, compared(told))
 
     def fitted(self, told: list[Observation]) -> Fitted:
         answers, tracker = self._answers(told, by_name=True), self._tracker
         # A shape is about bundles, and knows only pairs. For the rest it only finds questions.
         is_shaped = self._has_shape and not answers.observations.has_none
         options = replace(self._options, is_shaped=is_shaped)
-        describer = self._describer(answers, options)
+        encoder = self._encoder(answers, options)
         verdicts = [each if each.chance is None else each._replace(chance=None) for each in told]
         warn_if_one_sided(_table(verdicts, compared(told), np.zeros(len(told), np.int64)))
         if tracker is not None and is_shaped and len({each.respondent for each in told}) <= 1:
             # One person's chains are already where a fit would have to take its own.
             draws, answers = tracker.for_results(told), answers.without_lean()
-            fitted = of_draws(draws, answers, describer, self._options.shape)
+            fitted = of_draws(draws, answers, encoder, self._options.shape)
         else:
-            fitting = Fitting(answers, describer, options, np.random.default_rng(self._seed))
+            fitting = Fitting(answers, encoder, options, np.random.default_rng(self._seed))
             warn_of_lone_cells(fitted := fitting.fitted())
             if (solution := fitting.solution) is not None:
                 fitted.log_bayes_factor = partial(_log_bayes_factor, solution)
@@ -151,19 +150,19 @@ class StudyModel:
         if posterior.drawn is None and self._tracker is not None and self._goal.explores:
             # Only a shaped model can roam a space, so the questions' model finds the candidates.
             guide = self._tracker.for_questions(told).posterior()
-        keys = source.candidates(self._goal, guide, fitted.describer, compared(told), rng)
+        keys = source.candidates(self._goal, guide, fitted.encoder, compared(told), rng)
         everything = list(dict.fromkeys([*keys, *source.typical]))
         marginal = posterior.marginal(
-            posterior.features(source.encoded(everything, fitted.describer))
+            posterior.features(source.encoded(everything, fitted.encoder))
         )
         draws, typical = marginal.draws(rng), list(map(everything.index, source.typical))
-        beliefs = partial(source.beliefs, posterior, fitted.describer)
+        beliefs = partial(source.beliefs, posterior, fitted.encoder)
         found = self._goal.settled(draws[: len(keys)], draws[typical], beliefs, rng)
         return float(expit(fitted.log_bayes_factor()) * found)
 
-    def _describer(self, answers: Answers, options: Options, share: float = 1) -> Describer:
-        rank = rank_for(share * answers.count, len(answers.things), options.max_inducing)
-        return self._source.describer(answers.things, rank)
+    def _encoder(self, answers: Answers, options: Options, share: float = 1) -> Encoder:
+        n_answers = share * answers.count
+        return self._source.encoder.for_answers(answers.things, n_answers, options.max_inducing)
 
     def _answers(self, told: list[Observation], *, by_name: bool) -> Answers:
         keys, names = compared(told), tuple[Any, ...]()

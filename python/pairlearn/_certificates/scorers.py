@@ -13,7 +13,6 @@ from .._base.types import Floats, Ints, State
 from .._base.validation import same_length
 from .._data.sets import Sets, as_sets
 from .._data.things import Ids, Table, Things, as_things
-from .._design.describer import attributes_of
 from .._landmarks import LandmarkComparator, MembershipComparator
 from .._preference import PreferenceModel
 from .._study.pool import Pool
@@ -100,7 +99,7 @@ class _ModelScorer(Scorer):
     def training(self) -> Training:
         fitted = self.model._fitted
         return Training(
-            attributes_of(fitted.things, fitted.items, "things"), *fitted.answers.pairs.sides
+            fitted.encoder.described(fitted.things, "things"), *fitted.answers.pairs.sides
         )
 
 

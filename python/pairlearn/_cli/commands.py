@@ -138,12 +138,12 @@ def best(arguments: Namespace) -> None:
 def choose(arguments: Namespace) -> None:
     model, options = _fitted_model(arguments), options_for(ChoiceOptions, arguments)
     labels, of_sets = _known_labels(model)
-    encoding = model._fitted.inputs.encoding
+    encoder = model._fitted.encoder
     if of_sets:
         options["bundle_separator"] = arguments.bundle_separator or "+"
     elif isinstance(model._fitted.things, Table):
-        options["attributes"] = list(encoding.attributes)
-        options["categorical"] = [name for name, levels in encoding.attributes.items() if levels]
+        options["attributes"] = list(encoder.attributes)
+        options["categorical"] = [name for name, levels in encoder.attributes.items() if levels]
     given = ChoiceOptions(**options)
     sheet = open_choices(arguments.file, given, Dialect(**options_for(Dialect, arguments)))
     choices = (
@@ -172,7 +172,7 @@ def _products(
 ) -> Things | None:
     """The file's rows by their attributes, unless the model knows them by name."""
     fitted = model._fitted
-    described, attributes = fitted.items or fitted.things, fitted.inputs.encoding.attributes
+    described, attributes = fitted.items or fitted.things, fitted.encoder.attributes
     if not isinstance(described, Table) or not attributes:
         return None
     if fitted.items is not None and not set(map(key, attributes)) <= {
@@ -186,8 +186,8 @@ def _products(
     if fitted.items is None or not set(names) <= set(fitted.items):
         return products
     # Items that are as they were keep what was learned about each beyond its attributes.
-    now, before = (fitted.describer.encode(each, file).matrix for each in (products, names))
-    return products if (now - before)[:, : fitted.inputs.width].count_nonzero() else names
+    now, before = (fitted.encoder.encode(each, file) for each in (products, names))
+    return products if (now - before)[:, : fitted.encoder.width].count_nonzero() else names
 
 
 def _listed_things(model: PreferenceModel, arguments: Namespace, file: str) -> Things:

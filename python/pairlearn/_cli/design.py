@@ -60,7 +60,7 @@ def design(arguments: Namespace) -> None:
                 dealer.note(task, None)
             report(person + 1)
     keys = list(chain.from_iterable(tasks))
-    errors = standard_errors(source.things(keys), source.inputs.encoding, form, n_people)
+    errors = standard_errors(source.things(keys), source.encoder, form, n_people)
     _write(list(map(ground.thing_of, keys)), things, form.show, n_each, form.none)
     _say_errors(errors, f"{n_people:,} people who each answer {n_each:,} tasks ({form})")
 

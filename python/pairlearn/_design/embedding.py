@@ -17,7 +17,8 @@ from .._model.kernels import (
 )
 from .._model.matrices import check_cells
 from ..errors import InputError
-from .encoding import Encoding, centre_and_spread
+from .encoder import Encoder
+from .scaling import centre_and_spread
 
 
 class Embedding(ABC):
@@ -25,17 +26,17 @@ class Embedding(ABC):
 
     features: Floats
     lengths: Floats
-    _encoding: Encoding
+    _encoder: Encoder
 
     def place(self, given: Any, name: str) -> tuple[Floats, Floats]:
-        return self._place(self._numbers(self._encoding.read(given, name), name))
+        return self._place(self._numbers(self._encoder.read(given, name), name))
 
     def _numbers(self, things: Things, name: str) -> Floats:
-        check_cells(len(things), len(self._encoding.names))
-        encoded = self._encoding.encode(things, name)
-        if encoded.unknown:
-            raise InputError(f"{name} has the unknown element or level {listed(encoded.unknown)}")
-        return encoded.matrix.toarray()
+        check_cells(len(things), len(self._encoder.names))
+        matrix, unknown = self._encoder.encode_with_unknown(things, name)
+        if unknown:
+            raise InputError(f"{name} has the unknown element or level {listed(unknown)}")
+        return matrix.toarray()
 
     @abstractmethod
     def _place(self, matrix: Floats) -> tuple[Floats, Floats]: ...
@@ -43,7 +44,7 @@ class Embedding(ABC):
 
 class SimilarityEmbedding(Embedding):
     def __init__(self, things: Things, similarities: Floats, projection: Floats) -> None:
-        self._encoding, self._projection = Encoding.of(things), projection
+        self._encoder, self._projection = Encoder.unscaled(things), projection
         self.features, self.lengths = self._place(similarities)
 
     def _place(self, matrix: Floats) -> tuple[Floats, Floats]:
@@ -53,7 +54,7 @@ class SimilarityEmbedding(Embedding):
 
 class RadialEmbedding(Embedding):
     def __init__(self, things: Things, bandwidth: float | None, *, standardize: bool) -> None:
-        self._encoding = Encoding.of(things)
+        self._encoder = Encoder.unscaled(things)
         matrix = self._numbers(things, "things")
         self._centre, spread = centre_and_spread(matrix)
         self._units = spread if standardize else np.ones(len(spread))
@@ -82,7 +83,7 @@ class ProductEmbedding(Embedding):
         standardize: bool,
         metric: bool,
     ) -> None:
-        self._encoding, self._terms, self._power = Encoding.of(things), terms, power
+        self._encoder, self._terms, self._power = Encoder.unscaled(things), terms, power
         self._standardize, self._metric = standardize, metric
         matrix = self._numbers(things, "things")
         self._centre, self._spread = centre_and_spread(matrix)
@@ -91,7 +92,7 @@ class ProductEmbedding(Embedding):
     def _place(self, matrix: Floats) -> tuple[Floats, Floats]:
         centred, groups = matrix - self._centre, self._terms[1]
         scaled = centred / self._spread if self._standardize else centred
-        is_table = self._encoding.kind == "table"
+        is_table = self._encoder.kind == "table"
         measured = scaled if self._standardize and is_table else matrix
         with np.errstate(over="ignore", invalid="ignore"):
             if self._power is not None:
@@ -107,7 +108,7 @@ class ProductEmbedding(Embedding):
 
     def _kernel_weights(self) -> Floats:
         """Factors that make the products' inner product (1 + x.y)^degree, less its constant."""
-        groups, numeric = self._terms[1], self._encoding.numeric
+        groups, numeric = self._terms[1], self._encoder.numeric
         if self._power is None:
             return np.ones(len(groups))
         counts = [polynomial_coefficient(group, numeric, self._power) for group in groups]

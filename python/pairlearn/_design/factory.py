@@ -1,6 +1,6 @@
 """The terms of a prior that suit some things and the answers about them."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 
 import numpy as np
@@ -24,7 +24,7 @@ from .._model.terms import (
     Products,
     WeakDirections,
 )
-from .inputs import Inputs
+from .encoder import Encoder
 
 # Inducing points are picked from twice as many things, and from at least this many.
 _FEWEST_TO_PICK_FROM = 500
@@ -39,37 +39,37 @@ _WEAK_ATTRIBUTES = 1.5
 
 @dataclass(frozen=True, eq=False)
 class TermFactory:
-    described: Things
-    """All things whose attributes are known."""
-    inputs: Inputs
+    encoder: Encoder
+    things: Things
+    """Those that were compared."""
     matrix: Matrix
-    """A row for each thing compared. Columns past those of `inputs` flag items."""
+    """Their rows, from the encoder."""
     pairs: Observations
+    _: KW_ONLY
     max_inducing: int = limits.INDUCING_POINTS[1]
     are_chosen: bool = False
     """Whether a learner chose the pairs, so that who met whom says nothing of its own."""
     is_tuned: bool = True
     """Or else the prior is the user's, and nothing is added to it."""
-    n_coordinates: int = 0
-    """Those of an embedding, which are the last columns."""
 
     @property
-    def _own_end(self) -> int:
-        return int(self.matrix.shape[1]) - self.n_coordinates
+    def described(self) -> Things:
+        """All things whose attributes are known."""
+        return self.things if self.encoder.items is None else self.encoder.items
 
     @cached_property
     def attributes(self) -> Matrix:
-        return self.matrix[:, : self.inputs.width]
+        return self.matrix[:, : self.encoder.width]
 
     @property
     def additive(self) -> Prior:
-        return Prior.of(Columns(0, self.inputs.width))
+        return Prior.of(Columns(0, self.encoder.width))
 
     @cached_property
     def allowances(self) -> Prior:
         """What any linear model is given besides, so that its intervals hold."""
-        width, is_table = self.inputs.width, self.inputs.encoding.kind == "table"
-        return self._weak(0, width, is_table) + self._weak(width, self._own_end, False)
+        own, is_table = self.encoder.own_columns, self.encoder.kind == "table"
+        return self._weak(0, own.start, is_table) + self._weak(own.start, own.stop, False)
 
     def _weak(self, start: int, stop: int, are_attributes: bool) -> Prior:
         columns, (first, second) = self.matrix[:, start:stop], self.pairs.sides
@@ -83,12 +83,12 @@ class TermFactory:
 
     @cached_property
     def curves(self) -> Prior:
-        inputs = self.inputs
-        columns = np.flatnonzero(inputs.encoding.numeric & ~inputs.constant)
-        if not self.is_tuned or inputs.fences is None or not len(columns) * self.matrix.shape[0]:
+        scaling = self.encoder.scaling
+        columns = np.flatnonzero(self.encoder.numeric & ~scaling.constant)
+        if not self.is_tuned or scaling.fences is None or not len(columns) * self.matrix.shape[0]:
             return Prior()
-        numbers, fences = self.matrix[:, columns].toarray(), inputs.fences[columns]
-        zeros = -inputs.centre[columns] / inputs.spread[columns]
+        numbers, fences = self.matrix[:, columns].toarray(), scaling.fences[columns]
+        zeros = -scaling.centre[columns] / scaling.spread[columns]
         terms = (
             Bends.of(columns, numbers),
             Logarithms.of(columns, numbers, fences, zeros),
@@ -99,11 +99,9 @@ class TermFactory:
     @property
     def own(self) -> Prior:
         """With an embedding's term before it, since the two share what attributes leave."""
-        share = _OWN_SHARE_IF_CHOSEN if self.are_chosen and not self.n_coordinates else 1.0
-        terms = (
-            Embedded(self._own_end, self.matrix.shape[1]),
-            Own(self.inputs.width, self._own_end, share),
-        )
+        own, is_embedded = self.encoder.own_columns, self.encoder.n_coordinates > 0
+        share = _OWN_SHARE_IF_CHOSEN if self.are_chosen and not is_embedded else 1.0
+        terms = Embedded(own.stop, self.matrix.shape[1]), Own(own.start, own.stop, share)
         return Prior.of(*(term for term in terms if term.width))
 
     @cached_property
@@ -114,16 +112,16 @@ class TermFactory:
     @property
     def room(self) -> int:
         """How many dense features fit beside the attributes."""
-        taken = 0 if is_too_wide(self.attributes) else self.inputs.width
+        taken = 0 if is_too_wide(self.attributes) else self.encoder.width
         return limits.DENSE_CELLS // max(len(self.pairs), self.matrix.shape[0]) - taken
 
     def products(self, basis: str, groups: list[tuple[int, ...]], *, local: bool) -> Prior:
         """A term for the products of each degree, so that each is shrunk as it deserves. If
         `local`, they are taken about the mean and within the range seen."""
-        prior, centre, bounds = Prior(), np.zeros(self.inputs.width), None
+        prior, centre, bounds = Prior(), np.zeros(self.encoder.width), None
         if local:
             ends = [self.attributes.min(axis=0).toarray(), self.attributes.max(axis=0).toarray()]
-            bounds = np.where(self.inputs.encoding.numeric, np.vstack(ends), [[0.0], [1.0]])
+            bounds = np.where(self.encoder.numeric, np.vstack(ends), [[0.0], [1.0]])
             centre = self.attributes.mean(axis=0)
         for size in sorted(set(map(len, groups))):
             term = Products(
@@ -141,7 +139,7 @@ class TermFactory:
     def are_alike(self) -> bool:
         """Whether things have enough in common for inducing points to say something of the rest.
         Ids do not, nor do small teams among thousands of players."""
-        if self.inputs.encoding.kind == "ids" or not self.attributes.nnz:
+        if self.encoder.kind == "ids" or not self.attributes.nnz:
             return False
         shares = np.bincount(self.attributes.indices) / self.attributes.nnz
         most = max(limits.FACTORED_SPARSE, limits.RARE_COLUMNS_A_POINT * self.n_inducing)

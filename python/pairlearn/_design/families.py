@@ -13,8 +13,8 @@ from .._model.length_scales import learn_scales
 from .._model.matrices import check_cells, thinned
 from .._model.select import CandidateModel, Selection, shows_products
 from .._model.terms import Kernel, Prior
-from .encoding import centre_and_spread
 from .factory import TermFactory
+from .scaling import centre_and_spread
 from .terms import column_groups
 
 # All the answers together typically give a kernel this many times the variance that batches do.
@@ -66,10 +66,12 @@ class RadialFamily(ModelFamily):
 
     def plainest(self, rng: np.random.Generator) -> CandidateModel:
         factory = self.factory
-        check_cells(factory.matrix.shape[0], factory.inputs.width)
+        check_cells(factory.matrix.shape[0], factory.encoder.width)
         some = thinned(factory.described, _SAMPLED_ROWS)
-        sample = factory.inputs.encode(some, "things").matrix.toarray()
-        units = 1 / centre_and_spread(sample)[1] if self.standardize else factory.inputs.spread
+        sample = factory.encoder.encode(some, "things").toarray()
+        units = (
+            1 / centre_and_spread(sample)[1] if self.standardize else factory.encoder.scaling.spread
+        )
         scales = units / ((self.bandwidth or median_distance(sample * units)) * np.sqrt(2))
         return CandidateModel(self.name, factory.kernel(scales, rng))
 
@@ -79,7 +81,7 @@ class AutomaticFamily(ModelFamily):
         return CandidateModel("additive", self.factory.additive + self.factory.rest)
 
     def rivals(self, plain: Solution, rng: np.random.Generator) -> Iterator[CandidateModel]:
-        factory, attribute_of = self.factory, self.factory.inputs.encoding.attribute_of
+        factory, attribute_of = self.factory, self.factory.encoder.attribute_of
         if not self.factory.are_alike or self._passed_limit or not len(factory.pairs):
             return
         if (interactions := self._interactions(plain)) is not None:
@@ -100,19 +102,19 @@ class AutomaticFamily(ModelFamily):
     @property
     def _n_products(self) -> int:
         """Or 0, if they are too many for these answers to teach."""
-        encoding = self.factory.inputs.encoding
-        sizes = np.bincount(encoding.attribute_of)
-        count = int((sizes.sum() ** 2 - sizes @ sizes) // 2 + encoding.numeric.sum())
+        encoder = self.factory.encoder
+        sizes = np.bincount(encoder.attribute_of)
+        count = int((sizes.sum() ** 2 - sizes @ sizes) // 2 + encoder.numeric.sum())
         most = max(limits.PRODUCTS, limits.PRODUCTS_AN_ANSWER * len(self.factory.pairs))
         return count if count <= most else 0
 
     def _interactions(self, plain: Solution) -> Prior | None:
-        factory, encoding, count = self.factory, self.factory.inputs.encoding, self._n_products
+        factory, encoder, count = self.factory, self.factory.encoder, self._n_products
         if not 0 < count <= min(limits.FACTORED, factory.room):
             return None
         if count > limits.PRODUCTS and not shows_products(plain, factory.attributes, factory.pairs):
             return None
-        groups = column_groups(encoding, 2, powers=bool(encoding.numeric.any()))
+        groups = column_groups(encoder, 2, powers=bool(encoder.numeric.any()))
         return factory.products("and", groups, local=True)
 
     def for_search(self, spread: float) -> ModelFamily:
@@ -121,7 +123,7 @@ class AutomaticFamily(ModelFamily):
         if not self.factory.are_alike or self._passed_limit:
             return self
         factory = self.factory
-        scales = np.full(factory.inputs.width, (2 * spread or 1) ** -0.5)
+        scales = np.full(factory.encoder.width, (2 * spread or 1) ** -0.5)
         points = thinned(factory.attributes, _SAMPLED_ROWS)
         kernel = Kernel.at_some_of(
             points, scales, min(factory.room, limits.INDUCING_POINTS_FOR_SEARCH)
@@ -130,7 +132,7 @@ class AutomaticFamily(ModelFamily):
 
     @property
     def _passed_limit(self) -> str | None:
-        if self.factory.are_alike and self.factory.inputs.width > limits.KERNEL_COLUMNS:
+        if self.factory.are_alike and self.factory.encoder.width > limits.KERNEL_COLUMNS:
             return f"{limits.KERNEL_COLUMNS:,} columns"
         if self.factory.are_alike and self.factory.room < limits.INDUCING_POINTS[0]:
             return f"{limits.DENSE_CELLS:,} for the things or pairs times their features"

@@ -17,10 +17,9 @@ from .._model.terms import Prior, Projected
 from ..errors import InputError
 from ..features import MAX_FEATURES, RBF, Fourier, Interactions, Linear, Polynomial, Precomputed
 from .embedding import Embedding, ProductEmbedding, RadialEmbedding, SimilarityEmbedding
-from .encoding import Encoding
+from .encoder import Encoder
 from .factory import TermFactory
 from .families import AutomaticFamily, FixedFamily, ModelFamily, RadialFamily
-from .inputs import Inputs
 from .terms import (
     Terms,
     all_groups,
@@ -74,10 +73,6 @@ class Map:
         """A map that was named takes an embedding as so many attributes."""
         return things if self.is_open else expanded(things)
 
-    def inputs(self, things: Things) -> Inputs:
-        """For learners from noisy answers. A map that was named gets the numbers as they are."""
-        return Inputs.of(things, standardize=not self.takes_similarities, bounded=self.is_open)
-
     def is_additive_for_shapes(self, things: Things | None) -> bool:
         """For the sampled model of these things, or of a space: whether it has no interactions."""
         self.check_for_shapes(things)
@@ -105,11 +100,11 @@ class Map:
 
     def family(self, factory: TermFactory) -> ModelFamily:
         """For learners from noisy answers."""
-        self.check_for_fits(factory.inputs.encoding)
+        self.check_for_fits(factory.encoder)
         return self._family(factory)
 
-    def check_for_fits(self, encoding: Encoding) -> None:
-        if self.needs_attributes and encoding.kind == "ids":
+    def check_for_fits(self, encoder: Encoder) -> None:
+        if self.needs_attributes and encoder.kind == "ids":
             raise InputError(f"features: {self.given} needs attributes, but there are only ids")
 
     def _family(self, factory: TermFactory) -> ModelFamily:
@@ -150,32 +145,32 @@ class _Products(Map):
         check_feature_count(count, self.given, f"{len(elements):,} elements", most)
         return Terms(elements, self.basis, all_groups(len(elements), degree))
 
-    def _groups(self, encoding: Encoding) -> tuple[str, list[tuple[int, ...]]]:
-        if encoding.kind == "sets":
-            terms = self.terms(encoding.labels, MAX_FEATURES)
+    def _groups(self, encoder: Encoder) -> tuple[str, list[tuple[int, ...]]]:
+        if encoder.kind == "sets":
+            terms = self.terms(encoder.labels, MAX_FEATURES)
             return terms.basis, terms.groups
-        return "and", self._column_groups(encoding)
+        return "and", self._column_groups(encoder)
 
-    def _column_groups(self, encoding: Encoding) -> list[tuple[int, ...]]:
-        width, degree = len(encoding.names), self.degree or 1
+    def _column_groups(self, encoder: Encoder) -> list[tuple[int, ...]]:
+        width, degree = len(encoder.names), self.degree or 1
         with_powers = comb(width + degree, width) - 1 if self.powers else 0
         count = with_powers or count_groups(width, degree, MAX_FEATURES)
         check_feature_count(count, self.given, f"{width} columns", MAX_FEATURES)
-        return column_groups(encoding, degree, powers=self.powers)
+        return column_groups(encoder, degree, powers=self.powers)
 
-    def check_for_fits(self, encoding: Encoding) -> None:
-        super().check_for_fits(encoding)
+    def check_for_fits(self, encoder: Encoder) -> None:
+        super().check_for_fits(encoder)
         if self.needs_attributes:
-            self._groups(encoding)  # which refuses too many
+            self._groups(encoder)  # which refuses too many
 
     def _family(self, factory: TermFactory) -> ModelFamily:
-        prior = factory.products(*self._groups(factory.inputs.encoding), local=False)
+        prior = factory.products(*self._groups(factory.encoder), local=False)
         return FixedFamily(factory, str(self.given), prior)
 
     def embed(self, things: Things, *, standardize: bool, metric: bool = False) -> Embedding:
         return ProductEmbedding(
             things,
-            self._groups(Encoding.of(things)),
+            self._groups(Encoder.unscaled(things)),
             self.degree if self.powers else None,
             standardize=standardize or self.standardize,
             metric=metric,
@@ -185,8 +180,8 @@ class _Products(Map):
 class _Linear(_Products):
     needs_attributes = False
 
-    def _column_groups(self, encoding: Encoding) -> list[tuple[int, ...]]:
-        return all_groups(len(encoding.names), 1)
+    def _column_groups(self, encoder: Encoder) -> list[tuple[int, ...]]:
+        return all_groups(len(encoder.names), 1)
 
     def _family(self, factory: TermFactory) -> ModelFamily:
         return FixedFamily(factory, str(self.given), factory.additive + factory.allowances)
@@ -199,7 +194,7 @@ class _Parities(_Products):
         check_feature_count(len(self.given.support), "Fourier", "this support", most)
         return Terms(elements, self.basis, support_groups(self.given.support, elements))
 
-    def _column_groups(self, encoding: Encoding) -> list[tuple[int, ...]]:
+    def _column_groups(self, encoder: Encoder) -> list[tuple[int, ...]]:
         raise self._unusable()
 
 

@@ -9,7 +9,7 @@ from .. import _core
 from .._base.labels import listed
 from .._base.types import Labels
 from ..errors import InputError
-from .encoding import Encoding
+from .encoder import Encoder
 
 
 @dataclass(frozen=True)
@@ -57,15 +57,15 @@ def support_groups(support: tuple[Any, ...], elements: Labels) -> list[tuple[int
         ) from None
 
 
-def column_groups(encoding: Encoding, degree: int, *, powers: bool) -> list[tuple[int, ...]]:
+def column_groups(encoder: Encoder, degree: int, *, powers: bool) -> list[tuple[int, ...]]:
     """The distinct products of up to `degree` columns, which repeat in one only with `powers`."""
 
     def is_new(group: tuple[int, ...]) -> bool:
         """Two levels of one category multiply to 0, and a level times itself is itself."""
-        levels = [encoding.attribute_of[column] for column in group if not encoding.numeric[column]]
+        levels = [encoder.attribute_of[column] for column in group if not encoder.numeric[column]]
         return len(set(levels)) == len(levels)
 
-    columns = range(len(encoding.names))
+    columns = range(len(encoder.names))
     choose = combinations_with_replacement if powers else combinations
     largest = degree if powers else min(degree, len(columns))
     groups = (group for size in range(1, largest + 1) for group in choose(columns, size))

@@ -138,7 +138,7 @@ def _standing_in_v1(records: _Lines) -> _Lines:
 
 def _things(labels: list[Any], status: Status) -> Things:
     if isinstance(ground := status.pool, Region):
-        return ground.space._modelled(ground.sets_of(labels))[0]
+        return ground.space._modelled(ground.sets_of(labels))
     return (
         as_things(labels, "things")
         if isinstance(labels[0], frozenset)

@@ -72,7 +72,7 @@ def _warn_of_context(fitted: Fitted) -> None:
 def _warn_of_bottleneck(fitted: Fitted) -> None:
     if not isinstance(fitted.things, Ids):
         return
-    for ladder in ladders_of(fitted.posterior.prior, fitted.inputs):
+    for ladder in ladders_of(fitted.posterior.prior, fitted.encoder):
         weakest = replace(ladder, modes=ladder.modes[:, :_SWEPT_MODES])
         for positions in dense(weakest(fitted.training_inputs)).T:
             if (found := bottleneck(fitted.answers.pairs, positions)) is not None:
@@ -90,10 +90,10 @@ def _warn_of_bottleneck(fitted: Fitted) -> None:
 
 
 def _warn_of_separation(fitted: Fitted) -> None:
-    encoding, pairs = fitted.inputs.encoding, fitted.answers.pairs
-    if encoding.kind != "table" or not encoding.names:
+    encoder, pairs = fitted.encoder, fitted.answers.pairs
+    if encoder.kind != "table" or not encoder.names:
         return
-    inputs, columns = fitted.training_inputs, np.arange(len(encoding.names))
+    inputs, columns = fitted.training_inputs, np.arange(len(encoder.names))
     for some in (thinned(pairs, _SCREENED_PAIRS), pairs):  # few columns get past the first look
         signs = (inputs[some.sides[0]][:, columns] - inputs[some.sides[1]][:, columns]).sign()
         counts, net = some.weights @ abs(signs), (some.weights * ~some.are_level) @ signs
@@ -101,9 +101,9 @@ def _warn_of_separation(fitted: Fitted) -> None:
         columns, counts, net = columns[is_separating], counts[is_separating], net[is_separating]
     if counts.max(initial=0) >= _SEPARATING_RUN:
         column, more = columns[at := counts.argmax()], net[counts.argmax()] > 0
-        how = ("less", "more") if encoding.numeric[column] else ("no", "the")
+        how = ("less", "more") if encoder.numeric[column] else ("no", "the")
         warn(
-            f"the side with {how[int(more)]} {listed([encoding.names[column]])} won all "
+            f"the side with {how[int(more)]} {listed([encoder.names[column]])} won all "
             f"{counts[at]:,.0f} pairs that differ in it, so the answers do not bound its effect"
         )
 
@@ -139,7 +139,7 @@ def _warn_of_advantage(fitted: Fitted) -> None:
         if isinstance(fitted.things, Ids):
             name = list(fitted.things)[np.abs(by_thing).argmax()]
         else:
-            name = fitted.inputs.encoding.names[np.abs(by_thing @ inputs).argmax()]
+            name = fitted.encoder.names[np.abs(by_thing @ inputs).argmax()]
         warn(
             f"first_advantage cannot be told from the worth of things that keep to one side, such "
             f"as {listed([name])}: show them on both sides, or leave it out"

@@ -5,7 +5,7 @@ import numpy as np
 from .._base.types import Floats, Ints, Matrix
 from .._data.answers import Answers
 from .._data.things import Ids, Things, distinct, joined
-from .._design.describer import Describer
+from .._design.encoder import Encoder
 from .._model.matrices import dense
 
 # Where most things were compared once, they form a group a pair, which says nothing. Groups of
@@ -35,22 +35,21 @@ class Disconnection:
         self,
         answers: Answers,
         groups: Ints,
-        describer: Describer,
+        encoder: Encoder,
         inputs: Matrix,
         *,
         is_bridged: bool,
     ) -> None:
         things, pairs = answers.things, answers.pairs
         self._things, self._groups = things, groups
-        encoding = describer.inputs.encoding
         self._columns = np.empty(0, np.int64)
         self._untried: Floats = np.empty((0, 0))
-        if encoding.kind == "ids" or not self._groups.any():
+        if encoder.kind == "ids" or not self._groups.any():
             return
         # Numbers measure on one scale in every group. Elements and levels need not.
-        width = describer.inputs.width
+        width = encoder.width
         flags = inputs[:, :width]
-        columns = np.flatnonzero(~encoding.numeric & (flags.sum(axis=0) > 0))
+        columns = np.flatnonzero(~encoder.numeric & (flags.sum(axis=0) > 0))
         if not answers.observations.has_none and 0 < len(columns) <= min(
             _MAX_COLUMNS, answers.count / _ANSWERS_A_COLUMN
         ):
@@ -68,7 +67,7 @@ class Disconnection:
         if is_bridged:
             self._groups = np.zeros_like(self._groups)
         elif is_one_design:
-            self._groups = _linked_by_columns(self._groups, describer.descriptions(inputs))
+            self._groups = _linked_by_columns(self._groups, encoder.without_flags(inputs))
 
     def groupings(self, things: Things, inputs: Matrix, rows: Ints) -> list[Ints]:
         """Ways to number the things such that different numbers, but for -1, never met."""

@@ -41,8 +41,8 @@ _ROUNDING = 1e-6
 def effects_table(fitted: Fitted, level: float) -> pd.DataFrame:
     import pandas as pd
 
-    encoding, posterior = fitted.inputs.encoding, fitted.posterior
-    terms: list[tuple[int, ...]] = [(column,) for column in range(fitted.inputs.width)]
+    encoder, posterior = fitted.encoder, fitted.posterior
+    terms: list[tuple[int, ...]] = [(column,) for column in range(fitted.encoder.width)]
     if posterior.prior.is_sparse:
         means, variances = _additive_effects(fitted)
     else:
@@ -51,12 +51,12 @@ def effects_table(fitted: Fitted, level: float) -> pd.DataFrame:
         pairs = contrasts.pairs(np.argsort(-np.abs(means), kind="stable"))
         means, variances = np.hstack([[means, variances], contrasts.effects(pairs)])
         terms += pairs
-    units = np.array([fitted.inputs.spread[list(term)].prod() for term in terms])
+    units = np.array([fitted.encoder.scaling.spread[list(term)].prod() for term in terms])
     means, deviations = means / units, np.sqrt(variances) / units
-    plain = {"sets": "element", "ids": "item", "table": "level"}[encoding.kind]
-    parts = [[encoding.names[column] for column in term] for term in terms]
+    plain = {"sets": "element", "ids": "item", "table": "level"}[encoder.kind]
+    parts = [[encoder.names[column] for column in term] for term in terms]
     kinds = [
-        "interaction" if len(term) > 1 else "attribute" if encoding.numeric[term[0]] else plain
+        "interaction" if len(term) > 1 else "attribute" if encoder.numeric[term[0]] else plain
         for term in terms
     ]
     if (of_array := _effects_of_array(fitted)) is not None:
@@ -98,7 +98,7 @@ def _effects_of_array(fitted: Fitted) -> tuple[Floats, Floats] | None:
     some = thinned(items, _PROJECTED_PAIRS)
     assert some.vectors is not None
     columns = some.vectors.matrix - some.vectors.matrix.mean(axis=0, dtype=np.float64)
-    features = posterior.features(fitted.describer.encode(some.index, "items").matrix)
+    features = posterior.features(fitted.encoder.encode(some.index, "items"))
     slopes = np.linalg.pinv(columns, rcond=_ROUNDING) @ features
     return posterior.mean(slopes), np.sqrt(posterior.variance(slopes))
 
@@ -120,17 +120,17 @@ def over_the_average(fitted: Fitted, worths: Floats) -> Floats:
 
 def _levels(fitted: Fitted) -> Iterator[Ints]:
     """The columns of each category."""
-    encoding = fitted.inputs.encoding
-    if encoding.kind != "sets":
-        for attribute in np.unique(encoding.attribute_of[~encoding.numeric]):
-            yield np.flatnonzero(encoding.attribute_of == attribute)
+    encoder = fitted.encoder
+    if encoder.kind != "sets":
+        for attribute in np.unique(encoder.attribute_of[~encoder.numeric]):
+            yield np.flatnonzero(encoder.attribute_of == attribute)
 
 
 def _unit_features(fitted: Fitted) -> Matrix:
     """What each column of the inputs adds, under an additive model."""
     from scipy import sparse
 
-    posterior, width = fitted.posterior, fitted.inputs.width
+    posterior, width = fitted.posterior, fitted.encoder.width
     alone, parts = sparse.eye_array(width, fitted.training_inputs.shape[1], format="csr"), []
     for term in posterior.prior.terms:
         if isinstance(term, Size):  # what the last member of a compared set adds, on average
@@ -163,14 +163,14 @@ class Contrasts:
     """Differences of features, averaged over a background of the things compared."""
 
     def __init__(self, fitted: Fitted) -> None:
-        self._fitted, self._encoding = fitted, fitted.inputs.encoding
+        self._fitted, self._encoder = fitted, fitted.encoder
         self._posterior = fitted.posterior
         inputs, degree = fitted.training_inputs, fitted.posterior.prior.degree
         # An item's own weight is no part of an attribute's effect.
         self._interacts, self._n_inputs, inputs = (
             degree > 1,
             inputs.shape[1],
-            inputs[:, : fitted.inputs.width],
+            inputs[:, : fitted.encoder.width],
         )
         if degree > 2:
             rows = np.random.default_rng(0).permutation(inputs.shape[0])[
@@ -183,7 +183,7 @@ class Contrasts:
     def pairs(self, columns_by_size: Any) -> list[tuple[int, ...]]:
         most = _MAX_KERNEL_COLUMNS if len(self._background) > 1 else _MAX_PRODUCT_COLUMNS
         attribute_of, columns = (
-            self._encoding.attribute_of,
+            self._encoder.attribute_of,
             sorted(columns_by_size[: most * self._interacts]),
         )
         return [(a, b) for a, b in combinations(columns, 2) if attribute_of[a] != attribute_of[b]]
@@ -201,22 +201,22 @@ class Contrasts:
 
     @cached_property
     def _averaged(self) -> Floats:
-        parts = self._parts([(column,) for column in range(self._fitted.inputs.width)])
+        parts = self._parts([(column,) for column in range(self._fitted.encoder.width)])
         return np.vstack([np.empty((0, self._posterior.width)), *parts])
 
     @cached_property
     def _correction(self) -> Floats:
         """What the averaged effects leave of the margins, regressed on the pairs' differences."""
-        fitted, encoding = self._fitted, self._encoding
-        if encoding.kind != "table" or self._posterior.prior.is_sparse:
+        fitted, encoder = self._fitted, self._encoder
+        if encoder.kind != "table" or self._posterior.prior.is_sparse:
             return np.zeros_like(self._averaged)
-        inputs, most = fitted.training_inputs[:, : fitted.inputs.width], self._averaged.shape
+        inputs, most = fitted.training_inputs[:, : fitted.encoder.width], self._averaged.shape
         pairs = thinned(fitted.answers.pairs, min(_PROJECTED_PAIRS, _PROJECTED_CELLS // max(most)))
         used, sides = np.unique(pairs.sides, return_inverse=True)
         rows, (first, second) = inputs[used].toarray(), sides.reshape(2, -1)
         features = dense(self._of([rows]))
         left = features - rows @ self._averaged
-        is_tame = fitted.inputs.are_wild(rows).sum(axis=1) == 0
+        is_tame = fitted.encoder.scaling.are_outliers(rows).sum(axis=1) == 0
         roots = np.sqrt(pairs.weights) * is_tame[first] * is_tame[second]
         leads, left = (roots[:, None] * (each[first] - each[second]) for each in (rows, left))
         found = _ridge(leads, left, _UNTESTED)
@@ -268,14 +268,14 @@ class Contrasts:
 
     def _moved(self, rows: Floats, column: int, side: int) -> Floats:
         moved = rows.copy()
-        if self._encoding.numeric[column]:
+        if self._encoder.numeric[column]:
             moved[:, column] += side / 2
-        elif self._encoding.kind == "sets":
+        elif self._encoder.kind == "sets":
             moved[:, column] = side > 0
         elif side > 0:
             moved[
                 :,
-                np.flatnonzero(self._encoding.attribute_of == self._encoding.attribute_of[column]),
+                np.flatnonzero(self._encoder.attribute_of == self._encoder.attribute_of[column]),
             ] = 0
             moved[:, column] = 1
         return moved

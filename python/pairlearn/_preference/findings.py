@@ -65,14 +65,14 @@ def _levels(fitted: Fitted) -> dict[str, tuple[str, str]]:
     """By term, in the order to show them: the attribute and the level."""
     return {
         f"{name}={level}": (str(name), name_of(level))
-        for name, levels in fitted.inputs.encoding.attributes.items()
+        for name, levels in fitted.encoder.attributes.items()
         for level in natural_order(levels or ())
     }
 
 
 def findings_of(fitted: Fitted) -> list[html.Html]:
-    encoding = fitted.inputs.encoding
-    if encoding.kind == "ids" or not encoding.names:
+    encoder = fitted.encoder
+    if encoder.kind == "ids" or not encoder.names:
         return []
     table = effects_table(fitted, LEVEL).drop(columns=["first", "second", "std"])
     table = table[(table["kind"] != "interaction") | (table["low"] > 0) | (table["high"] < 0)]
@@ -80,7 +80,7 @@ def findings_of(fitted: Fitted) -> list[html.Html]:
     is_level = table["kind"] == "level"
     found = [_part_worths(fitted, table[is_level])] if is_level.any() else []
     found += _curves(fitted, table[table["kind"] == "attribute"])
-    is_drawn = (table["kind"] == "attribute") & (encoding.numeric.sum() <= _MAX_CURVES)
+    is_drawn = (table["kind"] == "attribute") & (encoder.numeric.sum() <= _MAX_CURVES)
     if len(rest := table[~is_level & ~is_drawn]):
         note = html.paragraph(
             "In logits, with 95% intervals: what an element adds, a number's effect per unit, or "
@@ -88,7 +88,7 @@ def findings_of(fitted: Fitted) -> list[html.Html]:
         )
         title = "Other effects" if found else "Effects"
         found.append(html.section(title, note, html.table(rest, title, plotted="effect")))
-    if encoding.attribute_of.max() < _MAX_IMPORTANT:
+    if encoder.attribute_of.max() < _MAX_IMPORTANT:
         note = html.paragraph("Each one's range of utility, as a share of all the ranges.")
         shares = 100 * importance_table(fitted, LEVEL).drop(columns="std").set_index("attribute")
         shown = html.table(shares.reset_index(), "Importance", plotted="importance", unit="%")
@@ -111,18 +111,20 @@ def _part_worths(fitted: Fitted, effects: Any) -> html.Html:
 
 
 def _curves(fitted: Fitted, effects: Any) -> list[html.Html]:
-    encoding, numbers = fitted.inputs.encoding, fitted.ordinary_numbers
-    if not 0 < len(columns := np.flatnonzero(encoding.numeric)) <= _MAX_CURVES:
+    encoder, numbers = fitted.encoder, fitted.ordinary_numbers
+    if not 0 < len(columns := np.flatnonzero(encoder.numeric)) <= _MAX_CURVES:
         return []
     sections, contrasts = [], Contrasts(fitted)
     for column, slope in zip(columns.tolist(), effects.itertuples(), strict=False):
-        seen = np.unique(numbers.get(list(encoding.attributes)[encoding.attribute_of[column]], []))
+        seen = np.unique(numbers.get(list(encoder.attributes)[encoder.attribute_of[column]], []))
         low, high = cell_text(slope.low), cell_text(slope.high)
         note = f"Each unit more adds {cell_text(slope.effect)} logits on average ({low} to {high})."
         parts = [html.paragraph(note)]
         if len(seen) > 1:
             values = np.linspace(seen[0], seen[-1], _N_POINTS)
-            rows = contrasts.at([(column, x) for x in fitted.inputs.scores(values, column)])[0]
+            rows = contrasts.at(
+                [(column, x) for x in fitted.encoder.scaling.scores(values, column)]
+            )[0]
             rows -= rows.mean(axis=0)
             means = fitted.posterior.mean(rows)
             ends = interval_columns(means, np.sqrt(fitted.posterior.variance(rows)), LEVEL)
@@ -148,7 +150,7 @@ def _subgroups(fitted: Fitted, subgroups: Subgroups, variable: Hashable) -> html
         table = subgroups(variable)
     except InputError as error:
         return html.section(title, html.paragraph(f"They are left out: {error}."))
-    if fitted.inputs.encoding.kind == "table":
+    if fitted.encoder.kind == "table":
         places: dict[Any, Any] = {term: place for place, term in enumerate(_levels(fitted))}
     else:
         places = (-table.groupby("term")["effect"].mean()).to_dict()

@@ -21,9 +21,8 @@ from .._data.covariates import LEAN, settings_of_places
 from .._data.reading import Reading
 from .._data.things import Table, Things, distinct
 from .._data.variables import Variables, safe_groups, variables_from_state, variables_state
-from .._design.describer import Describer, attributes_of
-from .._design.encoding import Encoded, is_constant
-from .._design.inputs import Inputs
+from .._design.encoder import Encoder, Unknown
+from .._design.scaling import is_constant
 from .._model import agreement
 from .._model.dating import prior_at
 from .._model.fences import lone_cells, usual_range
@@ -41,10 +40,10 @@ PAIR = np.array([0, 1])
 _SAMPLED_THINGS = 2000
 
 
-def ladders_of(prior: Prior, inputs: Inputs) -> list[WeakDirections]:
+def ladders_of(prior: Prior, encoder: Encoder) -> list[WeakDirections]:
     """The weak directions among ids, items or elements, and not among attributes."""
     weak = [term for term in prior.terms if isinstance(term, WeakDirections)]
-    return [term for term in weak if inputs.encoding.kind != "table" or term.start >= inputs.width]
+    return [term for term in weak if encoder.kind != "table" or term.start >= encoder.width]
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +63,7 @@ class Batch:
 @dataclass(eq=False)
 class Fitted:
     answers: Answers
-    describer: Describer
+    encoder: Encoder
     posterior: Posterior
     name: str
     evidence: dict[str, float]
@@ -145,19 +144,15 @@ class Fitted:
         return self.things if self.items is None else self.items.index
 
     @property
-    def inputs(self) -> Inputs:
-        return self.describer.inputs
-
-    @property
     def items(self) -> Table | None:
-        return self.describer.items
+        return self.encoder.items
 
     @cached_property
     def _saw_blanks(self) -> bool:
         return isinstance(self.things, Table) and self.things.has_blanks
 
     def read(self, given: Any, name: str) -> Things:
-        return self.describer.read(given, name, blanks=self._saw_blanks)
+        return self.encoder.read(given, name, blanks=self._saw_blanks)
 
     def batch(self, given: Any, name: str) -> Batch:
         batch = self.encoded(self.read(given, name), name)
@@ -179,9 +174,9 @@ class Fitted:
 
     def numbers_of(self, things: Things) -> dict[Hashable, Floats]:
         """Their numeric attributes, as the user gave them."""
-        if self.inputs.encoding.kind != "table" or not self.inputs.encoding.numeric.any():
+        if self.encoder.kind != "table" or not self.encoder.numeric.any():
             return {}
-        table = attributes_of(things, self.items, "things")
+        table = self.encoder.described(things, "things")
         columns = table.columns.items() if isinstance(table, Table) else []
         return {label: each for label, each in columns if isinstance(each, np.ndarray)}
 
@@ -202,25 +197,22 @@ class Fitted:
 
     def encoded(self, things: Things, name: str) -> Batch:
         unique, rows = distinct(things)
-        encoded = self.describer.encode(unique, name)
-        present = encoded.matrix.sum(axis=0)[: self.inputs.width] > 0
-        idle = [
-            self.inputs.encoding.names[column] for column in np.flatnonzero(present & self._idle)
-        ]
+        matrix, without_column = self.encoder.encode_with_unknown(unique, name)
+        present = matrix.sum(axis=0)[: self.encoder.width] > 0
+        idle = [self.encoder.names[column] for column in np.flatnonzero(present & self._idle)]
         unknown = np.zeros(len(unique))
-        for at in encoded.unknown.values():
+        for at in without_column.values():
             unknown[at] += self.posterior.variances[0]
-        for ladder in ladders_of(self.posterior.prior, self.inputs):
+        for ladder in ladders_of(self.posterior.prior, self.encoder):
             # A thing that met no other could stand anywhere on the ladder.
-            unknown += ~ladder.places(encoded.matrix) * self._utilities.var()
-        unknown += self._missed_by_coordinates(encoded.matrix)
+            unknown += ~ladder.places(matrix) * self._utilities.var()
+        unknown += self._missed_by_coordinates(matrix)
         for term, variance in zip(
             self.posterior.prior.terms, self.posterior.variances, strict=True
         ):
-            unknown += variance * term.unseen(encoded.matrix) if isinstance(term, Drift) else 0
-        return Batch(
-            things, self._counting_unknown(encoded), rows, unknown, (*encoded.unknown, *idle)
-        )
+            unknown += variance * term.unseen(matrix) if isinstance(term, Drift) else 0
+        inputs = self._counting_unknown(matrix, without_column)
+        return Batch(things, inputs, rows, unknown, (*without_column, *idle))
 
     def _missed_by_coordinates(self, inputs: Matrix) -> Floats | float:
         """They were made from the items, so they hold less of a new thing's embedding."""
@@ -228,7 +220,7 @@ class Fitted:
             self.posterior.prior.terms, self.posterior.variances, strict=True
         ):
             if isinstance(term, Embedded):
-                is_new = inputs[:, self.inputs.width : term.start].sum(axis=1) == 0
+                is_new = inputs[:, self.encoder.width : term.start].sum(axis=1) == 0
                 usual = square_sums(term(thinned(self.training_inputs, _SAMPLED_THINGS))).mean()
                 return is_new * variance * np.maximum(usual - square_sums(term(inputs)), 0)
         return 0.0
@@ -260,27 +252,27 @@ class Fitted:
         # Things that the answers cannot tell apart differ by rounding alone.
         return np.where(np.abs(first - second) > 1e-9, first - second, 0) + context
 
-    def _counting_unknown(self, encoded: Encoded) -> Matrix:
+    def _counting_unknown(self, matrix: Matrix, without_column: Unknown) -> Matrix:
         """An element with no weight still adds to a set's size."""
         from scipy import sparse
 
         if not any(isinstance(term, Size) for term in self.posterior.prior.terms):
-            return encoded.matrix
-        counts = np.zeros((encoded.matrix.shape[0], 1))
-        for at in encoded.unknown.values():
+            return matrix
+        counts = np.zeros((matrix.shape[0], 1))
+        for at in without_column.values():
             counts[at] += 1
-        return sparse.hstack([encoded.matrix, sparse.csr_array(counts)], format="csr")
+        return sparse.hstack([matrix, sparse.csr_array(counts)], format="csr")
 
     @cached_property
     def training_inputs(self) -> Matrix:
-        return self.describer.encode(self.things, "data").matrix
+        return self.encoder.encode(self.things, "data")
 
     @cached_property
     def _idle(self) -> Bools:
         """Elements and levels that have a column, but were in no compared thing."""
         return (
-            self.training_inputs[:, : self.inputs.width].sum(axis=0) == 0
-        ) & ~self.inputs.encoding.numeric
+            self.training_inputs[:, : self.encoder.width].sum(axis=0) == 0
+        ) & ~self.encoder.numeric
 
     @cached_property
     def average_features(self) -> Floats:
@@ -301,8 +293,8 @@ class Fitted:
     def goes_against_many(self) -> bool:
         """Of the answers that nothing contradicts."""
         # Plain ids and embedded items can take any order, so nothing forces their model to.
-        is_free = self.describer.spectrum is not None and self.describer.flagged is not None
-        if is_free or self.inputs.encoding.kind == "ids" or not self.respondents.are_pooled:
+        is_free = self.encoder.spectrum is not None and self.encoder.flagged is not None
+        if is_free or self.encoder.kind == "ids" or not self.respondents.are_pooled:
             return False
         pairs = self.answers.pairs
         return agreement.is_telling(pairs) and agreement.is_many(self.n_overruled, pairs)
@@ -326,10 +318,10 @@ class Fitted:
         inputs, is_bridged = self.training_inputs, False
         if self.items is not None:
             # Attributes link groups that never met, if they explain most of the worth.
-            explained = self.posterior.utilities(self.describer.descriptions(inputs))
+            explained = self.posterior.utilities(self.encoder.without_flags(inputs))
             is_bridged = bool(explained.var() >= (self._utilities - explained).var())
         return Disconnection(
-            self.answers, self._groups, self.describer, inputs, is_bridged=is_bridged
+            self.answers, self._groups, self.encoder, inputs, is_bridged=is_bridged
         )
 
     def never_met(self, pairs: Batch) -> Bools:
@@ -349,7 +341,7 @@ class Fitted:
     def state(self) -> State:
         return {
             **self.answers.state(),
-            **self.describer.state(),
+            **self.encoder.state(),
             "posterior": self.posterior.state(),
             "name": self.name,
             "evidence": self.evidence,
@@ -362,7 +354,7 @@ class Fitted:
     def from_state(cls, state: State) -> Fitted:
         fitted = cls(
             Answers.from_state(state),
-            Describer.from_state(state),
+            Encoder.from_state(state),
             Posterior.from_state(state["posterior"]),
             state["name"],
             state["evidence"],

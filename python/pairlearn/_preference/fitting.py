@@ -18,7 +18,8 @@ from .._data.observations import Observations
 from .._data.sets import Sets
 from .._data.things import Table
 from .._data.variables import read_people
-from .._design.describer import Describer, attributes_of, read_items, spectrum_of
+from .._design.building import build_encoder, read_items
+from .._design.encoder import Encoder
 from .._design.factory import TermFactory
 from .._design.families import ModelFamily
 from .._design.maps import Map
@@ -32,7 +33,6 @@ from .._model.posterior import Posterior
 from .._model.problem import Hyperprior
 from .._model.respondents import Attributes, Judgement, Respondents, judge, unsummed
 from .._model.select import Selection, select, with_size, with_wide_own
-from .._model.spectrum import rank_for
 from ..errors import InputError
 from .caveats import warn_of_fit
 from .fitted import Fitted, ladders_of
@@ -80,8 +80,10 @@ def fit(
     if items is None and isinstance(answers.things, Table) and answers.things.are_texts:
         items, answers = answers.things, replace(answers, things=answers.things.index.compact())
     answers = replace(answers, things=options.features.taken(answers.things))
-    describer = _describe(answers, items, options)
-    fitted = Fitting(answers, describer, options, rng).fitted()
+    items = read_items(items, answers.things, options.features)
+    encoder = build_encoder(answers.things, items, options.features)
+    encoder = encoder.for_answers(answers.things, answers.count, options.max_inducing)
+    fitted = Fitting(answers, encoder, options, rng).fitted()
     fitted.reading = data.reading
     fitted.keep_variables(variables)
     warn_of_fit(fitted)
@@ -135,13 +137,13 @@ def _check(answers: Answers, options: Options) -> None:
 
 class Fitting:
     def __init__(
-        self, answers: Answers, describer: Describer, options: Options, rng: np.random.Generator
+        self, answers: Answers, encoder: Encoder, options: Options, rng: np.random.Generator
     ) -> None:
-        self._matrix, tasks = describer.encode(answers.things, "data").matrix, answers.observations
+        self._matrix, tasks = encoder.encode(answers.things, "data"), answers.observations
         may_be_listed = LEAN in tasks.covariates and not options.are_chosen
         if may_be_listed and not sides.look_random(self._matrix, tasks):
             answers = answers.without_lean()
-        self._answers, self._describer, self._options, self._rng = answers, describer, options, rng
+        self._answers, self._encoder, self._options, self._rng = answers, encoder, options, rng
         self.solution: Solution | None = None
         """After `fitted`, unless that sampled a shape: the last fit of one utility for all."""
         self._is_tuned = options.hyperprior.known_scale is None
@@ -158,11 +160,17 @@ class Fitting:
 
     @cached_property
     def _family(self) -> ModelFamily:
-        answers, describer, options = self._unweighted, self._describer, self._options
-        described = answers.things if describer.items is None else describer.items
-        parts = describer.inputs, self._matrix, answers.pairs, options.max_inducing
-        kinds = options.are_chosen, self._is_tuned, describer.n_coordinates
-        return options.features.family(TermFactory(described, *parts, *kinds))
+        answers, options = self._unweighted, self._options
+        factory = TermFactory(
+            self._encoder,
+            answers.things,
+            self._matrix,
+            answers.pairs,
+            max_inducing=options.max_inducing,
+            are_chosen=options.are_chosen,
+            is_tuned=self._is_tuned,
+        )
+        return options.features.family(factory)
 
     def selection(self, tolerance: float = PRECISE) -> Selection:
         """The features are chosen with everyone pooled."""
@@ -207,17 +215,17 @@ class Fitting:
             posterior = with_clusters(posterior, last, has_people=bool(answers.respondents))
         posterior = replace(posterior, prior=prior_at(posterior.prior, 1.0))
         self._warn_of_limits(selection, judged.solution)
-        suffix = " + embedding" * (self._describer.spectrum is not None)
-        suffix += " + ladder" * bool(ladders_of(posterior.prior, self._describer.inputs))
+        suffix = " + embedding" * (self._encoder.spectrum is not None)
+        suffix += " + ladder" * bool(ladders_of(posterior.prior, self._encoder))
         evidence = {name + suffix: each for name, each in selection.evidence.items()}
         parts = posterior, selection.name + suffix, evidence, judged.respondents
         self.solution = judged.solution
-        return Fitted(answers, self._describer, *parts)
+        return Fitted(answers, self._encoder, *parts)
 
     def _with_drift(self, static: Selection) -> tuple[Selection, "Fitting"]:
         """If it wins, also a copy of itself whose things are things at times."""
         tasks, options = self._unweighted.observations, self._options
-        columns = _drifting(self._describer, self._matrix.shape[1])
+        columns = _drifting(self._encoder)
         may_drift = self._is_tuned and not options.hinge and not options.is_shaped
         if options.drift and not columns:
             raise InputError("drift is for ids and for members of teams, and not for attributes")
@@ -239,7 +247,7 @@ class Fitting:
         settings = "tastes", self._rng, self._options.n_jobs, variables
         judged = judge(selection.solution, tasks, self._attributes, *settings)
         parts = judged.posterior, selection.name, selection.evidence, judged.respondents
-        return Fitted(self._answers, self._describer, *parts)
+        return Fitted(self._answers, self._encoder, *parts)
 
     def _warn_of_limits(self, selection: Selection, solution: Solution) -> None:
         if (caveat := self._family.caveat(selection)) is not None:
@@ -271,14 +279,14 @@ class Fitting:
 
     @property
     def _attributes(self) -> Attributes:
-        encoding = self._describer.inputs.encoding
-        n_own, is_sets = self._matrix.shape[1] - len(encoding.numeric), encoding.kind == "sets"
-        groups = encoding.attribute_of * (not is_sets)
-        are_coordinates = np.arange(n_own) >= n_own - self._describer.n_coordinates
+        encoder = self._encoder
+        n_own, is_sets = self._matrix.shape[1] - len(encoder.numeric), encoder.kind == "sets"
+        groups = encoder.attribute_of * (not is_sets)
+        are_coordinates = np.arange(n_own) >= n_own - self._encoder.n_coordinates
         return Attributes(
             self._matrix,
             np.r_[groups, groups.max(initial=-1) + 1 + are_coordinates],
-            np.r_[encoding.numeric, np.zeros(n_own, dtype=bool)],
+            np.r_[encoder.numeric, np.zeros(n_own, dtype=bool)],
             are_levels=not is_sets,
             n_own=n_own,
         )
@@ -321,34 +329,20 @@ class Fitting:
         return shapes.ShapeProblem(words, width, pairs, typical, self._options.likelihood)
 
     def _of_draws(self, draws: shapes.ShapeDraws, respondents: Respondents | None) -> Fitted:
-        fitted = of_draws(draws, self._answers, self._describer, self._options.shape)
+        fitted = of_draws(draws, self._answers, self._encoder, self._options.shape)
         if respondents is None or respondents.are_pooled:
             return fitted
         return replace(fitted, respondents=respondents)
 
 
-def _drifting(describer: Describer, n_inputs: int) -> range:
+def _drifting(encoder: Encoder) -> range:
     """The columns of ids, of elements, or of items' own weights."""
-    if describer.inputs.encoding.kind != "table":
-        return range(describer.inputs.width)
-    return range(describer.inputs.width, n_inputs - describer.n_coordinates)
+    return encoder.own_columns if encoder.kind == "table" else range(encoder.width)
 
 
 def of_draws(
-    draws: shapes.ShapeDraws, answers: Answers, describer: Describer, shape: str | None
+    draws: shapes.ShapeDraws, answers: Answers, encoder: Encoder, shape: str | None
 ) -> Fitted:
     posterior, n_people = draws.for_results(), answers.observations.n_people
     everyone = Respondents.pooled(n_people, float(posterior.likelihood.threshold))
-    return Fitted(answers, describer, posterior, shape or "shaped", {}, everyone)
-
-
-def _describe(answers: Answers, items: Any, options: Options) -> Describer:
-    things, features = answers.things, options.features
-    table = None if items is None else features.taken(read_items(items, things))
-    if features.takes_similarities and table is None:
-        raise InputError("features.Precomputed needs the similarity matrix as items")
-    features.check(things if table is None else table)
-    inputs = features.inputs(attributes_of(things, table, "data"))
-    rank = rank_for(answers.count, len(things), options.max_inducing)
-    flagged = things if table is not None and features.is_open else None
-    return Describer(inputs, table, flagged, spectrum_of(things if table is None else table, rank))
+    return Fitted(answers, encoder, posterior, shape or "shaped", {}, everyone)

@@ -191,7 +191,7 @@ def history_table(fitted: Fitted, given: Any, scale: str, level: float) -> pd.Da
     import pandas as pd
 
     (first, last), tasks = fitted.span, fitted.answers.observations
-    if fitted.inputs.encoding.kind == "sets" and isinstance(given, list | tuple):
+    if fitted.encoder.kind == "sets" and isinstance(given, list | tuple):
         given = [{each} if isinstance(each, str) else each for each in given]  # members of teams
     things, points = fitted.batch(given, "things").things, scale == "elo" and elo_points(fitted)
     check_cells(len(things), _N_TIMES)

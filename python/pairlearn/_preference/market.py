@@ -44,9 +44,9 @@ def shares_table(fitted: Fitted, batch: Batch, none: bool, level: float) -> pd.D
 def willingness_table(fitted: Fitted, price: Hashable, level: float) -> pd.DataFrame:
     import pandas as pd
 
-    encoding, posterior = fitted.inputs.encoding, fitted.posterior
+    encoder, posterior = fitted.encoder, fitted.posterior
     column = _price_column(fitted, price)
-    contrasts = Contrasts(fitted).main / fitted.inputs.spread[:, None]
+    contrasts = Contrasts(fitted).main / fitted.encoder.scaling.spread[:, None]
     effects, draws = (
         posterior.mean(contrasts),
         contrasts @ posterior.weight_draws[: posterior.width],
@@ -54,7 +54,7 @@ def willingness_table(fitted: Fitted, price: Hashable, level: float) -> pd.DataF
     slope = posterior.lead(contrasts[column], 0, level)
     others = np.flatnonzero(np.arange(len(effects)) != column)
     columns = {"willingness_to_pay": np.nan, "low": -np.inf, "high": np.inf}
-    table = pd.DataFrame({"term": [encoding.names[each] for each in others]} | columns)
+    table = pd.DataFrame({"term": [encoder.names[each] for each in others]} | columns)
     if not slope.high < 0:
         warn(
             f"the effect of {price!r} is not clearly negative ({slope.mean:.3g} logits a unit, "
@@ -69,28 +69,28 @@ def willingness_table(fitted: Fitted, price: Hashable, level: float) -> pd.DataF
 
 
 def _price_column(fitted: Fitted, price: Any) -> int:
-    encoding = fitted.inputs.encoding
-    if encoding.kind != "table":
+    encoder = fitted.encoder
+    if encoder.kind != "table":
         raise InputError("willingness to pay needs things with attributes, one of them a price")
-    labels = list(encoding.attributes)
+    labels = list(encoder.attributes)
     alike = [each for each in labels if str(each).casefold() == str(price).casefold()]
     if price not in labels and len(alike) != 1:
         raise InputError(f"there is no attribute {price!r}; there is {listed(labels, 12)}")
     place = labels.index(price if price in labels else alike[0])
-    if encoding.attributes[labels[place]] is not None:
+    if encoder.attributes[labels[place]] is not None:
         raise InputError(f"the price {price!r} must hold numbers, but it was fitted as categories")
-    return int(np.argmax(encoding.attribute_of == place))
+    return int(np.argmax(encoder.attribute_of == place))
 
 
 def importance_table(fitted: Fitted, level: float) -> pd.DataFrame:
     import pandas as pd
 
-    encoding = fitted.inputs.encoding
-    if encoding.kind == "ids" or not fitted.inputs.width:
+    encoder = fitted.encoder
+    if encoder.kind == "ids" or not fitted.encoder.width:
         raise InputError(
             "importance needs attributes or elements, but there are only ids or embeddings"
         )
-    settings = [_settings(fitted, attribute) for attribute in np.unique(encoding.attribute_of)]
+    settings = [_settings(fitted, attribute) for attribute in np.unique(encoder.attribute_of)]
     starts = np.cumsum([0, *map(len, settings)])[:-1]
     features, inputs = Contrasts(fitted).at([each for some in settings for each in some])
     rows = np.arange(len(features))
@@ -104,9 +104,9 @@ def importance_table(fitted: Fitted, level: float) -> pd.DataFrame:
         return ranges / np.maximum(ranges.sum(axis=1, keepdims=True), np.finfo(np.float32).tiny)
 
     draws = valuer.over_people(shared, rows, measure)
-    labels = encoding.labels if encoding.kind == "sets" else tuple(encoding.attributes)
+    labels = encoder.labels if encoder.kind == "sets" else tuple(encoder.attributes)
     names = pd.Series(
-        [labels[attribute] for attribute in np.unique(encoding.attribute_of)], dtype=object
+        [labels[attribute] for attribute in np.unique(encoder.attribute_of)], dtype=object
     )
     table = pd.DataFrame({"attribute": names} | _summary("importance", draws, level))
     return table.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
@@ -114,11 +114,11 @@ def importance_table(fitted: Fitted, level: float) -> pd.DataFrame:
 
 def _settings(fitted: Fitted, attribute: int) -> list[tuple[int, float]]:
     """Each as a column of the inputs, and its value."""
-    encoding = fitted.inputs.encoding
-    columns = np.flatnonzero(encoding.attribute_of == attribute).tolist()
-    if encoding.kind == "sets":
+    encoder = fitted.encoder
+    columns = np.flatnonzero(encoder.attribute_of == attribute).tolist()
+    if encoder.kind == "sets":
         return [(columns[0], 0), (columns[0], 1)]
-    if not encoding.numeric[columns[0]]:
+    if not encoder.numeric[columns[0]]:
         return [(column, 1) for column in columns]
     values = fitted.training_inputs[:, columns].toarray()
     count = 2 if fitted.posterior.prior.is_sparse else _N_SETTINGS

@@ -17,7 +17,6 @@ from .._data.circumstances import Circumstances, for_each
 from .._data.comparisons import Comparisons
 from .._data.covariates import FIRST_SIDE, LEAN
 from .._data.things import Ids, joined
-from .._design.describer import attributes_of
 from .._design.maps import interpret
 from .._model.likelihood import LOGIT
 from .._model.problem import Hyperprior
@@ -269,7 +268,7 @@ class PreferenceModel(Learner[Fitted]):
         a, b = fitted.read(first, "first"), fitted.read(second, "second")
         same_length(first=a, second=b)
         if type(a) is not type(b) and fitted.items is not None and fitted.items.are_texts:
-            a, b = attributes_of(a, fitted.items, "first"), attributes_of(b, fitted.items, "second")
+            a, b = fitted.encoder.described(a, "first"), fitted.encoder.described(b, "second")
         if type(a) is not type(b):
             raise InputError("first and second must both be ids, or both be tables")
         batch = fitted.batch(joined(a, b), "first or second")
@@ -392,7 +391,7 @@ class PreferenceModel(Learner[Fitted]):
         name = part_worths.variable_named(fitted, variable)
         if options.hinge or options.shape is not None:
             raise InputError("subgroups needs tastes, which go with neither shape nor hinge loss")
-        again = fitting.Fitting(fitted.answers, fitted.describer, options, self._generator())
+        again = fitting.Fitting(fitted.answers, fitted.encoder, options, self._generator())
         return part_worths.subgroups_table(fitted, name, again.with_tastes_by, _level(level))
 
     def best_line(
@@ -475,18 +474,18 @@ class PreferenceModel(Learner[Fitted]):
         return explanation
 
     def _search(self, space: Any, rules: tuple[Any, ...], seconds: float) -> tuple[Search, Bundles]:
-        encoding = self._fitted.inputs.encoding
-        if encoding.kind != "sets":
+        encoder = self._fitted.encoder
+        if encoder.kind != "sets":
             raise InputError(
                 "best needs a model of sets: for ids or attributes use rank, or the learner's best"
             )
-        given = Bundles._unchecked(encoding.labels, *rules)
+        given = Bundles._unchecked(encoder.labels, *rules)
         if space is not None and not isinstance(space, Bundles):
             raise InputError(f"space must be Bundles, not {space!r}: give other rules by name")
-        if space is not None and given._rules(encoding.labels).limits:
+        if space is not None and given._rules(encoder.labels).limits:
             raise InputError("give a space or rules, not both")
         space = given if space is None else space
-        return Search(self._fitted.posterior, space._rules(encoding.labels), seconds), space
+        return Search(self._fitted.posterior, space._rules(encoder.labels), seconds), space
 
     @staticmethod
     def _fit_from_state(state: State) -> Fitted:

@@ -33,14 +33,14 @@ class _Terms:
     def __init__(self, fitted: Fitted, call: str) -> None:
         if not fitted.answers.respondents:
             raise InputError(f"{call} needs respondents, but the data do not say who answered")
-        if not fitted.inputs.width:
+        if not fitted.encoder.width:
             raise InputError(
                 f"{call} needs ids, attributes or elements, but there is only an embedding: use "
                 "utility(things, respondent=...)"
             )
         self._fitted, self._has_none = fitted, fitted.posterior.none_features is not None
-        self.names = [*fitted.inputs.encoding.names, *["none of these"] * self._has_none]
-        self._units = np.r_[fitted.inputs.spread, [1] * self._has_none][:, None]
+        self.names = [*fitted.encoder.names, *["none of these"] * self._has_none]
+        self._units = np.r_[fitted.encoder.scaling.spread, [1] * self._has_none][:, None]
 
     def shared(self, weights: Floats) -> Floats:
         """A column for each of the weights'."""
@@ -50,7 +50,7 @@ class _Terms:
 
     def own(self, tastes: Tastes, by_trait: Floats) -> Floats:
         """What columns of tastes add."""
-        mapping: Matrix = tastes.mapping[: self._fitted.inputs.width]
+        mapping: Matrix = tastes.mapping[: self._fitted.encoder.width]
         effects = over_the_average(self._fitted, mapping @ by_trait)
         return np.vstack([effects, by_trait[len(by_trait) - self._has_none :]]) / self._units
 

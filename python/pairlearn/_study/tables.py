@@ -88,7 +88,7 @@ def require_answers(status: Status) -> list[Answered]:
 def _things(labels: list[Any], status: Status) -> Things:
     """Rows of a table are given by their labels."""
     if isinstance(ground := status.pool, Region):
-        return ground.space._modelled(ground.sets_of(labels))[0]
+        return ground.space._modelled(ground.sets_of(labels))
     things = ground.things.index if isinstance(ground.things, Table) else ground.things
     return things[np.array(list(map(ground.key_of, labels)))]
 

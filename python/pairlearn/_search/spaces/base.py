@@ -12,7 +12,6 @@ from ..._base.labels import listed
 from ..._base.types import Labels, State
 from ..._data.sets import Sets
 from ..._data.things import Table
-from ..._design.encoding import Encoding
 from ..._model import limits
 from ...errors import InputError
 from ..programs import first_bundle
@@ -42,7 +41,7 @@ class Space(ABC):
         """A batch of things from the user."""
 
     @abstractmethod
-    def _modelled(self, sets: Sets) -> tuple[Sets | Table, Encoding]:
+    def _modelled(self, sets: Sets) -> Sets | Table:
         """The things as `PreferenceModel` knows them."""
 
     @abstractmethod

@@ -11,7 +11,6 @@ from ..._base.labels import distinct_labels, ground_set, listed, suggestion, to_
 from ..._base.types import Labels, State
 from ..._base.validation import finite_array, is_frame, number, whole_number
 from ..._data.sets import Sets, as_sets
-from ..._design.encoding import Encoding
 from ...errors import InputError
 from ..rules import Limit
 from .base import Space, counting
@@ -141,8 +140,8 @@ class Bundles(Space):
             elements, name
         )
 
-    def _modelled(self, sets: Sets) -> tuple[Sets, Encoding]:
-        return sets, Encoding.of(sets)
+    def _modelled(self, sets: Sets) -> Sets:
+        return sets
 
     def _record(self) -> State:
         labels = {

@@ -12,7 +12,6 @@ from ..._base.numbers import amounts
 from ..._base.types import Labels, State
 from ..._data.sets import Sets, as_sets
 from ..._data.things import Ids, Table, as_things
-from ..._design.encoding import Encoding
 from ...errors import InputError
 from ..rules import Limit
 from .base import Space, counting
@@ -128,7 +127,7 @@ class Profiles(Space):
         )
         return as_sets(list(map(frozenset, rows)), name, elements)
 
-    def _modelled(self, sets: Sets) -> tuple[Table, Encoding]:
+    def _modelled(self, sets: Sets) -> Table:
         pairs: Any = sets.elements
         levels = {
             name: tuple(level for owner, level in pairs if owner == name) for name in dict(pairs)
@@ -142,7 +141,7 @@ class Profiles(Space):
         for name in self._numeric:
             columns[name] = amounts(name, levels[name])[columns[name].codes]
         index = Ids(np.arange(len(sets)), tuple(range(len(sets))))
-        return Table(columns, index, True), Encoding("table", levels | dict.fromkeys(self._numeric))
+        return Table(columns, index, True)
 
     def _record(self) -> State:
         return {

@@ -1,0 +1,80 @@
+"""Standard scores of numeric attributes, with outliers compressed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._base.types import Bools, Floats
+from .._model.fences import NEAREST_FENCE, compressed, wild_cells
+
+# What a few hundred sums can leave behind, relative to the size of the result.
+_ROUNDING = 1e-13
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """Each field has a value for each column. Those of 0 and 1 are left alone, and stay sparse."""
+
+    centre: Floats
+    spread: Floats
+    constant: Bools
+    """The columns of a table that never varied. They taught nothing, so they keep their value."""
+    fences: Floats | None = None
+    """The standard score beyond which numbers are compressed, if they are."""
+
+    @classmethod
+    def identity(cls, width: int) -> Scaling:
+        return cls(np.zeros(width), np.ones(width), np.zeros(width, dtype=bool))
+
+    @classmethod
+    def of(cls, numbers: dict[int, Floats], constant: Bools, *, is_robust: bool) -> Scaling:
+        """From the values of the numeric columns, by their places. `constant` marks those of the
+        other columns that never vary. A robust scaling leaves outliers out of the scores."""
+        width = len(constant)
+        centre, spread, constant = np.zeros(width), np.ones(width), constant.copy()
+        fences = np.full(width, NEAREST_FENCE) if is_robust else None
+        if not numbers:
+            return cls(centre, spread, constant, fences)
+        columns = np.array(list(numbers))
+        rows = np.array([_with_blanks_filled(values) for values in numbers.values()])
+        centre[columns], spread[columns] = centre_and_spread(rows.T)
+        constant[columns] = is_constant(rows.T)
+        if fences is not None:
+            is_outlier = wild_cells(rows)
+            for row in np.flatnonzero(is_outlier.any(axis=1)):
+                usual = rows[row, ~is_outlier[row], None]
+                centre[columns[[row]]], spread[columns[[row]]] = centre_and_spread(usual)
+            with np.errstate(over="ignore"):
+                scores = np.abs(rows - centre[columns, None]) / spread[columns, None]
+            fences[columns] = scores.max(axis=1, where=~is_outlier, initial=NEAREST_FENCE)
+        return cls(centre, spread, constant, fences)
+
+    def scores(self, values: Floats, column: int) -> Floats:
+        with np.errstate(over="ignore"):
+            scores = (values - self.centre[column]) / self.spread[column]
+        return scores if self.fences is None else compressed(scores, self.fences[column])
+
+    def are_outliers(self, rows: Floats) -> Bools:
+        return np.abs(rows) > (np.inf if self.fences is None else self.fences)
+
+
+def _with_blanks_filled(values: Floats) -> Floats:
+    """With the mean, which is what an attribute that was not shown counts as."""
+    is_blank = np.isnan(values)
+    return np.where(is_blank, 0 if is_blank.all() else values[~is_blank].mean(), values)
+
+
+def is_constant(matrix: Floats) -> Bools:
+    """The columns whose values differ by no more than rounding, like 0.3 and 0.1 + 0.2."""
+    low, high = matrix.min(axis=0) / 2, matrix.max(axis=0) / 2  # halves cannot overflow
+    return high - low <= _ROUNDING * np.maximum(-low, high)
+
+
+def centre_and_spread(matrix: Floats) -> tuple[Floats, Floats]:
+    """Each column's mean and standard deviation. A constant column centres to 0."""
+    constant = is_constant(matrix)
+    size = np.where(constant, 1, np.abs(matrix).max(axis=0))  # squares could overflow
+    centre = np.where(constant, matrix[0], (matrix / size).mean(axis=0) * size)
+    return centre, np.where(constant, 1, (matrix / size).std(axis=0) * size)
