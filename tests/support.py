@@ -65,3 +65,7 @@ def start_python(code, *arguments):
     heed = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
     command = [sys.executable, "-u", "-c", heed + textwrap.dedent(code), *map(str, arguments)]
     return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+
+
+def first_advantage(model):
+    return model.covariate_effects().set_index("term").effect.get("first side", 0.0)

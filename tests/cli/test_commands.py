@@ -29,7 +29,9 @@ def test_fit_prints_the_ranking_and_diagnostics_in_every_form(run):
     text = run("fit winners.csv -o model").out
     assert "never lost: 'Crème brûlée'" in text and "cross-validated" not in text
     assert list(expected.thing) == sorted(expected.thing, key=text.index)
-    assert json.loads(run("fit winners.csv --json").out)["ranking"] == expected.to_dict("records")
+    ranking = pd.DataFrame(json.loads(run("fit winners.csv --json").out)["ranking"])
+    assert ranking[expected.columns].to_dict("records") == expected.to_dict("records")
+    assert list(ranking) == text.splitlines()[0].split() and "votes" in ranking
     as_csv = run("fit winners.csv --csv")
     assert pd.read_csv(io.StringIO(as_csv.out)).utility.to_numpy() == pytest.approx(
         expected.utility.to_numpy()

@@ -151,13 +151,24 @@ SOC = "# NUMBER ALTERNATIVES: 3\n" + "".join(f"# ALTERNATIVE NAME {k}: n{k}\n" f
 
 
 @pytest.mark.parametrize(
+    ("content", "name", "options"),
+    [
+        ("winner,loser,t\nx,y,1", "f.csv", {"group": ["t"]}),
+        ("a,b,winner,t\nx,y,a,1", "f.csv", {"attributes": ["t"]}),
+        (SOC + "1: 1,2,3", "f.soc", {"weight": "n"}),
+    ],
+)
+def test_an_option_of_another_layout_is_refused(tmp_path, content, name, options):
+    (tmp_path / name).write_text(content)
+    with pytest.raises(pl.errors.InputError, match=f"{min(options)}= cannot be used with"):
+        pl.read_comparisons(tmp_path / name, **options)
+
+
+@pytest.mark.parametrize(
     ("content", "name", "options", "message"),
     [
-        ("winner,loser,t\nx,y,1", "f.csv", {"group": ["t"]}, "group= has no effect"),
-        ("a,b,winner,t\nx,y,a,1", "f.csv", {"attributes": ["t"]}, "attributes= has no effect"),
         ("winner,loser\nx,y", "f.csv", {"sheet": "one"}, "sheet= has no effect"),
         ("winner,loser,how\nx,y,KO", "f.csv", {"outcome": "how"}, "'KO' in 'how' is read as a win"),
-        (SOC + "1: 1,2,3", "f.soc", {"weight": "n"}, "weight= has no effect on a PrefLib"),
         ("winner,loser,votes\nx,y,12 of 20\ny,z,3", "f.csv", {}, "'votes' is not a number at 2"),
         (SOC + "1: 1,2", "f.soi", {}, "nobody ranked 'n3'"),
         ("winner,loser\nMochi,\uff2dochi\nTea,Tea.", "f.csv", {}, "width.*as do 1 more"),

@@ -11,6 +11,7 @@ import extensions
 import pairlearn as pl
 from pairlearn._active import engines
 from servers import Server
+from support import first_advantage
 
 WORTH = np.linspace(-1.5, 1.5, 10)
 
@@ -131,7 +132,7 @@ def test_a_covariate_is_learned_and_held_equal(size, options, tmp_path):
 
     effect = model.effects().set_index("term").loc["length"]
     assert effect.kind == "covariate" and abs(effect.effect - 0.8) < 3 * effect["std"] < 0.25
-    assert abs(model.first_advantage_) < 0.15
+    assert abs(first_advantage(model)) < 0.15
     assert np.polyfit(WORTH, model.utility([{k} for k in range(10)]), 1)[0] == pytest.approx(
         1, abs=0.2
     )

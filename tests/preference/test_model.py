@@ -10,6 +10,7 @@ import pairlearn as pl
 import real_data
 from pairlearn import Comparisons, PreferenceModel, features
 from pairlearn.errors import InputError
+from support import first_advantage
 
 
 def simulate(things, utilities, count, seed=0, advantage=0.0):
@@ -58,7 +59,7 @@ def test_the_weights_minimise_the_penalised_loss(n_items, advantage):
 
     expected = minimize(loss, np.zeros(n_items + 1), jac=True, method="L-BFGS-B", tol=1e-14).x
     utility, std = model.utility(range(n_items), return_std=True)
-    assert [*utility, model.first_advantage_] == pytest.approx(expected, abs=1e-4)
+    assert [*utility, first_advantage(model)] == pytest.approx(expected, abs=1e-4)
     chance = expit(rows @ expected)
     covariance = np.linalg.inv(
         rows.T * (counts * chance * (1 - chance)) @ rows + np.diag(precisions)
@@ -363,7 +364,7 @@ def test_rankings_show_no_advantage_of_coming_first(loss):
     data = Comparisons.from_rankings(rankings)
     model = PreferenceModel(loss=loss, first_advantage=True).fit(data)
     plain = PreferenceModel(loss=loss).fit(data)
-    assert model.first_advantage_ == pytest.approx(0, abs=0.01)
+    assert first_advantage(model) == pytest.approx(0, abs=0.01)
     assert model.utility(range(6)) == pytest.approx(plain.utility(range(6)), abs=0.1)
 
 

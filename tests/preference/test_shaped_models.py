@@ -13,7 +13,7 @@ import real_data
 import workloads
 from pairlearn import functions
 from pairlearn.errors import InputError
-from support import posix_only, start_python
+from support import first_advantage, posix_only, start_python
 
 N = 7
 EVERY = pl.Sets.from_matrix((np.arange(2**N)[:, None] >> np.arange(N)) & 1)
@@ -68,7 +68,7 @@ def test_ties_and_an_advantage_are_learned_and_saved_and_threads_change_nothing(
     )
     two.save(tmp_path / "model")
     pd.testing.assert_frame_equal(pl.load(tmp_path / "model").to_frame(), one.to_frame())
-    assert one.first_advantage_ == pytest.approx(1, abs=0.35)
+    assert first_advantage(one) == pytest.approx(1, abs=0.35)
     assert one.outcome_probability([{1}], [{1}])[0] == pytest.approx([0.55, 0.31, 0.14], abs=0.08)
     mean, std = one.utility(EVERY, return_std=True)
     assert np.mean(np.abs(mean - mean.mean() - values + values.mean()) < 2 * std) > 0.85

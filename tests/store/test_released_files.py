@@ -1,16 +1,16 @@
 """What a release stored opens whole, and predicts what it predicted then."""
 
-import dataclasses
 import json
 import pickle
 import shutil
+from operator import attrgetter
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import pairlearn as pl
-from support import ROOT
+from support import ROOT, first_advantage
 
 FIXTURES = ROOT / "tests" / "fixtures"
 EXPECTED = json.loads((FIXTURES / "v1" / "expected.json").read_text())
@@ -39,7 +39,7 @@ def test_a_stored_model_opens_and_predicts_as_it_did(name):
 def test_a_stored_answer_log_opens_whole(tmp_path):
     items = pl.read_items(FIXTURES.parent / "files" / "items.csv")
     learner = pl.ActiveLearner(items, log=shutil.copy(FIXTURES / "v1" / "answers.jsonl", tmp_path))
-    assert [list(dataclasses.astuple(answer)) for answer in learner.answers] == EXPECTED["answers"]
+    assert answers_of(learner) == EXPECTED["answers"]
 
 
 def test_a_stored_oracle_log_opens_whole(tmp_path):
@@ -74,7 +74,8 @@ def as_recorded(thing):
 
 
 def answers_of(learner):
-    return [list(map(as_recorded, dataclasses.astuple(answer))) for answer in learner.answers]
+    fields = attrgetter("number", "first", "second", "outcome")
+    return [list(map(as_recorded, fields(answer))) for answer in learner.answers]
 
 
 def is_exact(learner):
@@ -100,7 +101,7 @@ def test_every_kind_of_model_predicts_as_it_did_also_when_saved_again(name, tmp_
         assert (model.chosen_, list(effects.term)) == (expected["chosen"], expected["terms"])
         for key, found in {
             "evidence": model.evidence_,
-            "advantage": model.first_advantage_,
+            "advantage": first_advantage(model),
             "utility": utility,
             "std": std,
             "chances": model.win_probability(things[:3], things[3:]),

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import pairlearn as pl
-from support import ROOT
+from support import ROOT, first_advantage
 
 FOLDER = ROOT / "tests" / "fixtures" / "v2" / "kinds"
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())
@@ -40,7 +40,7 @@ def figures(model, things, has_none):
         "effects": model.effects()[["effect", "std"]][-12:],
         "votes": np.sort(model.leaderboard().votes)[-5:],
         "respondents": people[["answers", "reliability"]],
-        "advantage": model.first_advantage_,
+        "advantage": first_advantage(model),
         "overruled": model.diagnostics_.overruled,
     }
     return {name: np.ravel(np.asarray(each, float)).tolist() for name, each in found.items()}

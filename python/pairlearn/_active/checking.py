@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._data.outcome import SIGN
+from .._data.outcome import FROM_SIGN
 from .._study.events import Answer, Answered, Question
 from .._study.status import question_of
 from .._study.study import Study
@@ -70,6 +70,6 @@ class Checks:
         for question, sign in self._expected.items():
             if isinstance(reply := self._study.status.replies.get(question.number), Answered):
                 n_checked += 1
-                if SIGN[reply.answer.outcome] != sign:
+                if reply.answer.outcome != FROM_SIGN.get(sign):
                     mismatches.append(reply.answer)
         return SpotCheck(n_checked, tuple(mismatches))

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Protocol
 
 from .._base.types import Floats, Ints, Signs
 from .._data.outcome import SIGN
-from .._data.picks import levels_of
-from .._study.events import Answer, TaskAnswer
+from .._data.picks import Pick, levels_of
+from .._study.events import Answer
 
 Pair = tuple[Any, Any]
 Shown = tuple[Any, ...]
@@ -33,7 +33,7 @@ class Observation(NamedTuple):
     @classmethod
     def of(cls, answer: Answer, key_of: Callable[[Any], Any], by: Hashable = None) -> Observation:
         shown = tuple(map(key_of, answer.alternatives))
-        if isinstance(answer, TaskAnswer):
+        if isinstance(answer.outcome, Pick):
             took_none = answer.outcome.none if answer.format.none else None
             return cls(shown, levels_of(answer.outcome, len(shown)), by, None, took_none)
         sign = SIGN[answer.outcome]

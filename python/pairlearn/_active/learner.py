@@ -50,7 +50,6 @@ from .._study.events import (
     Skipped,
     Undone,
     answer_to,
-    format_of,
     question_about,
 )
 from .._study.log import open_log
@@ -275,7 +274,7 @@ class ActiveLearner:
     def _tell(self, question: Question, outcome: object, judge: dict[str, str] | None) -> None:
         respondent, status = self._respondent_of(question), self._study.status
         said: Any = outcome
-        if format_of(question) == PAIRS and not isinstance(said, Pick):
+        if question.format == PAIRS and not isinstance(said, Pick):
             said = as_outcome_or_chance(said)
             if not self._is_noisy:  # a judge cannot know what the strategy takes
                 said = as_outcome(said) if judge is None else outcome_and_chance(said)[0]

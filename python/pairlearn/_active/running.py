@@ -7,7 +7,7 @@ from typing import Any
 from .._base.labels import listed
 from .._base.validation import warn
 from .._data.picks import Pick, TaskFormat
-from .._study.events import Question, format_of
+from .._study.events import Question
 from .._study.status import Status
 from ..errors import OracleError
 from ..oracles._running import Run
@@ -26,7 +26,7 @@ def check_takes(oracle: Callable[..., Any], form: TaskFormat) -> None:
 
 def as_asked(question: Question, said: Any) -> Any:
     """An oracle may answer any task with a whole order, of which the task keeps its part."""
-    return format_of(question).part_of(said) if isinstance(said, Pick) else said
+    return question.format.part_of(said) if isinstance(said, Pick) else said
 
 
 def warn_of_skips(run: Run[Question], status: Status, *, is_unproved: bool) -> None:

@@ -17,6 +17,7 @@ from .._base.text import cell_text, name_of, printable
 from .._base.validation import warn
 from .._data.choices import Choices
 from .._data.comparisons import Comparisons
+from .._data.covariates import FIRST_SIDE
 from .._io import read_items
 from .._io.answers import read_answers
 from .._io.columns import key
@@ -49,7 +50,6 @@ _PERHAPS_PEOPLE = (
     "individual",
     "observer",
 )
-_LEADERBOARD_COLUMNS = ["votes", "rank_low", "rank_high", "last_seen"]
 _BOARD_OPTIONS = ("at", "min_votes", "active_since", "anchor")
 # Of a group's name, in the name of its model's file.
 _LONGEST_NAME = 40
@@ -100,9 +100,7 @@ class _Result:
         table = self.model.leaderboard(**self._board)
         if "last_seen" in table:
             table["last_seen"] = summary.time_texts(table["last_seen"])
-        # What programs read gains columns only when asked.
-        is_plain = arguments.format is not None and arguments.scale is None and arguments.by is None
-        return table.drop(columns=_LEADERBOARD_COLUMNS, errors="ignore") if is_plain else table
+        return table
 
     @property
     def _count(self) -> int:
@@ -144,7 +142,7 @@ class _Result:
             "comparisons": self._count,
             "model": model.chosen_,
             "respondent_model": model.respondent_model_,
-            "first_advantage": model.first_advantage_,
+            "first_advantage": self._fitted.posterior.effects.get(FIRST_SIDE, 0.0),
             "covariates": model.covariate_effects().to_dict("records"),
             "as_of": self._fitted.as_of_text(self._arguments.at),
             "cross_validated_accuracy": self.held_out and self.held_out.accuracy,

@@ -8,7 +8,6 @@ from typing import Literal
 from .._active import ActiveLearner, Question
 from .._data.outcome import Outcome
 from .._data.picks import PAIRS, Pick
-from .._study.events import format_of
 from .keys import END
 from .output import say, side_by_side, wrapped
 from .tasks import prompt_for
@@ -68,7 +67,7 @@ def interview(
 
 def _steps(question: Question) -> list[str]:
     """What each key of an answer picks."""
-    count, answer = len(question.alternatives), format_of(question).answer
+    count, answer = len(question.alternatives), question.format.answer
     if count > 2 and answer == "ranking":
         return [f"place {place}" for place in range(1, count + 1)]
     return ["best", "worst"] if count > 2 and answer == "best-worst" else ["best"]
@@ -78,7 +77,7 @@ def _answer(
     question: Question, next_key: Callable[[], str]
 ) -> Outcome | Pick | Literal["undo", "quit"]:
     """Within an answer of several keys, undo takes back one."""
-    form, steps, picked = format_of(question), _steps(question), list[int]()
+    form, steps, picked = question.format, _steps(question), list[int]()
     places = {str(place + 1): place for place in range(len(question.alternatives))}
     while len(picked) < len(steps):
         key = next_key().lower()
@@ -105,7 +104,7 @@ def _present(
     learner: FileLearner, question: Question, rows: list[list[str]], budget: int | None
 ) -> None:
     """A row is a heading and a cell for each side, or else one line of text."""
-    total, form = "" if budget is None else f" of {budget}", format_of(question)
+    total, form = "" if budget is None else f" of {budget}", question.format
     say()
     say(
         f"Question {learner.n_own + 1}{total} ({math.floor(100 * learner.settled)}% "

@@ -13,7 +13,6 @@ from .._io.columns import key, tidy
 from .._io.levels import read_levels
 from .._io.opening import Dialect
 from .._search.spaces import Profiles
-from .._study.events import format_of
 from .._study.status import Status, question_of
 from ..errors import InputError
 from .bundles import has_rules
@@ -40,7 +39,7 @@ def prompt_for(form: TaskFormat) -> str:
 
 def note_change_of_format(status: Status, form: TaskFormat) -> None:
     last = next(reversed(status.replies.values()), None)
-    if last is not None and (before := format_of(question_of(last))) != form:
+    if last is not None and (before := question_of(last).format) != form:
         say(f"The study so far asked for {before}, and now asks for {form}. All answers count.")
 
 

@@ -178,7 +178,7 @@ def read_pairs(
 def _check_fixed_layout(
     path: Path, kind: str, options: Options, dialect: Dialect, *used: str
 ) -> None:
-    options.uses_only((), path, kind, strict=("bundle_separator",))
+    options.uses_only((), path, kind)
     dialect.uses_only(*used, name=path, kind=kind)
 
 
@@ -214,9 +214,7 @@ def _build(
 ) -> Iterator[tuple[Hashable, Sheet, Built, dict[str, str], Ids | None, Circumstances]]:
     """For each part its name, rows and pairs, the columns' roles, who answered, and the context."""
     if options.matrix:
-        options.uses_only(
-            ("matrix", "bundle_separator"), sheet.name, "a matrix", strict=options.given
-        )
+        options.uses_only(("matrix", "bundle_separator"), sheet.name, "a matrix")
         yield None, sheet, *build_matrix(sheet, options), None, Circumstances()
         return
     columns = ContextColumns(sheet, options, covariate_columns(sheet, options.covariates))

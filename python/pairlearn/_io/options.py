@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from .._base.options import option
-from .._base.validation import finite_array, flag, warn
+from .._base.validation import finite_array, flag
 from ..errors import InputError
 from .rows import Each
 
@@ -27,12 +27,6 @@ COLUMN_ROLES = {
 """The options that each name one column, and the role that they give it."""
 SIDES = ("first", "second", "winner", "loser")
 """Each of them may list the columns of a team."""
-
-# The first release passed over these where they did not apply, so they only warn.
-_FORGIVEN = {
-    *("winner", "loser", "first", "second", "outcome", "first_wins", "chosen", "weight"),
-    *("group", "attributes", "categorical", "outcome_means", "bundle_separator"),
-}
 
 
 @dataclass(frozen=True)
@@ -95,17 +89,11 @@ class Options:
         flags = {name for name in ("matrix", "skip_invalid") if not values[name]}
         return {name for name, value in values.items() if value is not None} - flags
 
-    def uses_only(
-        self, used: Collection[str], name: object, layout: str, *, strict: Collection[str] = ()
-    ) -> None:
-        """Refuses or warns of the other options. `strict` ones would change the result."""
-        for keyword in sorted(self.given - {*used, "skip_invalid"}):
-            if keyword in strict or keyword not in _FORGIVEN:
-                if keyword == "where" and any(
-                    isinstance(each, Each) for each in (self.where or {}).values()
-                ):
-                    keyword = "by"
-                raise InputError(
-                    f"{name}: {option(keyword)} cannot be used with {layout}: leave it out"
-                )
-            warn(f"{name}: {option(keyword)} has no effect on {layout}")
+    def uses_only(self, used: Collection[str], name: object, layout: str) -> None:
+        """Refuses the other options, since whoever gave one expects another reading."""
+        if unused := self.given - {*used, "skip_invalid"}:
+            is_split = any(isinstance(each, Each) for each in (self.where or {}).values())
+            keyword = "by" if min(unused) == "where" and is_split else min(unused)
+            raise InputError(
+                f"{name}: {option(keyword)} cannot be used with {layout}: leave it out"
+            )

@@ -148,11 +148,6 @@ class PreferenceModel(Learner[Fitted]):
         return dict(self._fitted.evidence)
 
     @property
-    def first_advantage_(self) -> float:
-        """The first side's bonus in utility; 0 unless asked for."""
-        return self._fitted.posterior.effects.get(FIRST_SIDE, 0.0)
-
-    @property
     def diagnostics_(self) -> Diagnostics:
         return self._fitted.diagnostics
 

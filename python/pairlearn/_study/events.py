@@ -1,10 +1,10 @@
 """What can happen in a study. Each event has an `id`, which rises."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, TypeAlias
 
-from .._data.outcome import Outcome, outcome_and_chance
+from .._data.outcome import Outcome, outcome_and_chance, share_of
 from .._data.picks import PAIRS, Pick, TaskFormat
 from .._data.things import Things
 from .._search.spaces import Space
@@ -12,39 +12,22 @@ from .._search.spaces import Space
 
 @dataclass(frozen=True)
 class Question:
-    """Which is better, `first` or `second`? Questions are numbered from 1."""
+    """Which is better, `first` or `second`? Questions are numbered from 1.
+
+    A task of several also shows the `others`, and its `format` says what it asks.
+    """
 
     number: int
     first: Any
     second: Any
+    _: KW_ONLY
+    others: tuple[Any, ...] = ()
+    format: TaskFormat = PAIRS
 
     @property
     def alternatives(self) -> tuple[Any, ...]:
-        """All that it shows. In a task of several, `first` and `second` are the first two."""
-        return self.first, self.second
-
-
-@dataclass(frozen=True)
-class Task(Question):
-    """This and the kinds of answer are classes of their own, since programs unpack the fields."""
-
-    others: tuple[Any, ...]
-    format: TaskFormat
-
-    @property
-    def alternatives(self) -> tuple[Any, ...]:
+        """All that it shows."""
         return self.first, self.second, *self.others
-
-
-def question_about(number: int, things: Sequence[Any], form: TaskFormat) -> Question:
-    first, second, *others = things
-    if form == PAIRS:
-        return Question(number, first, second)
-    return Task(number, first, second, tuple(others), form)
-
-
-def format_of(each: "Question | Answer") -> TaskFormat:
-    return each.format if isinstance(each, Task | TaskAnswer) else PAIRS
 
 
 @dataclass(frozen=True)
@@ -54,48 +37,39 @@ class Answer:
     number: int
     first: Any
     second: Any
-    outcome: Outcome
+    outcome: Outcome | Pick
+    _: KW_ONLY
+    others: tuple[Any, ...] = ()
+    format: TaskFormat = PAIRS
+    chance: float | None = None
+    """That the first is better, if that was the answer. The outcome is its likelier side."""
 
     @property
     def alternatives(self) -> tuple[Any, ...]:
-        return self.first, self.second
-
-    @property
-    def chance(self) -> float | None:
-        """That the first is better, if that was the answer. The outcome is its likelier side."""
-        return None
-
-
-@dataclass(frozen=True)
-class HedgedAnswer(Answer):
-    first_wins: float
-
-    @property
-    def chance(self) -> float:
-        return self.first_wins
-
-
-@dataclass(frozen=True)
-class TaskAnswer(Answer):
-    outcome: Pick  # type: ignore[assignment]
-    others: tuple[Any, ...]
-    format: TaskFormat
-
-    @property
-    def alternatives(self) -> tuple[Any, ...]:
+        """All that the question showed."""
         return self.first, self.second, *self.others
+
+
+def question_about(number: int, things: Sequence[Any], form: TaskFormat) -> Question:
+    first, second, *others = things
+    return Question(number, first, second, others=tuple(others), format=form)
 
 
 def answer_to(question: Question, said: Outcome | float | Pick) -> Answer:
     """Raises if it is no answer to that question."""
-    if isinstance(question, Task):
+    if question.format != PAIRS:
         pick = question.format.checked(said, len(question.alternatives))
-        return TaskAnswer(**vars(question), outcome=pick)
+        return Answer(**vars(question), outcome=pick)
     if isinstance(said, Pick):
         said = Outcome.SECOND if PAIRS.checked(said, 2).best else Outcome.FIRST
     outcome, chance = outcome_and_chance(said)
-    parts = question.number, question.first, question.second, outcome
-    return Answer(*parts) if chance is None else HedgedAnswer(*parts, chance)
+    return Answer(**vars(question), outcome=outcome, chance=chance)
+
+
+def first_wins(answer: Answer) -> float:
+    """The first side's share of an answer about a pair."""
+    assert isinstance(answer.outcome, Outcome)
+    return share_of(answer.outcome, answer.chance)
 
 
 @dataclass(slots=True)

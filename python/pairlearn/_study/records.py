@@ -32,10 +32,8 @@ from .events import (
     Retired,
     Served,
     Skipped,
-    TaskAnswer,
     Undone,
     answer_to,
-    format_of,
     question_about,
 )
 from .keys import Keys
@@ -89,14 +87,9 @@ def event_record(event: Event, write_things: Callable[[Things], State] | None = 
     match event:
         case Asked(question=question, time=time):
             return head | _sides(question) | ({"time": _text(time)} if time else {}) | _by(event)
-        case Answered(answer=TaskAnswer() as task, time=time):
-            picked = {"pick": task.outcome._record(), "time": time and _text(time)}
-            return head | _sides(task) | picked | _by(event)
         case Answered(answer=answer, time=time):
-            said: State = {"outcome": answer.outcome.value, "time": time and _text(time)}
-            if answer.chance is not None:
-                said["chance"] = answer.chance
-            return head | _sides(answer) | said | _by(event)
+            when = {"time": time and _text(time)}
+            return head | _sides(answer) | _said(answer) | when | _by(event)
         case Skipped(question=question):
             return head | _sides(question) | _by(event)
         case Excluded() | Included():
@@ -138,8 +131,15 @@ def _by(event: Any) -> State:
     return {} if event.respondent is None else {"respondent": to_json(event.respondent)}
 
 
+def _said(answer: Answer) -> State:
+    if isinstance(answer.outcome, Pick):
+        return {"pick": answer.outcome._record()}
+    chance = {} if answer.chance is None else {"chance": answer.chance}
+    return {"outcome": answer.outcome.value} | chance
+
+
 def _sides(each: Question | Answer) -> State:
-    if (form := format_of(each)) != PAIRS:
+    if (form := each.format) != PAIRS:
         shown = list(map(to_json, each.alternatives))
         return {"number": each.number, "alternatives": shown, "asks": form._asdict()}
     return {"number": each.number, "first": to_json(each.first), "second": to_json(each.second)}

@@ -8,7 +8,7 @@ from typing import Any
 from .._base.names import stable_name
 from .._data.picks import TaskFormat
 from . import events
-from .events import Answer, Answered, Asked, Event, Question, Reply, format_of, question_about
+from .events import Answer, Answered, Asked, Event, Question, Reply, question_about
 from .pool import Pool
 from .region import Region
 from .skips import Skips
@@ -29,9 +29,7 @@ class Person:
 
 def question_of(reply: Reply) -> Question:
     if isinstance(reply, Answered):
-        return question_about(
-            reply.answer.number, reply.answer.alternatives, format_of(reply.answer)
-        )
+        return question_about(reply.answer.number, reply.answer.alternatives, reply.answer.format)
     return reply.question
 
 
@@ -80,7 +78,7 @@ class Status:
 
     def may_ask(self, question: Question, form: TaskFormat) -> bool:
         """Whether it has that format, and its things are still in play."""
-        return format_of(question) == form and all(map(self.pool.offers, question.alternatives))
+        return question.format == form and all(map(self.pool.offers, question.alternatives))
 
     def apply(self, event: Event) -> None:
         """Raises if the event cannot have happened."""

@@ -7,12 +7,12 @@ import numpy as np
 
 from .._data.choices import Choices
 from .._data.comparisons import Comparisons
-from .._data.outcome import Outcome, share_of
+from .._data.outcome import Outcome
 from .._data.picks import Pick
 from .._data.things import Table, Things
 from .._data.variables import Variables
 from ..errors import InputError
-from .events import Answer, Answered, TaskAnswer
+from .events import Answer, Answered, first_wins
 from .region import Region
 from .status import Status
 
@@ -32,7 +32,7 @@ class Slot(NamedTuple):
 
 def _ranks(answer: Answer) -> Iterator[tuple[Sequence[int | None], float]]:
     """With their weights: a chance is a part of a win and a part of a loss."""
-    if isinstance(answer, TaskAnswer):
+    if isinstance(answer.outcome, Pick):
         pick, count = answer.outcome, len(answer.alternatives) + answer.format.none
         order: Iterable[int | None] = pick.order or [count - 1 if pick.none else pick.best]
         ranks = {place: rank for rank, place in enumerate(order, 1)} | {pick.worst: count}
@@ -40,7 +40,7 @@ def _ranks(answer: Answer) -> Iterator[tuple[Sequence[int | None], float]]:
     elif answer.chance is None and answer.outcome == Outcome.TIE:
         yield (1, 1), 1.0
     else:
-        share = share_of(answer.outcome, answer.chance)
+        share = first_wins(answer)
         yield from (each for each in [((1, None), share), ((None, 1), 1 - share)] if each[1])
 
 
@@ -67,7 +67,7 @@ def answer_columns(slots: list[Slot]) -> dict[str, list[Any]]:
 
 
 def has_tasks(events: Iterable[Answered]) -> bool:
-    return any(isinstance(event.answer, TaskAnswer) for event in events)
+    return any(isinstance(event.answer.outcome, Pick) for event in events)
 
 
 def variables_of(status: Status) -> Variables:
@@ -104,7 +104,7 @@ def comparisons_of(status: Status) -> Comparisons:
     answers = [event.answer for event in events]
     sides = [answer.first for answer in answers], [answer.second for answer in answers]
     first, second = (_things(side, status) for side in sides)
-    shares = [share_of(answer.outcome, answer.chance) for answer in answers]
+    shares = [first_wins(answer) for answer in answers]
     data = Comparisons(first, second, shares, respondents=_respondents(events))
     data._variables = variables_of(status)
     return data

@@ -8,12 +8,11 @@ from datetime import UTC, datetime
 from typing import Any
 
 from .._base.names import distinct_names
-from .._data.outcome import share_of
 from .._data.things import Ids, Table
 from .._io.exports import free_name, number_cell, profile_table, text_cell
 from .._search.spaces import Profiles
 from .._study import tables
-from .._study.events import Answered
+from .._study.events import Answered, first_wins
 from .._study.pool import Pool
 from .._study.region import Region
 from .catalogue import modelled_columns
@@ -68,7 +67,7 @@ class Download:
         separator = self._separator
 
         def cells(event: Answered) -> list[str]:
-            share = share_of(event.answer.outcome, event.answer.chance)
+            share = first_wins(event.answer)
             return [*(text_cell(x, separator) for x in event.answer.alternatives), f"{share:g}"]
 
         return ["first", "second", "first_wins"], ((each, cells(each)) for each in self.events)
