@@ -4,6 +4,8 @@ import time
 
 import numpy as np
 import pytest
+from scipy import sparse
+from scipy.sparse.csgraph import shortest_path
 
 import pairlearn as pl
 import real_data
@@ -12,6 +14,7 @@ from memory import peak_in_new_process
 from pairlearn import _core, strategies
 from pairlearn._model.likelihood import LOGIT
 from reference import shapes
+from support import data_path
 
 # The seed can decide whether categories get a shape, which is worth 1.5 points.
 ACCURACIES = {"coverage": 94, "facility": 94, "xos": 94, "categories": 94}
@@ -34,6 +37,45 @@ def test_search(figure):
     for family, row in zip(workloads.FAMILIES, regrets, strict=True):
         figure(f"regret, {family.__name__} (seeds 0-5: {np.mean(row[:6]):.3f})", np.mean(row))
     figure("mean regret after 100 questions", np.mean(regrets), most=0.065)
+
+
+def email_network():
+    """Each person's attributes, and a function from groups to how many people they reach: the mean
+    of 20 fixed runs, in which one who hears from k people heeds each with a chance of 1/k."""
+    senders, recipients = np.loadtxt(data_path("email_network") / "edges.txt", dtype=np.int32).T
+    count, rng = 1005, np.random.default_rng(0)
+    sent, received = (np.bincount(each, minlength=count) for each in (senders, recipients))
+    reached = []
+    for is_live in rng.random((20, len(senders))) < 1 / received[recipients]:
+        edges = np.ones(is_live.sum()), (senders[is_live], recipients[is_live])
+        distances = shortest_path(sparse.csr_array(edges, shape=(count, count)), unweighted=True)
+        reached.append(sparse.csr_array(np.isfinite(distances)))
+    reach = sparse.hstack(reached, format="csr")
+    onward = np.bincount(senders, sent[recipients], count)
+
+    def influence(groups):
+        return np.diff((sparse.csr_array(groups.to_matrix()) @ reach).indptr) / 20
+
+    return np.column_stack([sent, received, onward]), influence
+
+
+@pytest.mark.filterwarnings("ignore:.*nothing was learned about")
+@pytest.mark.parametrize(("n_answers", "least"), [(100, 81), (1000, 83), (10_000, 92)])
+def test_attributes_of_elements(figure, n_answers, least):
+    (attributes, influence), scores = email_network(), {"ids": [], "attributes": []}
+    for seed in range(3):
+        rng, parts = np.random.default_rng(seed), []
+        for count in (n_answers, 3000):
+            a, b = (pl.Sets.random(1005, count, sizes=10, random_state=rng) for _ in range(2))
+            parts.append((a, b, np.sign(influence(a) - influence(b))))
+        (first, second, signs), (a, b, truth) = parts
+        data = pl.Comparisons(first, second, (signs + 1) / 2)
+        for name, items in {"ids": None, "attributes": attributes}.items():
+            model = pl.PreferenceModel().fit(data, items=items)
+            scores[name].append(100 * pl.metrics.accuracy(model.compare(a, b), truth).overall)
+    figure(f"email, {n_answers:,} answers, by ids", by_ids := np.mean(scores["ids"]), "%")
+    found = np.mean(scores["attributes"])
+    figure(f"email, {n_answers:,} answers, with attributes", found, "%", least=max(least, by_ids))
 
 
 def shop(n_elements):
@@ -78,6 +120,7 @@ def test_memory(figure, n_elements):
     figure(f"{n_elements:,} elements, peak memory", peak, " MB")
 
 
+@pytest.mark.filterwarnings("ignore:.*nothing was learned about")
 @pytest.mark.parametrize(("n_answers", "least"), [(100, 10), (1000, 4)])
 def test_gradient(race, figure, n_answers, least):
     data, family = workloads.recorded(workloads.xos, 0, n_answers)[0], ((0.4, 16), (1, 16), True)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from .. import strategies
 from .._data.picks import PAIRS, TaskFormat
 from .._data.things import Table
+from .._design.building import read_items
 from .._design.maps import interpret
 from .._preference import PreferenceModel
 from .._search.spaces import Bundles
@@ -35,13 +36,23 @@ _ACQUISITIONS: dict[type, tuple[Acquisition, Acquisition]] = {
 
 
 def make_engine(
-    pool: Pool | Region, strategy: object, seed: int, form: TaskFormat = PAIRS
+    pool: Pool | Region,
+    strategy: object,
+    seed: int,
+    form: TaskFormat = PAIRS,
+    items: Table | None = None,
 ) -> Engine:
+    """`items` are the attributes of elements."""
     if isinstance(strategy, strategies._Bayesian):
-        return _noisy_engine(pool, strategy, seed, form)
+        return _noisy_engine(pool, strategy, seed, form, items)
     if not isinstance(strategy, strategies._Geometric):
         raise InputError(
             f"strategy must be one of pairlearn.strategies, like Exact(), not {strategy!r}"
+        )
+    if items is not None:
+        raise InputError(
+            f"{type(strategy).__name__} cannot use the attributes of elements: leave out items, or "
+            "use a noisy strategy such as Informative()"
         )
     if form != PAIRS:
         raise InputError(
@@ -85,16 +96,26 @@ def is_dealt(strategy: object) -> bool:
 
 
 def _noisy_engine(
-    pool: Pool | Region, strategy: strategies._Bayesian, seed: int, form: TaskFormat
+    pool: Pool | Region,
+    strategy: strategies._Bayesian,
+    seed: int,
+    form: TaskFormat,
+    items: Table | None,
 ) -> NoisyEngine:
     if form.none and strategy.shape is not None:
         raise InputError('shape works on pairs of things, and cannot take "none of these"')
     options = PreferenceModel(**strategy._model_options())._fit_options("auto")
-    source, features = source_for(pool, options.features, seed), options.features
+    features = options.features
+    if items is not None:
+        things = pool.sets_of([]) if isinstance(pool, Region) else pool.things
+        items = read_items(items, things, features, shape=options.shape)
+    source = source_for(pool, features, seed, items)
     if isinstance(pool, Region):
         if strategy.shape is not None and not isinstance(pool.space, Bundles):
             raise InputError("shape is about bundles, and says nothing of profiles: leave it out")
-        options = replace(options, is_shaped=True)
+        options = replace(options, is_shaped=items is None)
+        if items is not None:
+            features.check_for_fits(source.encoder)
     elif pool.cohorts:
         features.check(features.taken(pool.things[: pool.cohorts[0]]))
         features.check_for_fits(source.encoder)

@@ -3,6 +3,7 @@
 from .._base.labels import listed
 from .._base.validation import warn
 from .._data.picks import PAIRS, TaskFormat
+from .._data.things import Table
 from .._study.events import Answer
 from .._study.pool import Pool
 from .._study.region import Region
@@ -14,8 +15,10 @@ from .engines import make_engine
 class Follower:
     """Answers are told late, when the engine is needed, which keeps `tell` safe from Ctrl-C."""
 
-    def __init__(self, strategy: object, seed: int, form: TaskFormat = PAIRS) -> None:
-        self._strategy, self._seed, self._format = strategy, seed, form
+    def __init__(
+        self, strategy: object, seed: int, form: TaskFormat = PAIRS, items: Table | None = None
+    ) -> None:
+        self._strategy, self._seed, self._format, self._items = strategy, seed, form, items
         self._made: tuple[Pool | Region, Engine] | None = None
         self._n_told = self._revision = 0
         self._reported: set[Answer] = set()
@@ -24,7 +27,7 @@ class Follower:
     def engine_for(self, pool: Pool | Region) -> Engine:
         """An engine that may be behind on the answers."""
         if self._made is None or self._made[0] is not pool:
-            engine = make_engine(pool, self._strategy, self._seed, self._format)
+            engine = make_engine(pool, self._strategy, self._seed, self._format, self._items)
             self._made, self._n_told = None, 0
             self._made = pool, engine
         return self._made[1]

@@ -31,10 +31,11 @@ from .._data.picks import PAIRS, Pick, TaskFormat
 from .._data.sets import Sets
 from .._data.texts import with_new_texts
 from .._data.things import Ids, Table, Things, as_things
+from .._design.building import as_table
 from .._preference import PreferenceModel
 from .._search.best import SECONDS, BestBundle, Search
 from .._search.explanation import Explanation, explain, find_best
-from .._search.spaces import Space
+from .._search.spaces import Bundles, Space
 from .._store import archive
 from .._study import tables
 from .._study.events import (
@@ -71,7 +72,7 @@ from .follower import Follower
 from .listing import Listing
 from .noisy import NoisyEngine, search_of
 from .running import as_asked, check_takes, warn_of_skips
-from .stored import learner_parts, learner_state
+from .stored import Parts, learner_parts, learner_state
 
 MAX_BATCH, MAX_SPACE_BATCH = 250_000, 5000
 """Every pair of 700 things; and in a space, what takes some seconds to make up."""
@@ -102,6 +103,8 @@ class ActiveLearner:
         things: `Sets`, `Texts`, a table of attributes or embeddings, ids, or a space: `Bundles`
             or `Profiles`.
         strategy: One of `pairlearn.strategies`. None is `Informative()`, or for a space `Best()`.
+        items: For sets or `Bundles`, a table of attributes with a row for each element. Like the
+            strategy, it is not kept in the log.
         log: A file that holds every answer before `tell` returns. An existing one is resumed.
         random_state: Seeds the choice of questions. A log that exists keeps its own seed.
         show: How many things a question shows, or all if there are fewer.
@@ -129,6 +132,7 @@ class ActiveLearner:
         things: Any,
         strategy: strategies.Strategy | None = None,
         *,
+        items: Any = None,
         log: PathLike | None = None,
         random_state: RandomState = None,
         show: int = 2,
@@ -139,16 +143,28 @@ class ActiveLearner:
         if strategy is None:
             strategy = strategies.Best() if isinstance(given, Space) else strategies.Informative()
         seed = int(generator(random_state).integers(2**53))
-        self._start(strategy, seed, Study([Listed(1, given)]), TaskFormat.of(show, answer, none))
+        if items is not None and not isinstance(given, Sets | Bundles):
+            raise InputError(
+                "items gives attributes to the elements of sets or Bundles. For other things, "
+                "give the table of their attributes as things"
+            )
+        form, items = TaskFormat.of(show, answer, none), None if items is None else as_table(items)
+        self._start(strategy, seed, Study([Listed(1, given)]), form, items)
         if log is not None:
             self._study, self._seed = open_log(log, given, seed, self._MOST_REPLACED)
-            self._follower = Follower(strategy, self._seed, self._format)
+            self._follower = Follower(strategy, self._seed, form, items)
 
     def _start(
-        self, strategy: strategies.Strategy, seed: int, study: Study, form: TaskFormat
+        self,
+        strategy: strategies.Strategy,
+        seed: int,
+        study: Study,
+        form: TaskFormat,
+        items: Table | None,
     ) -> None:
         self._strategy, self._seed, self._study, self._format = strategy, seed, study, form
-        self._follower, self._lock = Follower(strategy, seed, form), threading.RLock()
+        self._items = items
+        self._follower, self._lock = Follower(strategy, seed, form, items), threading.RLock()
         self._follower.engine_for(self._ground)  # what does not suit the strategy fails here
 
     @property
@@ -338,7 +354,8 @@ class ActiveLearner:
             given = known[Pool(known).rows_of(given, "things")]
         elif isinstance(given, Table) and not given.named:
             given = pool.numbered(given)
-        make_engine(pool.adding(given), self._strategy, self._seed)  # refuse before it is logged
+        # What does not suit the strategy is refused before it is logged.
+        make_engine(pool.adding(given), self._strategy, self._seed, items=self._items)
         self._study.record(Added(self._study.next_id, given))
 
     @_locked
@@ -555,7 +572,7 @@ class ActiveLearner:
     @_locked
     def save(self, path: PathLike) -> None:
         """Write the things, strategy and answers to a file that `pairlearn.load` opens."""
-        state = learner_state(self._strategy, self._seed, self._study, self._format)
+        state = learner_state(self._strategy, self._seed, self._study, self._format, self._items)
         archive.write(path, self._KIND, state, private=bool(self._study.status.served))
 
     @classmethod
@@ -565,11 +582,11 @@ class ActiveLearner:
         return learner
 
     @_locked
-    def __getstate__(self) -> tuple[strategies.Strategy, int, Study, TaskFormat]:
+    def __getstate__(self) -> Parts:
         study = Study(self._study.events, self._study.journal)
-        return self._strategy, self._seed, study, self._format
+        return self._strategy, self._seed, study, self._format, self._items
 
-    def __setstate__(self, state: tuple[strategies.Strategy, int, Study, TaskFormat]) -> None:
+    def __setstate__(self, state: Parts) -> None:
         self._start(*state)
 
     @_locked

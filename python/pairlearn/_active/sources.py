@@ -18,6 +18,7 @@ from .._design.maps import Map
 from .._model import limits
 from .._model.matrices import thinned
 from .._model.posterior import Mapped, Posterior
+from .._model.terms import Drawn
 from .._search.roaming import Roamer
 from .._search.spaces import Profiles
 from .._study.pool import Pool
@@ -36,6 +37,8 @@ _MAX_ROUNDS = 4
 _ROUNDS = 4
 # Enough rows to know how inputs vary.
 _SAMPLED_ROWS = 1000
+# Draws of a model that was not sampled, each of which offers its best bundle as a candidate.
+_N_TANGENTS = 32
 
 
 class Source(ABC):
@@ -123,11 +126,12 @@ class Source(ABC):
 
 
 class ListSource(Source):
-    def __init__(self, pool: Pool, features: Map, seed: int) -> None:
+    def __init__(self, pool: Pool, features: Map, seed: int, items: Table | None) -> None:
         self._features, self._rows = features, np.flatnonzero(pool.in_play)
         things, self._seed = features.taken(pool.things), seed
-        self._items = things if isinstance(things, Table) else None
-        self._named = things if self._items is None else self._items.index
+        self._named, self._items = things, items
+        if isinstance(things, Table):
+            self._named, self._items = things.index, things
 
     @cached_property
     def typical(self) -> list[Any]:
@@ -188,15 +192,15 @@ class ListSource(Source):
 class SpaceSource(Source):
     """It makes up the things that are asked about."""
 
-    def __init__(self, region: Region, features: Map, seed: int) -> None:
-        self._features = features
+    def __init__(self, region: Region, features: Map, seed: int, items: Table | None) -> None:
+        self._features, self._items = features, items
         self._region, self._seed, self._roamer = region, seed, Roamer(region.rules)
         self._words: dict[Any, Words] = {}
 
     @cached_property
     def encoder(self) -> Encoder:
         if not isinstance(space := self._region.space, Profiles):
-            return build_encoder(self._region.sets_of([]), None, self._features)
+            return build_encoder(self._region.sets_of([]), self._items, self._features)
         table = space._modelled(self._every_level)
         in_given_order = {
             name: column.labels if isinstance(column, Ids) else None
@@ -227,7 +231,11 @@ class SpaceSource(Source):
         """As a search takes it. A numeric attribute has one input for all its levels."""
         from scipy import sparse
 
-        if not (encoder := self.encoder).numeric.any():
+        if (encoder := self.encoder).kind == "sets" and encoder.width > self.n_elements:
+            # The items have elements that the space lacks, which come last.
+            kept = sparse.eye_array(self.n_elements, encoder.width, format="csr")
+            return Mapped.through(kept, posterior)
+        if not encoder.numeric.any():
             return posterior
         attribute_of = self._attribute_of
         counts = np.bincount(attribute_of)
@@ -276,9 +284,25 @@ class SpaceSource(Source):
     ) -> list[Any]:
         known = self.words([*self.typical, *compared])
         known = known[self._region.rules.kept_by(unpack(known, self.n_elements))]
-        return self._keys(
-            np.unique(goal.from_space(self._roamer, posterior.drawn, known, rng), axis=0)
+        drawn = posterior.drawn
+        if drawn is None and goal.explores:
+            drawn = self._tangents(self.over_elements(posterior), known, rng)
+        return self._keys(np.unique(goal.from_space(self._roamer, drawn, known, rng), axis=0))
+
+    def _tangents(self, posterior: Posterior, known: Words, rng: np.random.Generator) -> Drawn:
+        """Draws that a search can climb, from a model that was not sampled: what each element adds
+        to the best of the known bundles. They are exact if the model is additive."""
+        from scipy import sparse
+
+        bundles = unpack(known, self.n_elements)
+        leader = bundles[posterior.utilities(sparse.csr_array(bundles, dtype=float)).argmax()]
+        each = np.eye(self.n_elements, dtype=bool)
+        with_each, without_each = (
+            posterior.features(sparse.csr_array(flags, dtype=float))
+            for flags in (leader | each, leader & ~each)
         )
+        weights = rng.choice(posterior.weight_draws[: posterior.width], _N_TANGENTS, axis=1)
+        return Drawn.additive(((with_each - without_each) @ weights).T)
 
     def random_tasks(self, size: int, n_passed: int, rng: np.random.Generator) -> Iterator[Shown]:
         listed = self._roamer.listed
@@ -294,9 +318,8 @@ class SpaceSource(Source):
             )
 
 
-def source_for(pool: Pool | Region, features: Map, seed: int) -> Source:
-    return (
-        SpaceSource(pool, features, seed)
-        if isinstance(pool, Region)
-        else ListSource(pool, features, seed)
-    )
+def source_for(pool: Pool | Region, features: Map, seed: int, items: Table | None = None) -> Source:
+    """`items` are the attributes of elements."""
+    if isinstance(pool, Region):
+        return SpaceSource(pool, features, seed, items)
+    return ListSource(pool, features, seed, items)

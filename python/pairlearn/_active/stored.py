@@ -6,7 +6,7 @@ from dataclasses import fields, replace
 from .. import strategies
 from .._base.types import State
 from .._data.picks import PAIRS, TaskFormat
-from .._data.things import things_from_state, things_state
+from .._data.things import Table, things_from_state, things_state
 from .._data.variables import safe_groups
 from .._store import archive
 from .._study.events import Event, Joined
@@ -14,9 +14,12 @@ from .._study.records import event_from_record, event_record
 from .._study.study import Study
 from .._study.tables import variables_of
 
+Parts = tuple[strategies.Strategy, int, Study, TaskFormat, Table | None]
+"""All that makes a learner: its strategy, seed, study, format and the attributes of elements."""
+
 
 def learner_state(
-    strategy: strategies.Strategy, seed: int, study: Study, form: TaskFormat
+    strategy: strategies.Strategy, seed: int, study: Study, form: TaskFormat, items: Table | None
 ) -> State:
     options = {field.name: getattr(strategy, field.name) for field in fields(strategy)}
     options["features"] = archive.features_state(options["features"])
@@ -24,6 +27,7 @@ def learner_state(
         "strategy": {"name": type(strategy).__name__, "options": options},
         "seed": seed,
         "asks": form._asdict(),
+        "items": None if items is None else items._state(),
         "events": [event_record(event, things_state) for event in _safe_events(study)],
     }
 
@@ -43,10 +47,11 @@ def _safe_events(study: Study) -> Iterator[Event]:
         yield event
 
 
-def learner_parts(state: State) -> tuple[strategies.Strategy, int, Study, TaskFormat]:
+def learner_parts(state: State) -> Parts:
     kinds = {name: getattr(strategies, name) for name in strategies.__all__}
     options = dict(state["strategy"]["options"])
     options["features"] = archive.features_from_state(options["features"])
     study = Study(event_from_record(each, things_from_state) for each in state["events"])
     form = TaskFormat.of(**state["asks"]) if "asks" in state else PAIRS
-    return kinds[state["strategy"]["name"]](**options), int(state["seed"]), study, form
+    items = Table._from_state(state["items"]) if state.get("items") else None
+    return kinds[state["strategy"]["name"]](**options), int(state["seed"]), study, form, items

@@ -23,7 +23,7 @@ from .._preference.fitting import Fitting, Options, of_draws
 from .candidates import Candidates, compared
 from .engine import Observation
 from .goals import Goal
-from .sources import Source
+from .sources import Source, SpaceSource
 
 # No more answers come between refits than this, or this share of those before. The candidates of
 # a long list change after the first number all the same.
@@ -61,7 +61,7 @@ class StudyModel:
 
     def last_refit(self, n_answers: int) -> int:
         """How many of the answers the questions' model is fitted to. The rest update it."""
-        if self._tracker is not None:
+        if self._tracker is not None or isinstance(self._source, SpaceSource):
             return n_answers
         count, n_unknowns = 0, self._source.n_unknowns
         while True:

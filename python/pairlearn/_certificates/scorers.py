@@ -146,7 +146,7 @@ class _ExactScorer(Scorer):
 
     def state(self) -> State:
         model = self.model
-        saved = learner_state(model._strategy, model._seed, model._study, model._format)
+        saved = learner_state(model._strategy, model._seed, model._study, model._format, None)
         return {"kind": model._KIND, "model": saved, "utilities": self._utilities}
 
 

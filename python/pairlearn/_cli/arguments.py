@@ -245,7 +245,7 @@ def build_parser() -> argparse.ArgumentParser:
         "file", metavar="FILE", help="CSV, TSV, xlsx, JSON Lines, Parquet, PrefLib or a log"
     )
     fit.add_argument("-o", "--output", metavar="MODEL", help="save the model here")
-    fit.add_argument("--items", metavar="FILE", help="attributes by id")
+    fit.add_argument("--items", metavar="FILE", help="attributes by id, or by element of a bundle")
     fit.add_argument("--people", metavar="FILE", help="respondents' variables, for subgroups")
     fit.add_argument(
         "--features",

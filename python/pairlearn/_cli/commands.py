@@ -58,7 +58,9 @@ def _known_labels(model: Any) -> tuple[Any, bool]:
             return ground.elements, isinstance(ground.space, Bundles)
         things = ground.things
     elif isinstance(model, PreferenceModel):
-        things = model._fitted.things if model._fitted.items is None else model._fitted.items
+        if (encoder := model._fitted.encoder).kind == "sets":
+            return encoder.labels, True
+        things = model._fitted.listed
     else:
         return model.elements_, True
     return (things.elements, True) if isinstance(things, Sets) else (list(things), False)

@@ -58,6 +58,11 @@ class Ids:
         return cls(codes.astype(np.int64, copy=False), tuple(map(plain, labels)))
 
     @classmethod
+    def each_once(cls, labels: Iterable[Hashable]) -> Ids:
+        labels = tuple(labels)
+        return cls(np.arange(len(labels)), labels)
+
+    @classmethod
     def joined(cls, first: Ids, second: Ids) -> Ids:
         if first.labels == second.labels:
             return cls(np.concatenate([first.codes, second.codes]), first.labels)

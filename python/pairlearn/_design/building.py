@@ -6,29 +6,43 @@ from typing import Any, cast
 import numpy as np
 
 from .._base.labels import distinct_labels
+from .._base.options import option
+from .._base.types import Labels
 from .._base.validation import is_frame
+from .._data.sets import Sets
 from .._data.texts import Texts
 from .._data.things import Ids, Table, Things, as_things
+from .._model.matrices import check_cells
 from ..errors import InputError
-from .encoder import Encoder, rows_for
+from .encoder import Encoder, elements_without_rows, rows_for
 from .maps import Map
 from .scaling import Scaling
 
 
-def read_items(given: Any, things: Things, features: Map) -> Table | None:
-    """The argument `items`, checked against the things and the feature map."""
+def read_items(given: Any, things: Things, features: Map, *, shape: str | None) -> Table | None:
+    """The argument `items`, checked against the things and the model."""
     if given is None and features.takes_similarities:
         raise InputError("features.Precomputed needs the similarity matrix as items")
     if given is None:
         return None
-    if not isinstance(things, Ids):
-        raise InputError("items gives attributes by id, but the comparisons are not between ids")
-    items = features.taken(_as_table(given).as_items())
+    if isinstance(things, Table):
+        raise InputError(
+            "items gives attributes by id or element, but the comparisons are not between ids or "
+            "sets"
+        )
+    if isinstance(things, Sets) and shape is not None:
+        raise InputError(
+            f"a shape cannot use the attributes of elements: leave out {option('shape')} or "
+            f"{option('items')}"
+        )
+    if isinstance(things, Sets) and features.takes_similarities:
+        raise InputError("features.Precomputed takes similarities of ids, and not of elements")
+    items = features.taken(as_table(given).as_items())
     features.check(items)
     return items
 
 
-def _as_table(given: Any) -> Table:
+def as_table(given: Any) -> Table:
     if isinstance(given, dict):
         import pandas as pd
 
@@ -47,11 +61,25 @@ def _as_table(given: Any) -> Table:
 def build_encoder(things: Things, items: Table | None, features: Map) -> Encoder:
     """The columns and their scales are those of `things`: for a fit the things compared, and for
     a learner all that it may ask about. `Encoder.for_answers` completes it."""
-    if items is None or not isinstance(things, Ids):
+    if items is None or isinstance(things, Table):
         return _standardised(things, features)
+    if isinstance(things, Sets):
+        return _with_element_attributes(things.elements, items, features)
     encoder = _standardised(rows_for(things, items, "data has ids"), features)
     none_yet = things[:0].compact()
     return replace(encoder, items=items, flagged=none_yet if features.is_open else None)
+
+
+def _with_element_attributes(elements: Labels, items: Table, features: Map) -> Encoder:
+    """Every row of the items gets a column, so that an element that is in no set has a worth."""
+    if missing := [each for each in elements if each not in items.row_of]:
+        raise elements_without_rows("a set", missing)
+    if not items.columns and items.vectors is None:
+        raise InputError("items has no attributes: it needs a column beside the elements' names")
+    inner = replace(_standardised(items, features), items=items)
+    check_cells(len(items), inner.width)
+    labels = tuple(dict.fromkeys([*elements, *items]))
+    return Encoder("sets", {None: labels}, Scaling.identity(len(labels)), of_elements=inner)
 
 
 def _standardised(things: Things, features: Map) -> Encoder:

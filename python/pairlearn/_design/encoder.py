@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, fields, replace
-from functools import cached_property, lru_cache, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -48,6 +48,8 @@ class Encoder:
     flagged: Ids | None = None
     """The items that have a weight of their own, if the model gives them any."""
     spectrum: Spectrum | None = None
+    of_elements: Encoder | None = None
+    """For sets whose elements have attributes: the encoder of those, with them as its items."""
 
     @classmethod
     def unscaled(cls, things: Things) -> Encoder:
@@ -66,16 +68,35 @@ class Encoder:
     def for_answers(self, compared: Things, n_answers: float, max_rank: int) -> Encoder:
         """With the parts that grow with a study: a flag for each item that was compared, and as
         many coordinates of an embedding as the answers can teach."""
-        rank = rank_for(n_answers, len(compared), max_rank)
-        spectrum = _spectrum_of(compared, rank) if self.items is None else self._spectra(rank)
+        if self.of_elements is not None:
+            inner = self.of_elements.for_answers(Ids.each_once(self.labels), n_answers, max_rank)
+            return replace(self, of_elements=inner)
+        spectrum = self._spectrum(compared, rank_for(n_answers, len(compared), max_rank))
         if self.flagged is None or not isinstance(compared, Ids):
             return replace(self, spectrum=spectrum)
         return replace(self, flagged=compared, spectrum=spectrum)
 
+    def _spectrum(self, compared: Things, rank: int) -> Spectrum | None:
+        table = compared if self.items is None else self.items
+        if not isinstance(table, Table) or table.vectors is None:
+            return None
+        if self.items is None:
+            return Spectrum.of(table.vectors.matrix, rank)
+        spectrum = self._spectra.pop(rank, None) or Spectrum.of(table.vectors.matrix, rank)
+        for older in list(self._spectra)[:-1]:
+            del self._spectra[older]
+        self._spectra[rank] = spectrum
+        return spectrum
+
     @cached_property
-    def _spectra(self) -> Callable[[int], Spectrum | None]:
-        """Those of the items, by rank. A learner wants the same two again and again."""
-        return lru_cache(2)(partial(_spectrum_of, self.items))
+    def _spectra(self) -> dict[int, Spectrum]:
+        """The items' last two, by rank: a learner has one for questions and one for results."""
+        return {}
+
+    @property
+    def given_items(self) -> Table | None:
+        """The attributes of ids, or of elements."""
+        return (self.of_elements or self).items
 
     # The columns.
 
@@ -179,7 +200,10 @@ class Encoder:
         described = self.described(things, name)
         if isinstance(described, Sets):
             starts, members = _core.members(described._words, len(described.elements))
-            return _indicators(starts, Ids(members, described.elements), self.labels)
+            matrix, unknown = _indicators(starts, Ids(members, described.elements), self.labels)
+            if unknown and self.of_elements is not None:
+                raise elements_without_rows(name, unknown)
+            return matrix, unknown
         if isinstance(described, Ids):
             return _one_hot(described, self.labels)
         blocks, unknown = self._encode_attributes(described, name)
@@ -189,6 +213,12 @@ class Encoder:
             assert described.vectors is not None
             blocks.append(as_sparse(self.spectrum(described.vectors.matrix)))
         return sparse.hstack(blocks, format="csr"), unknown
+
+    @cached_property
+    def element_rows(self) -> Matrix:
+        """The encoded attributes of each element."""
+        assert self.of_elements is not None
+        return self.of_elements.encode(Ids.each_once(self.labels), "items")
 
     def _encode_attributes(self, table: Table, name: str) -> tuple[list[Matrix], Unknown]:
         from scipy import sparse
@@ -254,6 +284,7 @@ class Encoder:
             "items": None if self.items is None else self.items._state(),
             "flagged": None if self.flagged is None else things_state(self.flagged),
             "spectrum": self.spectrum and self.spectrum.state(),
+            "of_elements": self.of_elements and self.of_elements.state(),
         }
 
     @classmethod
@@ -267,6 +298,7 @@ class Encoder:
             None if state["items"] is None else Table._from_state(state["items"]),
             None if flagged is None else Ids._from_state(flagged["content"]),
             state["spectrum"] and Spectrum(**state["spectrum"]),
+            cls.from_state(state["of_elements"]) if state.get("of_elements") else None,
         )
 
 
@@ -284,10 +316,11 @@ def rows_for(ids: Ids, items: Table, subject: str) -> Table:
     return items[np.array([row_of[label] for label in ids], np.int64)]
 
 
-def _spectrum_of(things: Things | None, rank: int) -> Spectrum | None:
-    """If they have an embedding. It keeps at most `rank` coordinates."""
-    vectors = things.vectors if isinstance(things, Table) else None
-    return Spectrum.of(vectors.matrix, rank) if vectors else None
+def elements_without_rows(name: str, elements: Iterable[Hashable]) -> InputError:
+    return InputError(
+        f"{name} has elements that are not in the index of items: {listed(elements)}. The table "
+        "needs a row for each element, even one that was never compared"
+    )
 
 
 def _as_numbers(column: Ids, name: str) -> Floats:

@@ -22,6 +22,7 @@ from .._model.terms import (
     Own,
     Prior,
     Products,
+    Summed,
     WeakDirections,
 )
 from .encoder import Encoder
@@ -83,17 +84,20 @@ class TermFactory:
 
     @cached_property
     def curves(self) -> Prior:
-        scaling = self.encoder.scaling
-        columns = np.flatnonzero(self.encoder.numeric & ~scaling.constant)
-        if not self.is_tuned or scaling.fences is None or not len(columns) * self.matrix.shape[0]:
+        return Prior.of(*_curves(self.encoder, self.matrix)) if self.is_tuned else Prior()
+
+    @cached_property
+    def of_elements(self) -> Prior:
+        """What elements are worth by their attributes: a line, then curves, then an embedding.
+        Each element's weight in `additive` is then what those leave unexplained."""
+        if (inner := self.encoder.of_elements) is None:
             return Prior()
-        numbers, fences = self.matrix[:, columns].toarray(), scaling.fences[columns]
-        zeros = -scaling.centre[columns] / scaling.spread[columns]
-        terms = (
-            Bends.of(columns, numbers),
-            Logarithms.of(columns, numbers, fences, zeros),
-            Beyond.of(columns, numbers, fences),
-        )
+        rows = self.encoder.element_rows
+        terms = [Summed(rows[:, : inner.width].toarray())]
+        for curve in _curves(inner, rows) if self.is_tuned else ():
+            if not isinstance(curve, Beyond):  # no element lies beyond the items
+                terms.append(Summed(curve(rows), curve.share))
+        terms.append(Summed(rows[:, inner.width :].toarray()))
         return Prior.of(*(term for term in terms if term.width))
 
     @property
@@ -107,7 +111,7 @@ class TermFactory:
     @cached_property
     def rest(self) -> Prior:
         """The last terms of each model that the data choose from."""
-        return self.allowances + self.curves + self.own
+        return self.allowances + self.curves + self.of_elements + self.own
 
     @property
     def room(self) -> int:
@@ -154,3 +158,19 @@ class TermFactory:
         return Prior.of(
             Kernel.at_some_of(self.attributes[rows], scales * varies.ravel(), self.n_inducing)
         )
+
+
+def _curves(encoder: Encoder, rows: Matrix) -> list[Bends | Logarithms | Beyond]:
+    """The terms that let the worth of a numeric attribute depart from a line."""
+    scaling = encoder.scaling
+    columns = np.flatnonzero(encoder.numeric & ~scaling.constant)
+    if scaling.fences is None or not len(columns) or not rows.shape[0]:
+        return []
+    numbers, fences = rows[:, columns].toarray(), scaling.fences[columns]
+    zeros = -scaling.centre[columns] / scaling.spread[columns]
+    terms = (
+        Bends.of(columns, numbers),
+        Logarithms.of(columns, numbers, fences, zeros),
+        Beyond.of(columns, numbers, fences),
+    )
+    return [term for term in terms if term.width]

@@ -55,7 +55,7 @@ class FixedFamily(ModelFamily):
     prior: Prior
 
     def plainest(self, rng: np.random.Generator) -> CandidateModel:
-        return CandidateModel(self.name, self.prior)
+        return CandidateModel(self.name, self.prior + self.factory.of_elements)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +73,7 @@ class RadialFamily(ModelFamily):
             1 / centre_and_spread(sample)[1] if self.standardize else factory.encoder.scaling.spread
         )
         scales = units / ((self.bandwidth or median_distance(sample * units)) * np.sqrt(2))
-        return CandidateModel(self.name, factory.kernel(scales, rng))
+        return CandidateModel(self.name, factory.kernel(scales, rng) + factory.of_elements)
 
 
 class AutomaticFamily(ModelFamily):
@@ -119,8 +119,8 @@ class AutomaticFamily(ModelFamily):
 
     def for_search(self, spread: float) -> ModelFamily:
         """A kernel of standard width. Tuned on a few answers, any model is too sure of the
-        unexplored."""
-        if not self.factory.are_alike or self._passed_limit:
+        unexplored, unless its elements have attributes and each keeps a weight of its own."""
+        if not self.factory.are_alike or self._passed_limit or self.factory.of_elements.terms:
             return self
         factory = self.factory
         scales = np.full(factory.encoder.width, (2 * spread or 1) ** -0.5)

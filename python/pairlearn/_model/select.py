@@ -11,7 +11,7 @@ from .laplace import PRECISE, ROUGH, Guess, Solution, guess_from, rival_toleranc
 from .likelihood import Likelihood
 from .matrices import dense, square_sums, thinned
 from .problem import Hyperprior, Problem
-from .terms import Own, Prior, Size
+from .terms import Own, Prior, Size, Summed
 
 # In nats for each term, so that a size that does nothing is left out.
 _SIZE_PENALTY = 2.0
@@ -168,7 +168,8 @@ def with_size(best: Selection, additive: Prior, inputs: Matrix, pairs: Observati
         rivals["additive + size"] = rivals["additive"] + Prior.of(Size(tuple(knots.tolist())))
     for name, prior in rivals.items():
         solution = _better_peak(best.posed(prior, inputs), PRECISE, bar=best.score)
-        best = best.against(name, solution, _SIZE_PENALTY * (len(prior.terms) - 1))
+        n_terms = sum(not isinstance(term, Summed) for term in prior.terms[1:])
+        best = best.against(name, solution, _SIZE_PENALTY * n_terms)
     return best
 
 

@@ -17,9 +17,10 @@ import numpy as np
 
 from .._base.types import Floats, Ints, Matrix
 from .._data.covariates import LEAN, kind_of
+from .._design.encoder import Encoder
 from .._model.matrices import dense, thinned
 from .._model.posterior import interval_columns
-from .._model.terms import Size
+from .._model.terms import Size, Summed
 from .fitted import Fitted
 
 if TYPE_CHECKING:
@@ -62,6 +63,12 @@ def effects_table(fitted: Fitted, level: float) -> pd.DataFrame:
     if (of_array := _effects_of_array(fitted)) is not None:
         (means, deviations), kinds = of_array, ["attribute"] * len(of_array[0])
         parts = [[str(column)] for column in range(len(kinds))]
+    if (inner := encoder.of_elements) is not None and inner.width:
+        slopes = _slopes_of_element_attributes(fitted, inner)
+        means = np.r_[means, posterior.mean(slopes)]
+        deviations = np.r_[deviations, np.sqrt(posterior.variance(slopes))]
+        parts += [[name] for name in inner.names]
+        kinds += ["attribute" if is_numeric else "level" for is_numeric in inner.numeric]
     for context in posterior.prior.context:
         parts.append([context.name])
         kinds.append(kind_of(context.name) if context.is_covariate else "none")
@@ -103,6 +110,24 @@ def _effects_of_array(fitted: Fitted) -> tuple[Floats, Floats] | None:
     return posterior.mean(slopes), np.sqrt(posterior.variance(slopes))
 
 
+def _slopes_of_element_attributes(fitted: Fitted, inner: Encoder) -> Floats:
+    """A row for each attribute or level, whose product with the weights is its effect on the worth
+    of an element. A curve counts as the line that fits it best over the elements."""
+    prior, rows = fitted.posterior.prior, fitted.encoder.element_rows[:, : inner.width].toarray()
+    means, slopes = rows.mean(axis=0), np.zeros((inner.width, prior.width))
+    (_, line), *others = [
+        (term, span)
+        for term, span in zip(prior.terms, prior.spans, strict=True)
+        if isinstance(term, Summed)
+    ]
+    slopes[:, line] = np.eye(inner.width)
+    for term, span in others:
+        slopes[:, span] = np.linalg.lstsq(rows - means, term.by_element, rcond=_ROUNDING)[0]
+    for levels in _levels(inner):
+        slopes[levels] -= means[levels] @ slopes[levels]
+    return slopes / inner.scaling.spread[:, None]
+
+
 def main_effects(fitted: Fitted, weights: Floats) -> Floats:
     """By column of the inputs, for each column of weights."""
     if fitted.posterior.prior.is_sparse:
@@ -113,14 +138,13 @@ def main_effects(fitted: Fitted, weights: Floats) -> Floats:
 def over_the_average(fitted: Fitted, worths: Floats) -> Floats:
     """With each level's, or id's, measured from the average one of its attribute."""
     shares, leads = np.ravel(fitted.training_inputs.mean(axis=0)), np.array(worths, np.float64)
-    for levels in _levels(fitted):
+    for levels in _levels(fitted.encoder):
         leads[levels] -= shares[levels] @ leads[levels]
     return leads
 
 
-def _levels(fitted: Fitted) -> Iterator[Ints]:
+def _levels(encoder: Encoder) -> Iterator[Ints]:
     """The columns of each category."""
-    encoder = fitted.encoder
     if encoder.kind != "sets":
         for attribute in np.unique(encoder.attribute_of[~encoder.numeric]):
             yield np.flatnonzero(encoder.attribute_of == attribute)
@@ -145,7 +169,7 @@ def _unit_features(fitted: Fitted) -> Matrix:
 def _additive_effects(fitted: Fitted) -> tuple[Floats, Floats]:
     posterior, units = fitted.posterior, _unit_features(fitted)
     means, variances = posterior.mean(units), posterior.variance(units)
-    for levels in _levels(fitted):
+    for levels in _levels(fitted.encoder):
         average = fitted.average_features[levels] @ units[levels]
         means[levels] -= posterior.mean(average)
         variances[levels] = posterior.variance(units[levels], average)
@@ -221,7 +245,7 @@ class Contrasts:
         leads, left = (roots[:, None] * (each[first] - each[second]) for each in (rows, left))
         found = _ridge(leads, left, _UNTESTED)
         shares = inputs.mean(axis=0)
-        for levels in _levels(fitted):
+        for levels in _levels(fitted.encoder):
             found[levels] -= shares[levels] @ (found + self._averaged)[levels]
         return found
 

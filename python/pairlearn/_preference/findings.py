@@ -65,7 +65,7 @@ def _levels(fitted: Fitted) -> dict[str, tuple[str, str]]:
     """By term, in the order to show them: the attribute and the level."""
     return {
         f"{name}={level}": (str(name), name_of(level))
-        for name, levels in fitted.encoder.attributes.items()
+        for name, levels in (fitted.encoder.of_elements or fitted.encoder).attributes.items()
         for level in natural_order(levels or ())
     }
 
@@ -80,7 +80,7 @@ def findings_of(fitted: Fitted) -> list[html.Html]:
     is_level = table["kind"] == "level"
     found = [_part_worths(fitted, table[is_level])] if is_level.any() else []
     found += _curves(fitted, table[table["kind"] == "attribute"])
-    is_drawn = (table["kind"] == "attribute") & (encoder.numeric.sum() <= _MAX_CURVES)
+    is_drawn = (table["kind"] == "attribute") & (0 < encoder.numeric.sum() <= _MAX_CURVES)
     if len(rest := table[~is_level & ~is_drawn]):
         note = html.paragraph(
             "In logits, with 95% intervals: what an element adds, a number's effect per unit, or "

@@ -270,6 +270,8 @@ class Fitted:
     @cached_property
     def _idle(self) -> Bools:
         """Elements and levels that have a column, but were in no compared thing."""
+        if self.encoder.of_elements is not None:  # their attributes speak for them
+            return np.zeros(self.encoder.width, dtype=bool)
         return (
             self.training_inputs[:, : self.encoder.width].sum(axis=0) == 0
         ) & ~self.encoder.numeric

@@ -80,7 +80,7 @@ def fit(
     if items is None and isinstance(answers.things, Table) and answers.things.are_texts:
         items, answers = answers.things, replace(answers, things=answers.things.index.compact())
     answers = replace(answers, things=options.features.taken(answers.things))
-    items = read_items(items, answers.things, options.features)
+    items = read_items(items, answers.things, options.features, shape=options.shape)
     encoder = build_encoder(answers.things, items, options.features)
     encoder = encoder.for_answers(answers.things, answers.count, options.max_inducing)
     fitted = Fitting(answers, encoder, options, rng).fitted()
@@ -305,6 +305,7 @@ class Fitting:
         if (
             not self._may_have_shape
             or self._options.are_chosen
+            or self._encoder.of_elements is not None  # a shape would ignore their attributes
             or self._matrix.nnz <= len(self._answers.things)  # lone elements have no shape
             or self._answers.observations.has_none
             or self._answers.observations.clusters is not None

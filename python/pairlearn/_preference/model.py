@@ -98,8 +98,8 @@ class PreferenceModel(Learner[Fitted]):
         self.random_state = random_state
 
     def fit(self, data: Comparisons | Choices, *, items: Any = None, people: Any = None) -> Self:
-        """Learn from `data`. For answers about ids, `items` may give attributes by id. `people` is
-        a DataFrame of variables for `subgroups`, indexed by respondent."""
+        """Learn from `data`. `items` may give attributes by id, or for sets by element. `people`
+        is a DataFrame of variables for `subgroups`, indexed by respondent."""
         if not isinstance(data, Comparisons | Choices):
             raise InputError(
                 f"data must be Comparisons or Choices, not {type(data).__name__}: see "
@@ -423,7 +423,7 @@ class PreferenceModel(Learner[Fitted]):
         return None if self._fit is None else summary.for_notebook(self._fitted)
 
     def _held_out(self, data: Comparisons | Answers) -> HeldOut | None:
-        items, options = self._fitted.items, self._fit_options(self.respondent_model_)
+        items, options = self._fitted.encoder.given_items, self._fit_options(self.respondent_model_)
         return cross_validate(
             data, lambda part: fitting.fit(part, items, options, self._generator())
         )

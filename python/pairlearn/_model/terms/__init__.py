@@ -11,6 +11,7 @@ from .kernel import Kernel
 from .products import Products
 from .projected import Projected
 from .size import Size
+from .summed import Summed
 from .weak import WeakDirections
 
 __all__ = [
@@ -28,6 +29,7 @@ __all__ = [
     "Products",
     "Projected",
     "Size",
+    "Summed",
     "Term",
     "WeakDirections",
 ]

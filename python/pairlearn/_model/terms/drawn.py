@@ -13,6 +13,8 @@ from .base import Term
 # As laid out in rust/core/src/shapes: each element's needs and then its plain weight.
 _LANES = 16
 _ACROSS, _SIZE, _GAIN, _THRESHOLD, _N_PARTS = range(2 * _LANES, 2 * _LANES + 5)
+# The log size of a need that adds nothing to a bundle's value.
+_LOG_OF_NOTHING = -50.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,14 @@ class Drawn(Term):
     def of(cls, tables: Floats, parts: Floats) -> Self:
         rows = parts.reshape(-1, _N_PARTS)
         return cls(tables.reshape(len(rows), -1, _LANES), rows)
+
+    @classmethod
+    def additive(cls, worths: Floats) -> Self:
+        """Valuations that add up their members' worths, which are by draw and element."""
+        tables, parts = np.zeros((*worths.shape, _LANES)), np.zeros((len(worths), _N_PARTS))
+        tables[..., -1] = worths
+        parts[:, :_LANES], parts[:, [_ACROSS, _GAIN]] = _LOG_OF_NOTHING, 1
+        return cls(tables, parts)
 
     @classmethod
     def joined(cls, several: list[Self]) -> Self:
