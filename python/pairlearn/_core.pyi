@@ -25,6 +25,7 @@ __all__ = [
     "best_line",
     "decay",
     "distinct_rows",
+    "first_equal_runs",
     "fit_separators",
     "implied_answers",
     "members",
@@ -143,6 +144,7 @@ class Ranker:
     def standing(self) -> Floats: ...
     def weights(self) -> Floats | None: ...
 
+def first_equal_runs(starts: Ints, words: Ints) -> Ints: ...
 def sum_wins(
     sides: tuple[Ints, ...],
     shares: Floats,
@@ -177,6 +179,7 @@ class Link:
 
 @final
 class Curvature:
+    def split(self, most_rows: int) -> tuple[Curvature, Curvature | None]: ...
     def numbers(self) -> list[Floats]: ...
     def places(self) -> list[Ints]: ...
 

@@ -143,7 +143,8 @@ class NoisyEngine:
         if not self._told or not self.fitted.goes_against_many:
             return np.empty(0, np.int64)
         keys, pairs = compared(self._told), self.fitted.answers.pairs
-        against = agreement.overruled(pairs, self._utilities(keys))
+        circle = agreement.circles(agreement.beat_graph(pairs))
+        against = agreement.overruled(pairs, circle, self._utilities(keys))
         found = {frozenset((keys[a], keys[b])) for a, b in np.array(pairs.sides).T[against]}
         return np.flatnonzero([frozenset(each.shown) in found for each in self._told])
 

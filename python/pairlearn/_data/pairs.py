@@ -1,4 +1,8 @@
-"""Tasks as pairs, for what can only work on pairs: the prior's structure, the hinge and shapes."""
+"""Tasks as pairs, for what can only work on pairs: the prior's structure, the hinge and shapes.
+
+A short task gives all its pairs. A long one gives a sample, whose size is in proportion to its
+length and whose weights make up for the pairs left out.
+"""
 
 from __future__ import annotations
 
@@ -6,47 +10,137 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._base.types import Ints
+from .. import _core
+from .._base.types import Bools, Floats, Ints
 from .observations import WIN, Observations
 
 MAX_SHOWN, MAX_ORDERED = 10_000, 20_000_000
 """The things in one task, and the pairs of a better and a worse thing in all tasks together."""
 
+PAIRS_A_THING = 16
+"""A task is long if it orders more pairs than this for each of its things: a ranking of 34 does."""
+
+# In a long task, each thing meets so many better things and so many worse ones.
+_N_PARTNERS = PAIRS_A_THING // 2
+
 
 def is_within_limits(tasks: Observations) -> bool:
-    n_ordered = (tasks.starts[1:][tasks.task_of] - _level_ends(tasks)).sum()
-    return bool(tasks.sizes.max() <= MAX_SHOWN and n_ordered <= MAX_ORDERED)
+    return bool(tasks.sizes.max() <= MAX_SHOWN and _n_worse(tasks).sum() <= MAX_ORDERED)
+
+
+def sum_equal_tasks(tasks: Observations) -> Observations:
+    """One task for all that give the same things, with the same covariates, the same levels. It has
+    the sum of their weights, and the person, places, time and cluster of the first."""
+    words = np.column_stack([tasks.things, tasks.levels, tasks.covariate_matrix.view(np.int64)])
+    firsts = _core.first_equal_runs(tasks.starts * words.shape[1], words.ravel())
+    kept = np.flatnonzero(firsts == np.arange(len(tasks)))
+    if len(kept) == len(tasks):
+        return tasks
+    return replace(tasks[kept], weights=np.bincount(firsts, tasks.weights)[kept])
 
 
 def as_pairs(tasks: Observations) -> Observations:
     """The pairs that the tasks imply, by nobody in particular, and summed unless covariates tell
     them apart."""
-    pairs = tasks if tasks.are_pairs else _broken_into_pairs(tasks)
+    if tasks.are_pairs:
+        return _pooled(tasks)
+    if not tasks.covariates:
+        tasks = sum_equal_tasks(tasks)
+    return _pooled(_broken_into_pairs(tasks.weighted(_discounts(tasks))))
+
+
+def pairs_among_neighbours(tasks: Observations, utilities: Floats) -> Observations:
+    """For long tasks, where a sample cannot say which of two things won more often. The things are
+    cut into groups by their utility, and these are all the pairs within each group."""
+    # "None of these" is in a group too, and is left out of the pairs as ever.
+    groups = np.argsort(np.argsort(np.r_[utilities, np.inf])) // (2 * PAIRS_A_THING)
+    parts = tasks.task_of * len(groups) + groups[tasks.things]
+    slots = np.argsort(parts, kind="stable")
+    starts = np.flatnonzero(np.diff(parts[slots], prepend=-1, append=-1))
+    discounted = tasks.weighted(_discounts(tasks))
+    within = discounted.rearranged(starts, slots, tasks.task_of[slots[starts[:-1]]])
+    return _pooled(_broken_into_pairs(within))
+
+
+def are_long(tasks: Observations) -> Bools:
+    """By task."""
+    return np.bincount(tasks.task_of, _n_worse(tasks), len(tasks)) > PAIRS_A_THING * tasks.sizes
+
+
+def level_numbers(tasks: Observations) -> Ints:
+    """By slot: a number that rises by one with each level of each task."""
+    is_first = np.diff(tasks.levels, prepend=0) != 0
+    is_first[tasks.starts[:-1]] = True
+    return np.cumsum(is_first) - 1
+
+
+def _n_worse(tasks: Observations) -> Ints:
+    """By slot."""
+    numbers = level_numbers(tasks)
+    return tasks.starts[1:][tasks.task_of] - np.cumsum(np.bincount(numbers))[numbers]
+
+
+def _n_better(tasks: Observations) -> Ints:
+    """By slot."""
+    numbers = level_numbers(tasks)
+    return tasks.sizes[tasks.task_of] - np.bincount(numbers)[numbers] - _n_worse(tasks)
+
+
+def _discounts(tasks: Observations) -> Floats:
+    """By task: the weight at which its pairs claim as much certainty as it gives, among near
+    equals."""
+    n_worse = _n_worse(tasks)
+    net_wins = n_worse - _n_better(tasks)
+    squares = np.bincount(tasks.task_of, net_wins**2)
+    return 2 * np.bincount(tasks.task_of, n_worse) / np.maximum(squares, 1)
+
+
+def _pooled(pairs: Observations) -> Observations:
     if pairs.covariates:
         return replace(pairs, people=np.zeros(len(pairs), np.int64), times=None, clusters=None)
     sides, shares = np.array(pairs.sides), 1 - pairs.are_level / 2
     weights = pairs.weights * (sides[0] != sides[1])
-    return Observations.summing(sides, shares, weights, tasks.n_things, ties=True)
-
-
-def _level_ends(tasks: Observations) -> Ints:
-    is_last = np.r_[np.diff(tasks.levels) != 0, True]
-    is_last[tasks.starts[1:] - 1] = True
-    return (np.flatnonzero(is_last) + 1)[np.cumsum(is_last) - is_last]
+    return Observations.summing(sides, shares, weights, pairs.n_things, ties=True)
 
 
 def _broken_into_pairs(tasks: Observations) -> Observations:
-    """Each thing against each worse one. A task's pairs are weighted down, so that among near
-    equals they claim as much certainty as the task gives. "None of these" is left out."""
-    ends = _level_ends(tasks)
-    counts = tasks.starts[1:][tasks.task_of] - ends
+    """Each thing against worse ones. "None of these" is left out."""
+    is_long = are_long(tasks)[tasks.task_of]
+    counts = np.where(is_long, 0, _n_worse(tasks))
     better = np.repeat(np.arange(len(counts)), counts)
-    worse = np.arange(len(better)) + np.repeat(ends - np.cumsum(counts) + counts, counts)
-    net = counts - np.bincount(worse, minlength=len(counts))
-    n_pairs, squares = (np.bincount(tasks.task_of, each) for each in (counts, net**2))
-    slots = np.column_stack([better, worse])
-    slots = slots[tasks.things[slots].max(axis=1) < tasks.n_things]
-    discounted = tasks.weighted(2 * n_pairs / np.maximum(squares, 1))
-    starts, owners = 2 * np.arange(len(slots) + 1), tasks.task_of[slots[:, 0]]
-    pairs = discounted.rearranged(starts, slots.ravel(), owners)
-    return replace(pairs, levels=np.tile(WIN, len(slots)))
+    ends = tasks.starts[1:][tasks.task_of]
+    worse = np.arange(len(better)) + np.repeat(ends - np.cumsum(counts), counts)
+    sampled, sample_weights = _sampled_pairs(tasks, np.flatnonzero(is_long))
+    slots = np.vstack([np.column_stack([better, worse]), sampled])
+    weights = np.r_[np.ones(len(better)), sample_weights]
+    is_real = (tasks.things[slots] < tasks.n_things).all(axis=1)
+    slots, weights = slots[is_real], weights[is_real]
+    starts = 2 * np.arange(len(slots) + 1)
+    pairs = tasks.rearranged(starts, slots.ravel(), tasks.task_of[slots[:, 0]])
+    return replace(pairs, levels=np.tile(WIN, len(slots))).weighted(weights)
+
+
+def _sampled_pairs(tasks: Observations, slots: Ints) -> tuple[Ints, Floats]:
+    """Rows of a better and a worse slot, and how many pairs each stands for.
+
+    Each slot draws a stratified sample of the better ones, and one of the worse. A pair's weight is
+    one over how often it is expected to be drawn from either side (multiple importance sampling).
+    A slot always meets the next worse one, so that the sample holds the whole order of a ranking.
+    """
+    rng, n_better, n_worse = np.random.default_rng(0), _n_better(tasks), _n_worse(tasks)
+    best, next_worse = tasks.starts[:-1][tasks.task_of], tasks.starts[1:][tasks.task_of] - n_worse
+
+    def drawn(own: Ints, firsts: Ints, counts: Ints) -> tuple[Ints, Ints]:
+        shares = (np.arange(_N_PARTNERS) + rng.random((len(own), _N_PARTNERS))) / _N_PARTNERS
+        partners = firsts[own, None] + (shares * counts[own, None]).astype(np.int64)
+        return np.repeat(own, _N_PARTNERS), partners.ravel()
+
+    winners, losers = slots[n_worse[slots] > 0], slots[n_better[slots] > 0]
+    better, worse = np.hstack(
+        [drawn(winners, next_worse, n_worse), drawn(losers, best, n_better)[::-1]]
+    )
+    is_far = worse != next_worse[better]
+    better, worse = better[is_far], worse[is_far]
+    expected = _N_PARTNERS / n_worse[better] + _N_PARTNERS / n_better[worse]
+    pairs = np.column_stack([np.r_[winners, better], np.r_[next_worse[winners], worse]])
+    return pairs, np.r_[np.ones(len(winners)), 1 / expected]

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._base.types import Bools, Floats, Ints
 from .._data.observations import Observations
+from .._data.pairs import level_numbers
 
 # Noise shows as circles of answers only once things are compared this often. Among fewer answers,
 # those that a model goes against may well be the wrong ones.
@@ -26,30 +27,52 @@ def beat_graph(pairs: Observations) -> Any:
     return graph
 
 
-def circles(pairs: Observations) -> Ints:
-    """A number for each thing that is the same for things that beat each other, if indirectly."""
+def order_graph(tasks: Observations) -> Any:
+    """A graph with a path from one thing to another if it beat it, or beat one that did. Its first
+    nodes are the things. Each other node joins a level of a task to the next, so that the edges
+    grow with the things in a task and not with their pairs."""
+    from scipy import sparse
+
+    if tasks.are_pairs:
+        return beat_graph(tasks)
+    slots = np.flatnonzero((tasks.things < tasks.n_things) & (tasks.weights > 0)[tasks.task_of])
+    things, task_of = tasks.things[slots], tasks.task_of[slots]
+    # Levels are counted again, since "none of these" may have had one to itself.
+    levels = np.cumsum(np.diff(level_numbers(tasks)[slots], prepend=-1) > 0) - 1
+    owners = np.full(levels.max(initial=-1) + 2, -1)
+    owners[levels] = task_of
+    has_worse, has_better = owners[levels + 1] == task_of, owners[levels - 1] == task_of
+    below = tasks.n_things + levels
+    tails = np.r_[things[has_worse], below[has_better] - 1]
+    heads = np.r_[below[has_worse], things[has_better]]
+    count = tasks.n_things + len(owners)
+    return sparse.csr_array((np.ones(len(tails)), (tails, heads)), shape=(count, count))
+
+
+def circles(graph: Any) -> Ints:
+    """A number for each node that is the same for things that beat each other, if indirectly."""
     from scipy.sparse.csgraph import connected_components
 
-    return connected_components(beat_graph(pairs), connection="strong")[1].astype(np.int64)
+    return connected_components(graph, connection="strong")[1].astype(np.int64)
 
 
-def overruled(pairs: Observations, utilities: Floats) -> Bools:
+def overruled(pairs: Observations, circle: Ints, utilities: Floats) -> Bools:
     """The wins that no answer contradicts, even through a chain, whose winner is not ahead."""
-    (winners, losers), circle = pairs.sides, circles(pairs)
+    winners, losers = pairs.sides
     is_against = (utilities[winners] - utilities[losers]).round(9) <= 0
     return is_against & (circle[winners] != circle[losers])
 
 
-def n_overruled(pairs: Observations, utilities: Floats) -> int:
-    return len(np.unique(pairs.pair_numbers[overruled(pairs, utilities)]))
+def n_overruled(pairs: Observations, circle: Ints, utilities: Floats) -> int:
+    return len(np.unique(pairs.pair_numbers[overruled(pairs, circle, utilities)]))
 
 
-def is_telling(pairs: Observations) -> bool:
+def is_telling(pairs: Observations, circle: Ints) -> bool:
     """Whether noise would have shown by now, and has hardly done so."""
     n_compared, count = np.count_nonzero(np.bincount(pairs.things)), pairs.n_distinct_pairs
     if not count or count < _TELLING_ANSWERS_A_THING * n_compared:
         return False
-    first, second = circles(pairs)[np.array(pairs.sides)]
+    first, second = circle[np.array(pairs.sides)]
     return bool(np.mean(first == second) <= _FEW_CONTRADICTED)
 
 

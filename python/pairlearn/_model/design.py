@@ -15,6 +15,7 @@ import numpy as np
 from .. import _core
 from .._base.types import Floats, Ints, Matrix
 from .._data.observations import Observations
+from .._data.pairs import sum_equal_tasks
 from . import limits
 from .matrices import NARROW, check_cells, dense, dense_if_filled, is_thin, scaled_rows
 from .terms import Prior
@@ -28,6 +29,10 @@ _SPARSE_BY_DENSE = 2
 _FEW_CELLS = 250_000
 # Summing by thing costs twice as much a row.
 _MARGINS_A_THING = 2.5
+# A task's Hessian has a row for each pick. Up to so many are written out, at a cost of their cube.
+_FLAT_ROWS = 24
+# That of longer tasks is multiplied by so many columns of the design at a time.
+_COLUMNS_AT_ONCE = 256
 
 
 class Block(NamedTuple):
@@ -140,8 +145,15 @@ class Design:
         return np.repeat(self.gains, self.observations.sizes - 1)
 
     @cached_property
+    def _distinct(self) -> Observations:
+        """The tasks that the loss and its curvature are summed over."""
+        if self.observations.are_pairs or self.gains is not None:
+            return self.observations
+        return sum_equal_tasks(self.observations)
+
+    @cached_property
     def native(self) -> _core.Observations:
-        table = self.observations
+        table = self._distinct
         return _core.Observations(
             self.n_utilities,
             np.flatnonzero(table.are_level)
@@ -169,17 +181,18 @@ class Design:
 
     @cached_property
     def _contrasts(self) -> Matrix:
-        return self.contrasts()
+        return self.over(self._distinct, self.gains).contrasts()
 
     @cached_property
     def rows(self) -> Matrix:
-        """A row for each margin, whose product with the weights is that margin."""
+        """A row for each margin of the distinct tasks, whose product with the weights is that
+        margin."""
         return dense_if_filled(self._contrasts @ self.matrix)
 
     @property
     def has_few_things(self) -> bool:
         """Whether it pays to sum over things, and not over margins."""
-        return _MARGINS_A_THING * self.n_values < len(self.observations.sides[0])
+        return _MARGINS_A_THING * self.n_values < len(self._distinct.things) - len(self._distinct)
 
     def hessian_times(self, curvature: _core.Curvature, values: Floats) -> Floats:
         """The loss's Hessian in the values, times a vector or a matrix."""
@@ -188,13 +201,33 @@ class Design:
 
     def hessian(self, curvature: _core.Curvature) -> Floats:
         """That of the loss in the weights."""
+        if self.has_few_things and isinstance(self.matrix, np.ndarray):
+            return self._hessian_by_products(curvature)
+        if self.observations.are_pairs:
+            return self._hessian_by_rows(curvature)
+        short, long = curvature.split(_FLAT_ROWS)
+        if long is None:
+            return self._hessian_by_rows(short)
+        hessian = self._hessian_by_products(long)
+        if short.numbers()[0].any():
+            hessian += self._hessian_by_rows(short)
+        return hessian
+
+    def _hessian_by_products(self, curvature: _core.Curvature) -> Floats:
+        matrix, width = self.matrix, self.matrix.shape[1]
+        hessian = np.empty((width, width))
+        step = max(1, width) if isinstance(matrix, np.ndarray) else _COLUMNS_AT_ONCE
+        for start in range(0, width, step):
+            columns = slice(start, start + step)
+            hessian[:, columns] = matrix.T @ self.hessian_times(
+                curvature, dense(matrix[:, columns])
+            )
+        hessian.flat[:: width + 1] += JITTER * self.degrees(curvature) @ self._squares
+        return hessian
+
+    def _hessian_by_rows(self, curvature: _core.Curvature) -> Floats:
         from scipy import sparse
 
-        matrix = self.matrix
-        if self.has_few_things and isinstance(matrix, np.ndarray):
-            hessian = matrix.T @ self.hessian_times(curvature, matrix)
-            hessian.flat[:: len(hessian) + 1] += JITTER * self.degrees(curvature) @ self._squares
-            return hessian
         diagonal, factors, entries = curvature.numbers()
         rows = self._contrasts if self.has_few_things else self.rows
         scaled = scaled_rows(rows, np.sqrt(diagonal))
@@ -206,7 +239,7 @@ class Design:
             coupled = dense_if_filled(coupled)
             hessian = hessian + coupled.T @ scaled_rows(coupled, factors)
         if self.has_few_things:
-            hessian = matrix.T @ (dense_if_filled(hessian) @ matrix)
+            hessian = self.matrix.T @ (dense_if_filled(hessian) @ self.matrix)
         return dense(hessian) + np.diag(JITTER * sizes)
 
     @cached_property

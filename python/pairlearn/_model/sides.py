@@ -36,12 +36,14 @@ def _are_balanced(inputs: Matrix, tasks: Observations) -> bool:
     is_real = tasks.things < tasks.n_things
     task_of, things = tasks.task_of[is_real], tasks.things[is_real]
     sizes = np.bincount(task_of, minlength=len(tasks))
-    starts, is_first = np.cumsum(sizes) - sizes, tasks.places[is_real] == 0
-    shares = np.bincount(task_of, is_first, len(tasks))[task_of] / sizes[task_of]
-    turns = (rng.random((_N_SHUFFLES, len(tasks))) * sizes).astype(np.int64)[:, task_of]
-    turned = starts[task_of] + (np.arange(len(things)) + turns) % sizes[task_of]
-    firsts = np.vstack([is_first, is_first[turned]]) - shares
-    by_thing = np.array([np.bincount(things, each, tasks.n_things) for each in firsts])
+    starts, firsts = np.cumsum(sizes) - sizes, np.flatnonzero(tasks.places[is_real] == 0)
+    owners = task_of[firsts]
+    shares = np.bincount(owners, minlength=len(tasks))[task_of] / sizes[task_of]
+    # A shuffle turns each task round by some places, which puts another slot first.
+    turns = (rng.random((_N_SHUFFLES, len(tasks))) * sizes).astype(np.int64)[:, owners]
+    turned = starts[owners] + (firsts - 2 * starts[owners] - turns) % sizes[owners]
+    counts = [np.bincount(things[each], minlength=tasks.n_things) for each in (firsts, *turned)]
+    by_thing = np.array(counts) - np.bincount(things, shares, tasks.n_things)
     squares = (by_thing @ inputs) ** 2
     seen, *by_chance = (squares / np.maximum(squares.mean(axis=0), 1e-9)).sum(axis=1)
     return bool(seen <= np.mean(by_chance) + _SIGNIFICANT * np.std(by_chance) + 1e-6)

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from .._base.labels import listed, quoted
-from .._base.types import Ints
+from .._base.types import Floats, Ints
 from .._data.answers import Answers
-from .._data.observations import Observations
+from .._data.pairs import are_long, pairs_among_neighbours
 from .._data.things import Table, Things
-from .._model.agreement import beat_graph, circles
+from .._model.agreement import beat_graph, circles, order_graph
 
 _MAX_CYCLES, _LONGEST_SHOWN = 20, 6
 
@@ -24,14 +24,16 @@ class Diagnostics:
     never_won: list[Any]
     never_lost: list[Any]
     cycles: list[list[Any]]
-    """Up to 20 circles, in which each thing beat the next more often than it lost to it."""
+    """Up to 20 circles, in which each thing beat the next more often than it lost to it. Where
+    tasks are long, they are looked for among things that are close in the ranking."""
     one_way_groups: list[list[Any]] = field(default_factory=list)
     """Groups of two or more that met others and never beat one, so nothing bounds how far behind
     they are."""
     unbeaten_groups: list[list[Any]] = field(default_factory=list)
     """Likewise, groups that never lost to the others."""
     overruled: int = 0
-    """How many pairs the ranking orders against answers that nothing contradicts."""
+    """How many pairs the ranking orders against answers that nothing contradicts. Of a long
+    task, only a sample of the pairs is counted."""
     lean: float = 0.0
     """In logits, how much people favour the side shown first, where sides look random and
     `first_advantage` was not given. It is 0 unless the answers show a lean."""
@@ -104,12 +106,17 @@ def names_of(things: Things) -> list[Any]:
     return list(zip(*cells, strict=True))
 
 
-def diagnose(things: Things, pairs: Observations, parts: Ints, n_overruled: int) -> Diagnostics:
-    names = names_of(things)
-    beat, circle = beat_graph(pairs), circles(pairs)
-    winners, losers = (circle[side] for side in beat.nonzero())
+def diagnose(answers: Answers, parts: Ints, utilities: Floats, n_overruled: int) -> Diagnostics:
+    names, tasks = names_of(answers.things), answers.for_pooling
+    order = order_graph(tasks)
+    circle = circles(order)
+    winners, losers = (circle[side] for side in order.nonzero())
+    circle = circle[: len(names)]
     won, lost = (np.isin(circle, side[winners != losers]) for side in (winners, losers))
     is_alone = np.bincount(circle)[circle] == 1
+    beat = counted = beat_graph(answers.pairs)
+    if not tasks.are_pairs and are_long(tasks).any():
+        counted = beat_graph(pairs_among_neighbours(tasks, utilities))
 
     def grouped(numbers: Ints, among: Any) -> list[list[Any]]:
         groups: dict[int, list[Any]] = {}
@@ -121,7 +128,7 @@ def diagnose(things: Things, pairs: Observations, parts: Ints, n_overruled: int)
         groups=grouped(parts, np.full(len(names), parts.any())),
         never_won=[names[row] for row in np.flatnonzero(beat.sum(axis=1) == 0)],
         never_lost=[names[row] for row in np.flatnonzero(beat.sum(axis=0) == 0)],
-        cycles=[[names[row] for row in cycle] for cycle in _cycles(beat > beat.T)],
+        cycles=[[names[row] for row in cycle] for cycle in _cycles(counted > counted.T)],
         one_way_groups=grouped(circle, lost & ~won & ~is_alone),
         unbeaten_groups=grouped(circle, won & ~lost & ~is_alone),
         overruled=n_overruled,

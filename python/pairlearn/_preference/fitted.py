@@ -288,8 +288,14 @@ class Fitted:
         return self.posterior.utilities(self.training_inputs)
 
     @cached_property
+    def _circles(self) -> Ints:
+        return agreement.circles(agreement.order_graph(self.answers.for_pooling))
+
+    @cached_property
     def n_overruled(self) -> int:
-        return 0 if self.has_drift else agreement.n_overruled(self.answers.pairs, self._utilities)
+        if self.has_drift:
+            return 0
+        return agreement.n_overruled(self.answers.pairs, self._circles, self._utilities)
 
     @property
     def goes_against_many(self) -> bool:
@@ -299,7 +305,9 @@ class Fitted:
         if is_free or self.encoder.kind == "ids" or not self.respondents.are_pooled:
             return False
         pairs = self.answers.pairs
-        return agreement.is_telling(pairs) and agreement.is_many(self.n_overruled, pairs)
+        return agreement.is_telling(pairs, self._circles) and agreement.is_many(
+            self.n_overruled, pairs
+        )
 
     @cached_property
     def _groups(self) -> Ints:
@@ -311,7 +319,7 @@ class Fitted:
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
-        found = diagnose(self.things, self.answers.pairs, self._groups, self.n_overruled)
+        found = diagnose(self.answers, self._groups, self._utilities, self.n_overruled)
         r_hat, size = self.posterior.mixing or (None, None)
         return replace(found, lean=self.lean, r_hat=r_hat, effective_sample_size=size)
 

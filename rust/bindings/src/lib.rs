@@ -30,7 +30,9 @@ mod _core {
     #[pymodule_export]
     use crate::landmarks::{Separators, fit_separators};
     #[pymodule_export]
-    use crate::likelihood::{Curvature, Link, Observations, Tasks, decay, sum_wins};
+    use crate::likelihood::{
+        Curvature, Link, Observations, Tasks, decay, first_equal_runs, sum_wins,
+    };
     #[pymodule_export]
     use crate::lines::best_line;
     #[pymodule_export]

@@ -30,6 +30,13 @@ pub fn sum_wins(
     guarded(|| Ok(likelihood::sum_wins(rows, n_things, sums)))
 }
 
+/// The starts cut the words into runs. For each, the number of the first that is the same.
+#[pyfunction]
+pub fn first_equal_runs<'py>(starts: Whole<'py>, words: Whole) -> PyResult<Vector<'py, i64>> {
+    let (py, starts, words) = (starts.py(), indices(&starts, usize::MAX)?, borrowed(&words));
+    Ok(from_indices(py, guarded(|| Ok(likelihood::first_equal_runs(&starts, &words)))?))
+}
+
 /// In place, and so with the GIL.
 #[pyfunction]
 pub fn decay(mut exponents: PyReadwriteArray2<f32>, least: f32) -> PyResult<()> {
@@ -120,6 +127,13 @@ pub struct Curvature(likelihood::Curvature);
 
 #[pymethods]
 impl Curvature {
+    /// The tasks of at most so many rows, which `numbers` and `places` then give whole, and any
+    /// longer ones, for `hessian_times`.
+    fn split(&self, most_rows: usize) -> (Self, Option<Self>) {
+        let (short, long) = self.0.split(most_rows);
+        (Self(short), long.map(Self))
+    }
+
     /// The diagonal, and the rows' factors and values.
     fn numbers<'py>(&self, py: Python<'py>) -> [Vector<'py, f64>; 3] {
         [&self.0.diagonal, &self.0.factors, &self.0.values]

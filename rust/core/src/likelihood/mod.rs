@@ -2,6 +2,7 @@
 
 mod cavity;
 mod curvature;
+mod levels;
 mod link;
 mod observations;
 mod sums;
@@ -10,5 +11,5 @@ mod tasks;
 pub use curvature::Curvature;
 pub use link::{Likelihood, Link, Logit, Loss, Tabulated};
 pub use observations::{Derivatives, Observations, Outcomes};
-pub use sums::{Sums, sum_wins};
-pub use tasks::{Tasks, pick_chances};
+pub use sums::{Sums, first_equal_runs, sum_wins};
+pub use tasks::{SCRATCH_PER_SLOT, Tasks, pick_chances};

@@ -4,11 +4,14 @@
 //! best thing over each other one.
 
 use super::cavity::Cavities;
-use super::{Curvature, Likelihood, Link, Loss, Tasks};
+use super::{Curvature, Likelihood, Link, Loss, SCRATCH_PER_SLOT, Tasks};
 use crate::vector::{add_scaled, dot, scale, vectorised};
 
 /// Margins are worked on this many at a time, so that they stay in the cache.
 const CHUNK: usize = 512;
+
+/// A task works on this many columns of a matrix at a time, for the same reason.
+const COLUMNS: usize = 64;
 
 /// The least share of a weight's precision that is taken to come from elsewhere than one pair.
 const LEAST_UNHEARD: f64 = 1e-6;
@@ -110,7 +113,7 @@ impl Observations {
                     let (start, weight) = (curvature.diagonal.len(), self.weights[task]);
                     scale(slopes, -weight);
                     self.gather(start, &mut slopes[1..], &mut gradient);
-                    curvature.add_task(tasks.stages(task), link, utilities, weight);
+                    curvature.add_task(tasks.stages(task), link, utilities, weight, slopes);
                 })
             }
         }
@@ -197,7 +200,7 @@ impl Observations {
         for task in 0..self.weights.len() {
             let slots = tasks.slots(task..task + 1);
             room.clear();
-            room.resize(3 * slots.len(), 0.0);
+            room.resize((2 + SCRATCH_PER_SLOT) * slots.len(), 0.0);
             let (utilities, rest) = room.split_at_mut(slots.len());
             let (slopes, scratch) = rest.split_at_mut(slots.len());
             self.margins(slots.start - task, values, &mut utilities[1..]);
@@ -213,7 +216,13 @@ impl Observations {
         vectorised(
             #[inline(always)]
             || {
-                if width > 1 {
+                if matches!(self.outcomes, Outcomes::Tasks(_)) {
+                    // A vector gets loops of its own, in which the width is known.
+                    match width {
+                        1 => self.add_tasks_times(curvature, values, 1, &mut sums),
+                        _ => self.add_tasks_times(curvature, values, width, &mut sums),
+                    }
+                } else if width > 1 {
                     self.add_diagonal_times(&curvature.diagonal, values, width, &mut sums);
                 } else {
                     let margins = &mut [0.0; CHUNK];
@@ -226,15 +235,46 @@ impl Observations {
                         self.gather(start, margins, &mut sums);
                     }
                 }
-                let (mut total, mut parts) = (vec![0.0; width], Vec::new());
-                for (row, factor) in curvature.rows() {
-                    parts.clear();
-                    row.for_each(|(margin, entry)| self.push_parts(margin, entry, &mut parts));
-                    add_outer(&parts, factor, values, &mut total, &mut sums);
-                }
             },
         );
         sums
+    }
+
+    #[inline(always)]
+    fn add_tasks_times(
+        &self,
+        curvature: &Curvature,
+        values: &[f64],
+        width: usize,
+        sums: &mut [f64],
+    ) {
+        let (mut leads, mut totals) = (Vec::new(), Vec::new());
+        for first in (0..width).step_by(COLUMNS) {
+            let count = if width <= COLUMNS { width } else { COLUMNS.min(width - first) };
+            for block in &curvature.blocks {
+                leads.clear();
+                leads.resize(block.margins.len() * count, 0.0);
+                for (margin, lead) in block.margins.clone().zip(leads.chunks_exact_mut(count)) {
+                    self.each_part(
+                        margin,
+                        #[inline(always)]
+                        |row, entry| {
+                            add_scaled(lead, entry, &values[row * width + first..][..count])
+                        },
+                    );
+                }
+                curvature.multiply(block, &mut leads, count, &mut totals);
+                for (margin, lead) in block.margins.clone().zip(leads.chunks_exact(count)) {
+                    self.each_part(
+                        margin,
+                        #[inline(always)]
+                        |row, entry| {
+                            add_scaled(&mut sums[row * width + first..][..count], entry, lead)
+                        },
+                    );
+                }
+            }
+        }
     }
 
     #[inline(always)]
@@ -242,18 +282,20 @@ impl Observations {
         let (mut total, mut parts) = (vec![0.0; width], Vec::new());
         for (margin, &entry) in diagonal.iter().enumerate() {
             parts.clear();
-            self.push_parts(margin, 1.0, &mut parts);
+            self.each_part(margin, |row, entry| parts.push((row, entry)));
             add_outer(&parts, entry, values, &mut total, sums);
         }
     }
 
-    /// The values that a margin is made of, each with its coefficient times `factor`.
+    /// Visits the values that a margin is made of, each with its coefficient.
     #[inline(always)]
-    fn push_parts(&self, margin: usize, factor: f64, parts: &mut Vec<(usize, f64)>) {
-        let ([first, second], gain) = (self.sides[margin], factor * self.gain(margin));
-        parts.extend([(first as usize, gain), (second as usize, -gain)]);
-        let covariates = self.covariates.iter().map(|covariate| factor * covariate[margin]);
-        parts.extend((self.n_things..).zip(covariates));
+    fn each_part(&self, margin: usize, mut visit: impl FnMut(usize, f64)) {
+        let ([first, second], gain) = (self.sides[margin], self.gain(margin));
+        visit(first as usize, gain);
+        visit(second as usize, -gain);
+        for (row, covariate) in (self.n_things..).zip(&self.covariates) {
+            visit(row, covariate[margin]);
+        }
     }
 
     /// The Hessian's diagonal in the things' utilities. Given `variances`, a pair counts for less as
@@ -277,14 +319,13 @@ impl Observations {
             degrees[first] += entry / (total - entry * a * one[first]);
             degrees[second] += entry / (total - entry * b * one[second]);
         }
-        for (row, factor) in curvature.rows() {
-            let (mut total, mut best) = (0.0, 0);
-            for (margin, entry) in row {
-                let (entry, [first, second]) = (entry * self.gain(margin), self.sides[margin]);
-                degrees[second as usize] += factor * entry * entry;
-                (total, best) = (total + entry, first as usize);
-            }
-            degrees[best] += factor * total * total;
+        for block in &curvature.blocks {
+            // The margins of a task share their first thing, and their gain.
+            let (best, gain) = (self.sides[block.margins.start][0], self.gain(block.margins.start));
+            let of_best = curvature.squares(block, |margin, square| {
+                degrees[self.sides[margin][1] as usize] += gain * gain * square;
+            });
+            degrees[best as usize] += gain * gain * of_best;
         }
         degrees.into_iter().map(|degree| degree.max(0.0)).collect()
     }

@@ -1,4 +1,6 @@
-//! Summing repeated comparisons.
+//! Summing repeated answers.
+
+use std::collections::HashMap;
 
 /// Two things, the first one's share of the wins, and a weight.
 type Row = (usize, usize, f64, f64);
@@ -85,6 +87,13 @@ fn by_buckets(
         start = end;
     }
     count
+}
+
+/// The `starts` cut the words into runs. For each, the number of the first that is the same.
+pub fn first_equal_runs(starts: &[usize], words: &[i64]) -> Vec<usize> {
+    let mut firsts = HashMap::new();
+    let runs = starts.windows(2).map(|ends| &words[ends[0]..ends[1]]);
+    runs.enumerate().map(|(number, run)| *firsts.entry(run).or_insert(number)).collect()
 }
 
 #[cfg(test)]

@@ -6,12 +6,12 @@
 
 use std::ops::Range;
 
+use super::levels::Level;
 use super::{Likelihood, Link};
-use crate::elementary::Elementary;
 use crate::pack::Real;
 
-/// The integral for a level of several things starts at this logarithm of time.
-const EARLIEST: f64 = -13.0;
+/// The numbers that `Tasks::loss` needs as scratch, for each slot of a task.
+pub const SCRATCH_PER_SLOT: usize = 3;
 
 /// The level of a "none of these" that was on offer for the first pick alone, and lost it.
 const OPT_OUT: i64 = 1 << 30;
@@ -26,17 +26,29 @@ pub(super) struct Stage {
 }
 
 impl Stage {
-    /// The slots that were picked, and those that were left.
     #[inline(always)]
-    pub fn parts(self) -> (Range<usize>, Range<usize>) {
-        let upper = self.start as usize..self.split as usize;
-        let lower = self.split as usize..self.end as usize;
-        if self.is_worst { (lower, upper) } else { (upper, lower) }
+    pub fn picked(self) -> Range<usize> {
+        let ends = if self.is_worst { [self.split, self.end] } else { [self.start, self.split] };
+        ends[0] as usize..ends[1] as usize
     }
 
+    /// The slots whose odds are summed: all for a lone pick, and the rest for a level of several.
     #[inline(always)]
-    pub fn all(self) -> Range<usize> {
-        self.start as usize..self.end as usize
+    fn summed(self) -> Range<usize> {
+        let ends = match (self.picked().len(), self.is_worst) {
+            (1, _) => [self.start, self.end],
+            (_, true) => [self.start, self.split],
+            (_, false) => [self.split, self.end],
+        };
+        ends[0] as usize..ends[1] as usize
+    }
+
+    /// Those of them that the next stage of its chain does not sum.
+    #[inline(always)]
+    pub fn slots_beyond(self, inner: Option<Stage>) -> impl Iterator<Item = usize> + Clone {
+        let outer = self.summed();
+        let inner = inner.map_or(outer.end..outer.end, Stage::summed);
+        (outer.start..inner.start).chain(inner.end..outer.end)
     }
 
     #[inline(always)]
@@ -51,23 +63,95 @@ pub struct Tasks {
     stages: Vec<Stage>,
 }
 
-/// Writes each slot's chance of being picked among them, and returns the log of their total odds.
+/// The picks of the best, then those of the worst. In each, a pick is among fewer than the last.
 #[inline(always)]
-pub(super) fn softmax<R: Real>(utilities: &[R], sign: R, chances: &mut [R]) -> R {
-    let mut top = sign * utilities[0];
-    for &utility in &utilities[1..] {
-        top = top.larger(sign * utility);
+pub(super) fn chains(stages: &[Stage]) -> impl Iterator<Item = &[Stage]> {
+    stages.chunk_by(|a, b| a.is_worst == b.is_worst)
+}
+
+/// Writes the chances of `slots` of being picked, beside other things with the log total odds
+/// `others`. Returns the log total odds of all, and the chance of those others.
+#[inline(always)]
+fn softmax<R: Real>(
+    slots: impl Iterator<Item = usize> + Clone,
+    others: Option<R>,
+    utilities: &[R],
+    sign: R,
+    chances: &mut [R],
+) -> (R, R) {
+    let mut top = others.unwrap_or(R::of(f64::NEG_INFINITY));
+    for slot in slots.clone() {
+        top = top.larger(sign * utilities[slot]);
     }
-    let mut total = R::of(0.0);
-    for (chance, &utility) in chances.iter_mut().zip(utilities) {
-        *chance = (sign * utility - top).quick_exp();
-        total += *chance;
+    let (mut of_others, mut total) = (R::of(0.0), R::of(0.0));
+    if let Some(others) = others {
+        of_others = (others - top).quick_exp();
+        total = of_others;
+    }
+    for slot in slots.clone() {
+        chances[slot] = (sign * utilities[slot] - top).quick_exp();
+        total += chances[slot];
     }
     let share = R::of(1.0) / total;
-    for chance in chances {
-        *chance = *chance * share;
+    for slot in slots {
+        chances[slot] = chances[slot] * share;
     }
-    top + total.quick_ln()
+    (top + total.quick_ln(), of_others * share)
+}
+
+/// The softmax of a stage, given the next one of its chain and that one's log total odds. Each slot
+/// is thus visited once in a chain, and not once for each pick.
+#[inline(always)]
+pub(super) fn nested_softmax<R: Real>(
+    stage: Stage,
+    inner: Option<(Stage, R)>,
+    utilities: &[R],
+    chances: &mut [R],
+) -> (R, R) {
+    let sign = R::of(stage.sign());
+    match inner {
+        None => softmax(stage.summed(), None, utilities, sign, chances),
+        Some((inner, odds)) => {
+            softmax(stage.slots_beyond(Some(inner)), Some(odds), utilities, sign, chances)
+        }
+    }
+}
+
+/// Minus the log chance of a chain's picks, whose slope in each utility is added to `slopes`.
+#[inline(always)]
+fn chain_loss<R: Real>(chain: &[Stage], utilities: &[R], slopes: &mut [R], scratch: &mut [R]) -> R {
+    let (chances, by_stage) = scratch.split_at_mut(utilities.len());
+    let by_stage = &mut by_stage.as_chunks_mut().0[..chain.len()];
+    let (sign, mut loss, mut inner) = (R::of(chain[0].sign()), R::of(0.0), None);
+    // From the last pick: the total odds, and the loss's slope in their logarithm.
+    for (&stage, [by_odds, carry]) in chain.iter().zip(&mut *by_stage).rev() {
+        let (odds, of_inner) = nested_softmax(stage, inner, utilities, chances);
+        (inner, *carry) = (Some((stage, odds)), of_inner);
+        let picked = stage.picked();
+        if picked.len() == 1 {
+            loss += odds - sign * utilities[picked.start];
+            slopes[picked.start] += -sign;
+            *by_odds = R::of(1.0);
+            continue;
+        }
+        let level = Level { picked: &utilities[picked.clone()], sign, rest: odds };
+        loss += -level.log_chance(&mut chances[picked.clone()]);
+        *by_odds = R::of(0.0);
+        for slot in picked {
+            slopes[slot] += -sign * chances[slot];
+            *by_odds += chances[slot];
+        }
+    }
+    // From the first pick: each slot's part in all the totals that hold it.
+    let mut by_totals = R::of(0.0);
+    for (at, (stage, &mut [by_odds, carry])) in chain.iter().zip(by_stage).enumerate() {
+        by_totals += sign * by_odds;
+        for slot in stage.slots_beyond(chain.get(at + 1).copied()) {
+            slopes[slot] += by_totals * chances[slot];
+        }
+        by_totals = by_totals * carry;
+    }
+    loss
 }
 
 /// Replaces the utilities of one task's slots by each one's chance of being picked as the best.
@@ -77,56 +161,8 @@ pub fn pick_chances(link: &Link, slots: &mut [f64]) {
             (link.chance(*first - *second, 0.0), link.chance(*second - *first, 0.0));
     } else {
         let utilities = slots.to_vec();
-        softmax(&utilities, 1.0, slots);
+        softmax(0..slots.len(), None, &utilities, 1.0, slots);
     }
-}
-
-/// Things ring like clocks, each at the rate of its odds. A level was picked if all of it rang
-/// before the first of the rest, whose time is integrated over. These are the logarithms of the
-/// times, each with the logarithm of its weight in the trapezoid rule.
-pub(super) fn log_times(n_picked: usize) -> impl Iterator<Item = (f64, f64)> + Clone {
-    let step = 0.75 / ((n_picked + 1) as f64).sqrt();
-    let count = (((2 * n_picked + 25) as f64).ln() - EARLIEST) / step;
-    let log_step = step.ln();
-    (0..=count as usize).map(move |node| {
-        let log_time = EARLIEST + step * node as f64;
-        (log_time, log_step + log_time - log_time.quick_exp())
-    })
-}
-
-/// For a clock with this log rate times time: the log chance that it has rung, and its slope.
-#[inline(always)]
-pub(super) fn rung<R: Real>(exposure: R) -> (R, R) {
-    let expected = exposure.quick_exp();
-    let chance = -(-expected).growth();
-    (chance.quick_ln(), expected * (R::of(1.0) - chance) / chance)
-}
-
-/// The log chance that all of `picked` come before a rest whose log total odds are `rest`.
-/// Its slope in each is written to `scores`.
-#[inline(always)]
-pub(super) fn level_chance<R: Real>(picked: &[R], sign: R, rest: R, scores: &mut [R]) -> R {
-    let (mut top, mut total) = (R::of(-1e30), R::of(0.0));
-    let mut slopes = scores.to_vec();
-    scores.fill(R::of(0.0));
-    for (log_time, log_weight) in log_times(picked.len()) {
-        let mut term = R::of(log_weight);
-        for (slope, &utility) in slopes.iter_mut().zip(picked) {
-            let (log_chance, score) = rung(sign * utility - rest + R::of(log_time));
-            term += log_chance;
-            *slope = score;
-        }
-        let higher = top.larger(term);
-        let (kept, added) = ((top - higher).quick_exp(), (term - higher).quick_exp());
-        for (score, &slope) in scores.iter_mut().zip(&slopes) {
-            *score = *score * kept + slope * added;
-        }
-        (top, total) = (higher, total * kept + added);
-    }
-    for score in scores {
-        *score = *score / total;
-    }
-    top + total.quick_ln()
 }
 
 impl Tasks {
@@ -204,29 +240,8 @@ impl Tasks {
         }
         slopes.fill(zero);
         let mut loss = zero;
-        for stage in stages {
-            let ((picked, rest), sign) = (stage.parts(), R::of(stage.sign()));
-            if picked.len() == 1 {
-                let chances = &mut scratch[stage.all()];
-                loss += softmax(&utilities[stage.all()], sign, chances)
-                    - sign * utilities[picked.start];
-                for (slope, &chance) in slopes[stage.all()].iter_mut().zip(&*chances) {
-                    *slope += sign * chance;
-                }
-                slopes[picked.start] += -sign;
-                continue;
-            }
-            let odds = softmax(&utilities[rest.clone()], sign, &mut scratch[rest.clone()]);
-            let scores = &mut scratch[picked.clone()];
-            loss += -level_chance(&utilities[picked.clone()], sign, odds, scores);
-            let mut total = zero;
-            for slot in picked {
-                slopes[slot] += -sign * scratch[slot];
-                total += scratch[slot];
-            }
-            for slot in rest {
-                slopes[slot] += sign * total * scratch[slot];
-            }
+        for chain in chains(stages) {
+            loss += chain_loss(chain, utilities, slopes, scratch);
         }
         (loss, zero)
     }
@@ -242,7 +257,7 @@ impl Tasks {
         let losses = (0..self.n_tasks())
             .map(|task| {
                 let slots = self.slots(task..task + 1);
-                scratch.resize(slots.len(), 0.0);
+                scratch.resize(SCRATCH_PER_SLOT * slots.len(), 0.0);
                 let (utilities, slopes) = (&utilities[slots.clone()], &mut slopes[slots]);
                 self.loss(
                     task,

@@ -16,7 +16,7 @@ use std::sync::Mutex;
 
 use super::Rows;
 use crate::elementary::Elementary;
-use crate::likelihood::{Link, Tasks};
+use crate::likelihood::{Link, SCRATCH_PER_SLOT, Tasks};
 use crate::pack::{Pack, Real};
 use crate::threads;
 use crate::vector::vectorised;
@@ -387,8 +387,9 @@ impl Tastes {
             let slots = answers.tasks.slots(task..task + 1);
             let local_rows = &self.local_rows[slots.clone()];
             let with_covariates = if effects.is_empty() { 0..0 } else { slots };
-            if room.len() < 3 * local_rows.len() {
-                room.resize(3 * local_rows.len(), Pack::ZERO);
+            let needed = (2 + SCRATCH_PER_SLOT) * local_rows.len();
+            if room.len() < needed {
+                room.resize(needed, Pack::ZERO);
             }
             let (utilities, rest) = room.split_at_mut(local_rows.len());
             let (slopes, scratch) = rest.split_at_mut(local_rows.len());
