@@ -14,7 +14,7 @@ from .. import _core
 from .._base.types import Bools, Floats, Ints
 from .observations import WIN, Observations
 
-MAX_SHOWN, MAX_ORDERED = 10_000, 20_000_000
+MAX_SHOWN, MAX_ORDERED = 10_000, 20_000_000_000
 """The things in one task, and the pairs of a better and a worse thing in all tasks together."""
 
 PAIRS_A_THING = 16

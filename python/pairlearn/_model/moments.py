@@ -6,6 +6,7 @@ import numpy as np
 
 from .._base.types import Floats
 from . import limits
+from .covariance import Covariance
 from .laplace import Solution
 from .skew import Skew
 from .solvers import Cholesky
@@ -19,6 +20,9 @@ _DAMPING = np.pi / 8
 _CHUNK_CELLS = 4_000_000
 # No interval would grow by more than a per cent.
 _SMALL_WIDENING = 0.02
+# The hyperprior leaves the scale unknown by a factor of e. That doubt is held as a normal one, and
+# this is the most whose 95% interval does not reach to a change of sign.
+_UNKNOWN_SCALE = 0.5
 
 
 def mean_weights(solution: Solution) -> Floats:
@@ -42,15 +46,30 @@ def mean_weights(solution: Solution) -> Floats:
     return solution.weights + covariance.times(np.sum(slopes, axis=0))
 
 
-def widened(solution: Solution) -> Solution:
+def widened(solution: Solution) -> Covariance:
     """For intervals. Thin answers also leave the scale of all utilities in doubt."""
-    wider = with_tails(solution)
+    covariance = with_tails(solution).covariance
     if solution.point.cavities is None:
-        return wider
-    doubt = solution.weights * scale_deviation(solution.point)
+        return with_lone_weights(covariance, solution)
+    return _with_scale_doubt(covariance, solution, scale_deviation(solution.point))
+
+
+def with_lone_weights(covariance: Covariance, solution: Solution) -> Covariance:
+    """One race gives the runners' order, and not how far apart they are. Only the weights that
+    are met again tell that, each by the square of the share of it that was learned."""
+    problem = solution.problem
+    spans = [span for span in problem.prior.spans if problem.are_lone[span].any()]
+    if not spans or problem.hyperprior.known_scale is not None:
+        return covariance
+    learned = (1 - solution.precisions * solution.covariance.diagonal()) * ~problem.are_lone
+    information = 2 * sum(learned[span] @ learned[span] for span in spans)
+    return _with_scale_doubt(covariance, solution, (information + _UNKNOWN_SCALE**-2) ** -0.5)
+
+
+def _with_scale_doubt(covariance: Covariance, solution: Solution, deviation: float) -> Covariance:
+    doubt = solution.weights * deviation
     doubt[solution.problem.prior.width :] = 0
-    loadings = np.column_stack([wider.covariance.loadings, doubt])
-    return replace(wider, covariance=replace(wider.covariance, loadings=loadings))
+    return replace(covariance, loadings=np.column_stack([covariance.loadings, doubt]))
 
 
 def with_tails(solution: Solution) -> Solution:

@@ -64,7 +64,7 @@ class Posterior:
     @property
     def covariance(self) -> Covariance:
         if isinstance(self._covariance, Solution):
-            self._covariance = widened(self._covariance).covariance
+            self._covariance = widened(self._covariance)
         return self._covariance
 
     @property

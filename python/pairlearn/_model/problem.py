@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _core
-from .._base.types import Floats, Matrix
+from .._base.types import Bools, Floats, Ints, Matrix
 from .._data.observations import Observations
+from .._data.pairs import are_long
 from . import limits
 from .design import Design
 from .likelihood import Likelihood
@@ -20,6 +21,8 @@ from .terms import Prior
 # Enough margins to know the typical size of a term's features within a few per cent. Where they are
 # wide, fewer say as much.
 _SAMPLED_MARGINS, _SAMPLED_CELLS = 2000, 400_000
+# The weights of an answer and of its reversal, as raters split it, sum to less than this.
+_ONE_ANSWER = 1.5
 
 
 class Hyperprior(NamedTuple):
@@ -131,14 +134,36 @@ class Problem:
         threshold = self.likelihood.threshold
         return np.full(len(self.observations), threshold) if np.any(threshold) else np.empty(0)
 
-    @property
-    def tailed(self) -> list[tuple[int, slice]]:
-        """The terms whose weights have heavy tails, and where those lie. A known prior has none."""
-        found = enumerate(zip(self.prior.terms, self.prior.spans, strict=True))
-        is_tuned = self.hyperprior.known_scale is None
-        return [
-            (at, span) for at, (term, span) in found if is_tuned and term.has_tails and term.width
-        ]
+    @cached_property
+    def are_lone(self) -> Bools:
+        """By weight: whether all that bears on it is one place in one long task.
+
+        Every order of such things is as likely as any other, whatever their spread, so they say
+        nothing of it. Laplace's method errs a little for each, which in a long task adds up to
+        strong evidence for a spread or a tail that is not there.
+        """
+        tasks, design = self.observations, self.design
+        if tasks.are_pairs or not (is_long := are_long(tasks)).any():
+            return np.zeros(self.prior.n_weights, dtype=bool)
+        is_used = design.matrix != 0
+        in_all, in_long = (
+            np.bincount(tasks.things, weights[tasks.task_of], design.n_values) @ is_used
+            for weights in (tasks.weights, tasks.weights * is_long)
+        )
+        return (in_all < _ONE_ANSWER) & (in_long > 0)
+
+    @cached_property
+    def tailed(self) -> list[tuple[int, slice | Ints]]:
+        """The terms whose weights have heavy tails, and those of their weights that can show it.
+        A known prior has none."""
+        if self.hyperprior.known_scale is not None:
+            return []
+        found: list[tuple[int, slice | Ints]] = []
+        for at, (term, span) in enumerate(zip(self.prior.terms, self.prior.spans, strict=True)):
+            if term.has_tails and term.width:
+                is_whole = term.runs is not None or not self.are_lone[span].any()
+                found.append((at, span if is_whole else span.start + np.flatnonzero(~self.are_lone[span])))
+        return found
 
     def by_term(self, values: Floats) -> Floats:
         return np.array([values[span].sum() for span in self.prior.spans])

@@ -82,6 +82,6 @@ def tilted(
         float(unit * mean(spreads * kept) @ pulls**2),
         float((1 - share_kept).sum()),
         float(total - given),
-        float(np.abs(pulls * (spread - variances) / np.sqrt(variances)).max()),
+        float(np.abs(pulls * (spread - variances) / np.sqrt(variances)).max(initial=0)),
         1 / np.maximum(1 / wider - precisions, share_kept / spread / _WIDEST),
     )

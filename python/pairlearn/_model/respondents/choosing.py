@@ -10,6 +10,7 @@ from ..._base.types import Floats, Ints
 from ..._data.observations import Observations
 from ..._data.pairs import as_pairs
 from ..laplace import Solution, solve
+from ..moments import with_lone_weights
 from ..posterior import Posterior
 from .influence import Influence
 from .kinds import Respondents
@@ -45,7 +46,8 @@ class Judgement:
         return cls(Posterior.at_mean(solution), everyone, solution)
 
     def clustered(self, influence: Influence) -> Judgement:
-        posterior = Posterior.at_mean(self.solution, influence.clustered_covariance())
+        covariance = with_lone_weights(influence.clustered_covariance(), self.solution)
+        posterior = Posterior.at_mean(self.solution, covariance)
         return replace(self, posterior=posterior, design_effect=influence.design_effect)
 
     def discounted(self, tasks: Observations) -> Observations:
