@@ -154,5 +154,5 @@ def test_choices_among_bundles(options):
 
 
 def test_a_task_past_the_limit_is_refused():
-    with pytest.raises(InputError, match="at most 10,000 things"):
-        pl.PreferenceModel().fit(pl.Choices(range(10_001), [0] * 10_001, ranks=range(1, 10_002)))
+    with pytest.raises(InputError, match="at most 100,000 things"):
+        pl.PreferenceModel().fit(pl.Choices(range(100_001), [0] * 100_001, ranks=range(1, 100_002)))

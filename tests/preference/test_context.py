@@ -79,6 +79,25 @@ def test_clusters_widen_intervals_as_far_as_they_differ():
     assert 2 < growth(1) < 3.5
 
 
+def test_people_count_once_where_the_clusters_are_their_own():
+    """Each person has two sittings, which add nothing to how that person differs."""
+    rng = np.random.default_rng(0)
+    (a, b), people = leagues.opponents(rng, 6, 8000), rng.integers(80, size=8000)
+    worth = np.linspace(-1, 1, 6) + rng.normal(0, 1, (80, 6))
+    wins = worth[people, a] - worth[people, b] > rng.logistic(size=8000)
+
+    def deviation(**context):
+        data = pl.Comparisons(a, b, wins, **context)
+        return pl.PreferenceModel(respondents="pooled").fit(data).to_frame()["std"].mean()
+
+    by_people, sittings = deviation(respondents=people), 2 * people + np.arange(8000) % 2
+    assert by_people > 2 * deviation()
+    for clusters in (people, sittings):
+        assert deviation(respondents=people, clusters=clusters) == pytest.approx(
+            by_people, rel=0.05
+        )
+
+
 @pytest.mark.parametrize(("threshold", "taste"), [(0, 0), (1.5, 0), (0, 1.2), (1, 1)])
 def test_elo_points_give_a_random_raters_expected_score(threshold, taste):
     rng = np.random.default_rng(0)

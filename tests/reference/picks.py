@@ -40,3 +40,29 @@ def conditional_logit(columns, tasks, chosen):
     steps = 1e-5 * np.eye(len(best))
     hessian = [(loss(best + step)[1] - loss(best - step)[1]) / 2e-5 for step in steps]
     return best, np.linalg.inv(hessian)
+
+
+def ranking_derivatives(utilities):
+    """For things in the order of a ranking: its loss, gradient and Hessian, pick by pick."""
+    count = len(utilities)
+    loss, gradient, hessian = 0.0, np.zeros(count), np.zeros((count, count))
+    for pick in range(count - 1):
+        total = logsumexp(utilities[pick:])
+        chances = np.r_[np.zeros(pick), np.exp(utilities[pick:] - total)]
+        loss += total - utilities[pick]
+        gradient += chances - (np.arange(count) == pick)
+        hessian += np.diag(chances) - np.outer(chances, chances)
+    return loss, gradient, hessian
+
+
+def ranking_posterior(rankings, count, scale):
+    """The mode and covariance of utilities under a normal prior, by Newton's method."""
+    utilities = np.zeros(count)
+    for _ in range(12):
+        gradient, hessian = utilities / scale**2, np.eye(count) / scale**2
+        for ranking in rankings:
+            _, slopes, curvatures = ranking_derivatives(utilities[ranking])
+            gradient[ranking] += slopes
+            hessian[np.ix_(ranking, ranking)] += curvatures
+        utilities = utilities - np.linalg.solve(hessian, gradient)
+    return utilities, np.linalg.inv(hessian)

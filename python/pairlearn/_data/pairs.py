@@ -14,18 +14,20 @@ from .. import _core
 from .._base.types import Bools, Floats, Ints
 from .observations import WIN, Observations
 
-MAX_SHOWN, MAX_ORDERED = 10_000, 20_000_000_000
-"""The things in one task, and the pairs of a better and a worse thing in all tasks together."""
+MAX_SHOWN, MAX_ORDERED = 100_000, 50_000_000
+"""The things in one task, and the pairs that all tasks together give."""
 
 PAIRS_A_THING = 16
 """A task is long if it orders more pairs than this for each of its things: a ranking of 34 does."""
 
 # In a long task, each thing meets so many better things and so many worse ones.
 _N_PARTNERS = PAIRS_A_THING // 2
+# Pairs are made and summed about so many at a time, since many tasks give the same ones.
+_PAIRS_AT_ONCE = 2_000_000
 
 
 def is_within_limits(tasks: Observations) -> bool:
-    return bool(tasks.sizes.max() <= MAX_SHOWN and _n_worse(tasks).sum() <= MAX_ORDERED)
+    return bool(tasks.sizes.max() <= MAX_SHOWN and _n_given(tasks) <= MAX_ORDERED)
 
 
 def sum_equal_tasks(tasks: Observations) -> Observations:
@@ -46,7 +48,7 @@ def as_pairs(tasks: Observations) -> Observations:
         return _pooled(tasks)
     if not tasks.covariates:
         tasks = sum_equal_tasks(tasks)
-    return _pooled(_broken_into_pairs(tasks.weighted(_discounts(tasks))))
+    return _pooled_pairs(tasks.weighted(_discounts(tasks)))
 
 
 def pairs_among_neighbours(tasks: Observations, utilities: Floats) -> Observations:
@@ -59,12 +61,12 @@ def pairs_among_neighbours(tasks: Observations, utilities: Floats) -> Observatio
     starts = np.flatnonzero(np.diff(parts[slots], prepend=-1, append=-1))
     discounted = tasks.weighted(_discounts(tasks))
     within = discounted.rearranged(starts, slots, tasks.task_of[slots[starts[:-1]]])
-    return _pooled(_broken_into_pairs(within))
+    return _pooled_pairs(replace(within, covariates={}))
 
 
 def are_long(tasks: Observations) -> Bools:
     """By task."""
-    return np.bincount(tasks.task_of, _n_worse(tasks), len(tasks)) > PAIRS_A_THING * tasks.sizes
+    return _n_ordered(tasks) > PAIRS_A_THING * tasks.sizes
 
 
 def level_numbers(tasks: Observations) -> Ints:
@@ -72,6 +74,16 @@ def level_numbers(tasks: Observations) -> Ints:
     is_first = np.diff(tasks.levels, prepend=0) != 0
     is_first[tasks.starts[:-1]] = True
     return np.cumsum(is_first) - 1
+
+
+def _n_ordered(tasks: Observations) -> Floats:
+    """By task: its pairs of a better and a worse thing."""
+    return np.bincount(tasks.task_of, _n_worse(tasks), len(tasks))
+
+
+def _n_given(tasks: Observations) -> int:
+    """About how many pairs they give, before those are summed."""
+    return int(np.minimum(_n_ordered(tasks), PAIRS_A_THING * tasks.sizes).sum())
 
 
 def _n_worse(tasks: Observations) -> Ints:
@@ -89,10 +101,21 @@ def _n_better(tasks: Observations) -> Ints:
 def _discounts(tasks: Observations) -> Floats:
     """By task: the weight at which its pairs claim as much certainty as it gives, among near
     equals."""
-    n_worse = _n_worse(tasks)
-    net_wins = n_worse - _n_better(tasks)
-    squares = np.bincount(tasks.task_of, net_wins**2)
-    return 2 * np.bincount(tasks.task_of, n_worse) / np.maximum(squares, 1)
+    net_wins = _n_worse(tasks) - _n_better(tasks)
+    return 2 * _n_ordered(tasks) / np.maximum(np.bincount(tasks.task_of, net_wins**2), 1)
+
+
+def _pooled_pairs(tasks: Observations) -> Observations:
+    rng, n_parts = np.random.default_rng(0), 1 + _n_given(tasks) // _PAIRS_AT_ONCE
+    if tasks.covariates or n_parts == 1:
+        return _pooled(_broken_into_pairs(tasks, rng))
+    parts = [
+        _pooled(_broken_into_pairs(tasks[rows], rng))
+        for rows in np.array_split(np.arange(len(tasks)), min(n_parts, len(tasks)))
+    ]
+    sides = np.hstack([part.sides for part in parts])
+    weights = np.concatenate([part.weights for part in parts])
+    return Observations.summing(sides, np.ones(len(weights)), weights, tasks.n_things, ties=False)
 
 
 def _pooled(pairs: Observations) -> Observations:
@@ -103,14 +126,14 @@ def _pooled(pairs: Observations) -> Observations:
     return Observations.summing(sides, shares, weights, pairs.n_things, ties=True)
 
 
-def _broken_into_pairs(tasks: Observations) -> Observations:
+def _broken_into_pairs(tasks: Observations, rng: np.random.Generator) -> Observations:
     """Each thing against worse ones. "None of these" is left out."""
     is_long = are_long(tasks)[tasks.task_of]
     counts = np.where(is_long, 0, _n_worse(tasks))
     better = np.repeat(np.arange(len(counts)), counts)
     ends = tasks.starts[1:][tasks.task_of]
     worse = np.arange(len(better)) + np.repeat(ends - np.cumsum(counts), counts)
-    sampled, sample_weights = _sampled_pairs(tasks, np.flatnonzero(is_long))
+    sampled, sample_weights = _sampled_pairs(tasks, np.flatnonzero(is_long), rng)
     slots = np.vstack([np.column_stack([better, worse]), sampled])
     weights = np.r_[np.ones(len(better)), sample_weights]
     is_real = (tasks.things[slots] < tasks.n_things).all(axis=1)
@@ -120,14 +143,16 @@ def _broken_into_pairs(tasks: Observations) -> Observations:
     return replace(pairs, levels=np.tile(WIN, len(slots))).weighted(weights)
 
 
-def _sampled_pairs(tasks: Observations, slots: Ints) -> tuple[Ints, Floats]:
+def _sampled_pairs(
+    tasks: Observations, slots: Ints, rng: np.random.Generator
+) -> tuple[Ints, Floats]:
     """Rows of a better and a worse slot, and how many pairs each stands for.
 
     Each slot draws a stratified sample of the better ones, and one of the worse. A pair's weight is
     one over how often it is expected to be drawn from either side (multiple importance sampling).
     A slot always meets the next worse one, so that the sample holds the whole order of a ranking.
     """
-    rng, n_better, n_worse = np.random.default_rng(0), _n_better(tasks), _n_worse(tasks)
+    n_better, n_worse = _n_better(tasks), _n_worse(tasks)
     best, next_worse = tasks.starts[:-1][tasks.task_of], tasks.starts[1:][tasks.task_of] - n_worse
 
     def drawn(own: Ints, firsts: Ints, counts: Ints) -> tuple[Ints, Ints]:

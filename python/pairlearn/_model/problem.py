@@ -162,7 +162,9 @@ class Problem:
         for at, (term, span) in enumerate(zip(self.prior.terms, self.prior.spans, strict=True)):
             if term.has_tails and term.width:
                 is_whole = term.runs is not None or not self.are_lone[span].any()
-                found.append((at, span if is_whole else span.start + np.flatnonzero(~self.are_lone[span])))
+                found.append(
+                    (at, span if is_whole else span.start + np.flatnonzero(~self.are_lone[span]))
+                )
         return found
 
     def by_term(self, values: Floats) -> Floats:
