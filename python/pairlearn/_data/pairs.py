@@ -38,7 +38,7 @@ def sum_equal_tasks(tasks: Observations) -> Observations:
     kept = np.flatnonzero(firsts == np.arange(len(tasks)))
     if len(kept) == len(tasks):
         return tasks
-    return replace(tasks[kept], weights=np.bincount(firsts, tasks.weights)[kept])
+    return replace(tasks[kept], weights=np.bincount(firsts, tasks.weights)[kept].astype(float))
 
 
 def as_pairs(tasks: Observations) -> Observations:
@@ -78,7 +78,7 @@ def level_numbers(tasks: Observations) -> Ints:
 
 def _n_ordered(tasks: Observations) -> Floats:
     """By task: its pairs of a better and a worse thing."""
-    return np.bincount(tasks.task_of, _n_worse(tasks), len(tasks))
+    return np.bincount(tasks.task_of, _n_worse(tasks), len(tasks)).astype(float)
 
 
 def _n_given(tasks: Observations) -> int:

@@ -62,7 +62,7 @@ def with_lone_weights(covariance: Covariance, solution: Solution) -> Covariance:
     if not spans or problem.hyperprior.known_scale is not None:
         return covariance
     learned = (1 - solution.precisions * solution.covariance.diagonal()) * ~problem.are_lone
-    information = 2 * sum(learned[span] @ learned[span] for span in spans)
+    information = 2 * sum(float(learned[span] @ learned[span]) for span in spans)
     return _with_scale_doubt(covariance, solution, (information + _UNKNOWN_SCALE**-2) ** -0.5)
 
 
