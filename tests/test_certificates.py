@@ -62,16 +62,16 @@ ERRORS = {
 }
 
 
-@pytest.mark.parametrize("n_pairs", [40, 300, 3000])
+@pytest.mark.parametrize(("n_pairs", "budget"), [(40, 40), (300, 300), (3000, 70), (3000, 300)])
 @pytest.mark.parametrize("name", ERRORS)
-def test_the_promise_holds_whatever_the_errors_are(name, n_pairs):
-    """40 checks have no pilot, 300 take the binomial test, and 3,000 pairs the sequential one."""
+def test_the_promise_holds_whatever_the_errors_are(name, n_pairs, budget):
+    """The first has no pilot, the next two take the binomial test, and the last the sequential."""
     chances, rng, n_draws, n_broken = ERRORS[name], np.random.default_rng(0), 150, 0
     margins = np.arange(len(chances), 0.0, -1)
     for _ in range(n_draws):
         drawn = rng.integers(len(chances), size=n_pairs)
         checks = Checks(margins[drawn], np.where(rng.random(n_pairs) < chances[drawn], -1.0, 1.0))
-        checks.budget = min(n_pairs, 300)
+        checks.budget = budget
         is_decided = margins >= Search(checks, 0.1, 0.8).least_threshold()
         n_broken += is_decided.any() and chances[is_decided].mean() > 0.1
         assert checks.is_used.sum() <= checks.budget
@@ -219,6 +219,15 @@ def test_a_refit_changes_no_certificate():
     before = error_of(proof)
     comparator.fit(sets(600, 0), lambda a, b: ORACLE(b, a))
     assert error_of(proof) == before
+
+
+@pytest.mark.parametrize(("n_checks", "risk"), [(118, 0.05), (200, 0.05), (1000, 0.01)])
+def test_a_perfect_model_decides_all_from_few_questions(n_checks, risk):
+    ids = np.arange(100)
+    oracle = oracles.from_function(ids.item)
+    learner = pl.ActiveLearner(ids[:, None], strategies.Exact()).run(oracle)
+    proof = pl.certify(learner, ids, oracle, n_checks=n_checks, risk=risk, random_state=0)
+    assert proof.decided == 1 and proof.n_checks <= n_checks
 
 
 def test_the_number_of_checks_that_it_asks_for_is_enough():

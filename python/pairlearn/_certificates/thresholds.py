@@ -28,6 +28,8 @@ ANY_MARGIN = 1e-9
 _PILOT_PART = 10
 # With so many pairs for each question, it pays to ask only about those that the next test needs.
 _PLENTY = 1.5
+# Walking down by sequential tests takes so many times the fewest checks, even without a mistake.
+_WALK = 5
 # From one threshold to the next, the share of pairs grows by the lesser of these.
 _STEP, _RELATIVE_STEP = 0.02, 0.15
 # The sequential test is quickest for an error of this share of the risk.
@@ -62,18 +64,25 @@ class Search:
             return self._fallback([ANY_MARGIN], np.ones(1), self._binomial_test(rows[:budget]))
         pilot, rest = np.split(rows, [len(rows) // _PILOT_PART])
         thresholds, shares = _thresholds(margins[pilot])
-        if len(rest) >= _PLENTY * budget:
+        are_plenty, pilot = len(rest) >= _PLENTY * budget, pilot[: budget // _PILOT_PART]
+        if are_plenty and budget >= _WALK * fewest:
             # A start that is too low fails, and one that is too high wastes questions.
-            reach = self._reach(pilot[: budget // _PILOT_PART])
-            first = max(reach**2 / 3, 0.06, 5 * fewest / len(rest))
+            first = max(self._reach(pilot) ** 2 / 3, 0.06, 5 * fewest / len(rest))
             starts = {first: 0.9, 3 * first: 0.1}
             test = self._sequential_test(rest)
         else:
+            if are_plenty:  # the few questions all go to pairs that may well be decided
+                most = max(self._reach(pilot) ** 2, 0.06, budget / len(rest))
+                last = np.searchsorted(shares, most)
+                rest, budget = rest[margins[rest] >= thresholds[last]], budget - len(pilot)
+                thresholds = thresholds[: last + 1]
+                shares = np.append(shares[:last] / min(shares[last], 1), np.inf)
             rest = rest[:budget]
             # Few checks lie above the first start, which suits a weak model. The later ones
             # rescue a good model from bad luck there.
-            counts = 1.3 * fewest * 2.0 ** np.arange(math.ceil(math.log2(len(rest) / fewest)))
-            starts = {count / len(rest): count**-0.5 for count in counts}
+            size = max(len(rest), 1)
+            counts = 1.3 * fewest * 2.0 ** np.arange(max(1, math.ceil(math.log2(size / fewest))))
+            starts = {count / size: count**-0.5 for count in counts}
             test = self._binomial_test(rest)
         places = np.searchsorted(shares, list(starts))
         weights = np.bincount(places, list(starts.values()), len(thresholds))
