@@ -216,7 +216,9 @@ def test_the_command_loses_no_answer_to_a_bad_server(rank, tmp_path):
     assert len(server.answered) == result["questions"] == 240 and 4 < server.most_busy <= 16
     assert first["calls"] + result["calls"] >= 240 + result["skipped"]
     assert result["skipped"] >= server.counts["nonsense"] > 10
-    assert result["lean"] == pytest.approx(1.5, abs=0.5) and KEY not in log.read_text()
+    # With 4 answers a text, the prior halves the utilities and shrinks the lean to about 1.1. The
+    # order in which threads answer moves that by about 0.06.
+    assert 0.7 < result["lean"] < 1.5 and KEY not in log.read_text()
     ranking = pd.DataFrame(result["ranking"])
     assert list(ranking.text) == [TEXTS[int(each)] for each in ranking.thing]
     assert kendalltau(ranking.utility, ranking.text.map(SIZES))[0] > 0.85
