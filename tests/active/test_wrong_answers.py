@@ -1,5 +1,6 @@
 """The exact strategies with an error rate, and the spot check of their walls."""
 
+import copy
 import itertools
 import re
 import warnings
@@ -198,6 +199,28 @@ def test_no_ranking_rests_on_a_slip_about_a_retired_thing(kind, strategy, seed):
     learner.retire([retired])
     learner.run(judge).add(things[30:])
     assert is_right(learner.run(judge), scores, np.delete(np.arange(40), retired))
+
+
+@pytest.mark.parametrize("kind", ["list", "list with ties"])
+def test_a_finished_list_keeps_its_order_when_things_are_retired(kind):
+    things, scores, _ = problem(kind, 0)
+    learner = pl.ActiveLearner(things, Exact(error_rate=0.02), random_state=0)
+    learner.run(Slipping(scores, [7, 30])).retire(range(8))
+    assert (np.diff(scores[learner.ranking()]) <= 0).all()
+    assert is_right(learner.run(Slipping(scores)), scores, range(8, 40))
+
+
+@pytest.mark.parametrize("kind", ["linear", "linear with ties"])
+@both_strategies
+def test_a_ranking_finished_after_a_retired_slip_opens_finished(kind, strategy):
+    for seed in range(80, 110):
+        items, scores, _ = problem(kind, seed, n=20)
+        learner = pl.ActiveLearner(items, strategy(error_rate=0.02), random_state=seed)
+        judge = Slipping(scores, [slip := 2 + seed % 6])
+        answers = learner.run(judge, budget=slip + 5).answers
+        learner.retire([each.first for each in answers[slip : slip + 1]])
+        replayed = copy.copy(learner.run(judge))
+        assert (replayed.ask(), replayed.ranking()) == (None, learner.ranking())
 
 
 @pytest.mark.parametrize("kind", ["list", "linear"])

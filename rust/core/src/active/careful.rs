@@ -43,6 +43,8 @@ pub struct Careful {
     error_rate: f64,
     votes: Votes,
     retired: Vec<bool>,
+    /// Answered pairs with a retired item, whose answers the ranker still holds.
+    orphans: Vec<Pair>,
     /// Pairs with a vote each way, which are asked again first.
     split: Vec<Pair>,
     /// What is left to confirm of a finished ranking.
@@ -58,6 +60,7 @@ impl Careful {
             error_rate,
             votes: Votes::default(),
             retired: vec![false; n_items],
+            orphans: Vec::new(),
             split: Vec::new(),
             unconfirmed: VecDeque::new(),
             has_given_up: false,
@@ -136,9 +139,21 @@ impl Careful {
         Ok(overruled)
     }
 
-    /// Up to `count` repeats that a finished ranking needs. `None` if it is no longer finished:
-    /// a wall that cannot be confirmed, since one of its items is retired, has been withdrawn.
-    fn repeats(&mut self, count: usize, monitor: &Monitor) -> Result<Option<Vec<Pair>>, Cancelled> {
+    /// Withdraws the answers that lack the lead and cannot be asked again. That does not wait until
+    /// they are walls, since a replay could not tell when they were. A plain sort proves nothing
+    /// by them, and keeps them for its guess.
+    fn drop_orphans(&mut self, monitor: &Monitor) -> Result<(), Cancelled> {
+        let needed = self.needed_lead();
+        while let Some(at) = self.orphans.iter().position(|&it| self.wanting(it, needed).is_some())
+        {
+            self.ranker.withdraw(self.orphans.remove(at), monitor)?;
+            self.unconfirmed.clear();
+        }
+        Ok(())
+    }
+
+    /// Up to `count` repeats that a finished ranking needs.
+    fn repeats(&mut self, count: usize, monitor: &Monitor) -> Result<Vec<Pair>, Cancelled> {
         let needed = self.needed_lead();
         while self.unconfirmed.front().is_some_and(|&pair| self.wanting(pair, needed).is_none()) {
             self.unconfirmed.pop_front();
@@ -150,14 +165,10 @@ impl Careful {
                 pairs = self.overruled(monitor)?;
                 pairs.retain(|&pair| self.wanting(pair, needed).is_some());
             }
-            if let Some(&lost) = pairs.iter().find(|&&pair| !self.is_in_play(pair)) {
-                self.ranker.withdraw(lost, monitor)?;
-                return Ok(None);
-            }
             self.unconfirmed = pairs.into();
         }
         let tallies = self.unconfirmed.iter().filter_map(|&pair| self.wanting(pair, needed));
-        Ok(Some(tallies.map(|tally| tally.next_sides).take(count).collect()))
+        Ok(tallies.map(|tally| tally.next_sides).take(count).collect())
     }
 
     fn probes(&self) -> Vec<Pair> {
@@ -188,6 +199,10 @@ impl Ranker for Careful {
             self.unconfirmed.clear();
         }
         let tally = self.votes.get(pair).expect("it has a vote");
+        let is_orphan = !self.is_in_play(pair) && self.ranker.has_model();
+        if is_orphan && effect != Effect::Upheld && !self.orphans.contains(&tally.pair) {
+            self.orphans.push(tally.pair);
+        }
         self.split.retain(|&other| other != tally.pair);
         self.split.extend((tally.lead() == 0).then_some(tally.pair));
         self.has_given_up |= self.surprise(self.hopeless_rate()) > TELLING;
@@ -204,19 +219,14 @@ impl Ranker for Careful {
     }
 
     fn propose(&mut self, count: usize, monitor: &Monitor) -> Result<Vec<Pair>, Cancelled> {
-        let mut questions = loop {
-            let open = self.ranker.propose(count, monitor)?;
-            if !open.is_empty() {
-                let mut questions = self.urgent(monitor)?;
-                questions.extend(open);
-                break questions;
-            }
-            match self.repeats(count, monitor)? {
-                Some(repeats) if repeats.is_empty() => break self.probes(),
-                Some(repeats) => break repeats,
-                None => {}
-            }
-        };
+        self.drop_orphans(monitor)?;
+        let open = self.ranker.propose(count, monitor)?;
+        let mut questions =
+            if open.is_empty() { self.repeats(count, monitor)? } else { self.urgent(monitor)? };
+        questions.extend(open);
+        if questions.is_empty() {
+            questions = self.probes();
+        }
         questions.truncate(count);
         Ok(questions)
     }

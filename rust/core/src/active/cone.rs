@@ -236,7 +236,8 @@ impl Knowledge for Cone {
     }
 
     /// The cone widens around its centre. A tie took an axis from the frame, so without one the
-    /// other answers are learned afresh.
+    /// other answers are learned afresh. So they are if a later tie may stand where a refused one
+    /// belongs, as the walls would then depend on when this was called.
     fn forget(&mut self, pair: Pair, monitor: &Monitor) -> Result<(), Cancelled> {
         let is_it = |other: &Pair| is_same_pair(*other, pair);
         self.told.retain(|(other, _)| !is_it(other));
@@ -249,16 +250,17 @@ impl Knowledge for Cone {
         for source in &mut self.sources {
             source.implied_by.take_if(|proof| proof.iter().any(is_it));
         }
-        let again =
-            if self.tied_pairs.iter().any(is_it) || self.frame.recentre(&self.rows).is_none() {
-                let (values, told) = (std::mem::take(&mut self.points.values), self.told.clone());
-                let fresh = Self::new(Points { values, ..self.points }, self.last_is_positive);
-                *self = Self { told: told.clone(), ..fresh };
-                told
-            } else {
-                (self.weights, self.framed) = (self.frame.weights(self.points.dimension), None);
-                std::mem::take(&mut self.refused)
-            };
+        let has_stand_in = !self.tied_pairs.is_empty() && !self.refused.is_empty();
+        let is_stale = has_stand_in || self.tied_pairs.iter().any(is_it);
+        let again = if is_stale || self.frame.recentre(&self.rows).is_none() {
+            let (values, told) = (std::mem::take(&mut self.points.values), self.told.clone());
+            let fresh = Self::new(Points { values, ..self.points }, self.last_is_positive);
+            *self = Self { told: told.clone(), ..fresh };
+            told
+        } else {
+            (self.weights, self.framed) = (self.frame.weights(self.points.dimension), None);
+            std::mem::take(&mut self.refused)
+        };
         again.into_iter().try_for_each(|(pair, answer)| self.admit(pair, answer, monitor).map(drop))
     }
 

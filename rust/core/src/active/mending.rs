@@ -25,6 +25,7 @@ pub struct Mending {
     /// Heads whose answer against the group below may be missing or wrong.
     gaps: Vec<usize>,
     latest: Option<usize>,
+    has_retired: bool,
 }
 
 /// Where an item's answers put it: in a group, or in one of the slots `low..=high`. Slot `k` is
@@ -48,6 +49,7 @@ impl Mending {
             waiting: order.into(),
             gaps: Vec::new(),
             latest: None,
+            has_retired: false,
         }
     }
 
@@ -147,6 +149,25 @@ impl Mending {
         };
         bounds.into_iter().map(suspect).collect()
     }
+
+    /// Places in a topological order of all answers, where the guesses decide what those leave.
+    fn heeding(&self, guesses: &[f64]) -> Vec<f64> {
+        let mut stack: Vec<(usize, bool)> = (0..guesses.len()).map(|item| (item, false)).collect();
+        stack.sort_by(|a, b| guesses[b.0].total_cmp(&guesses[a.0]));
+        let (mut is_met, mut places, mut next) = (vec![false; stack.len()], guesses.to_vec(), 0.0);
+        while let Some((item, is_ready)) = stack.pop() {
+            if is_ready {
+                (places[item], next) = (next, next + 1.0);
+            } else if !std::mem::replace(&mut is_met[item], true) {
+                stack.push((item, true));
+                for side in [Ordering::Equal, Ordering::Greater] {
+                    let rivals = self.rivals[item].iter().map(|&rival| (rival, false));
+                    stack.extend(rivals.filter(|it| self.answers.get((item, it.0)) == Some(side)));
+                }
+            }
+        }
+        places
+    }
 }
 
 impl Ranker for Mending {
@@ -174,9 +195,10 @@ impl Ranker for Mending {
         Ok(())
     }
 
-    /// Answers about a retired item cannot be confirmed, so none of them counts here.
+    /// Answers about a retired item cannot be confirmed, so no proof rests on them.
     fn retire(&mut self, item: usize) {
         self.waiting.retain(|&other| other != item);
+        self.has_retired = true;
     }
 
     fn propose(&mut self, _: usize, monitor: &Monitor) -> Result<Vec<Pair>, Cancelled> {
@@ -226,7 +248,9 @@ impl Ranker for Mending {
             Bracket::Tied(place) => place as f64,
             Bracket::Slots(low, high) => (low + high) as f64 / 2.0 - 0.5,
         };
-        (0..self.places.len()).map(guess).collect()
+        let guesses: Vec<f64> = (0..self.places.len()).map(guess).collect();
+        // A search that lost a rival to retirement holds up all later items, answered or not.
+        if self.has_retired && !self.waiting.is_empty() { self.heeding(&guesses) } else { guesses }
     }
 
     fn weights(&self) -> Option<Vec<f64>> {
