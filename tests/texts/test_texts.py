@@ -44,14 +44,17 @@ def test_nothing_is_embedded_twice_and_long_texts_are_counted(monkeypatch, tmp_p
     texts = ["short", "long " * 600, "longer " * 900, ""]
     with pytest.warns(PairlearnWarning, match="2 of 4 texts are too long"):
         first = pl.Texts(texts).vectors
-    monkeypatch.setattr(encoder.Encoder, "__call__", None)
+    monkeypatch.setattr(encoder.SentenceEncoder, "__call__", None)
     with pytest.warns(PairlearnWarning, match="2 of 4 texts are too long"):
         assert np.array_equal(pl.Texts(texts).vectors, first)
 
 
 def test_a_model_in_a_folder_and_one_that_is_not(tmp_path):
     folder = shutil.copytree(Folder.of(encoder.DEFAULT_MODEL).path, tmp_path / "model")
-    assert encoder.Encoder(str(folder)).settings == encoder.Encoder(encoder.DEFAULT_MODEL).settings
+    assert (
+        encoder.SentenceEncoder(str(folder)).settings
+        == encoder.SentenceEncoder(encoder.DEFAULT_MODEL).settings
+    )
     assert np.array_equal(pl.Texts(TEXTS[:2], folder).vectors, pl.Texts(TEXTS[:2]).vectors)
     with pytest.raises(InputError, match="needs tokenizer.json"):
         pl.Texts(["a"], tmp_path)

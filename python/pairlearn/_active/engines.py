@@ -82,7 +82,7 @@ def acquisition_for(pool: Pool | Region, strategy: object) -> Acquisition:
         if isinstance(pool, Region):
             raise InputError("Top needs a list of things: over a space, use strategies.Best()")
         return Boundary(strategy.k)
-    is_embedded = isinstance(pool, Pool) and isinstance(pool.things, Table) and pool.things.vectors
+    is_embedded = isinstance(pool, Pool) and pool.things._attributes.vectors
     if is_embedded and isinstance(strategy, strategies.Informative) and strategy.features == "auto":
         return VarianceReduction()
     for_list, for_space = next(

@@ -9,7 +9,7 @@ import numpy as np
 from .. import _core
 from .._base.types import Floats, Ints, Signs, Told
 from .._data.sets import Sets
-from .._data.things import Ids, Table, expanded
+from .._data.things import Ids, Table, Things
 from .._design.embedding import Embedding
 from .._design.maps import Map
 from .._design.scaling import centre_and_spread
@@ -61,9 +61,9 @@ class _Whitening:
         )
 
 
-def _has_a_level_for_each(things: Sets | Table, n_distinct: int) -> bool:
+def _has_a_level_for_each(things: Things, n_distinct: int) -> bool:
     """Whether a text column names the rows of a large table. Then any order is possible."""
-    columns = things.columns.values() if isinstance(things, Table) else []
+    columns = things._attributes.columns.values()
     return n_distinct > MAX_DIMENSIONS and any(
         isinstance(each, Ids) and len(each.compact().labels) == n_distinct for each in columns
     )
@@ -87,7 +87,7 @@ class GeometricEngine:
     lists_every_pair = False
 
     def __init__(self, pool: Pool, geometry: Geometry, seed: int) -> None:
-        things, strategy, features = expanded(pool.things), geometry.strategy, geometry.features
+        things, strategy, features = pool.things._expanded(), geometry.strategy, geometry.features
         self._geometry, self._smoothness, self._seed = geometry, geometry.smoothness, seed
         self._embedding: Embedding | None = None
         self._whitening: _Whitening | None = None
@@ -112,7 +112,7 @@ class GeometricEngine:
     def _embed(self, things: Sets | Table) -> None:
         """Things with the same attributes tie in any model, so they form one group."""
         strategy, is_smooth = self._geometry.strategy, self._smoothness is not None
-        firsts, self._group = things._distinct()
+        firsts, self._group = things._equal_rows()
         if not is_smooth and _has_a_level_for_each(things, len(firsts)):
             return
         embedding = self._geometry.features.embed(

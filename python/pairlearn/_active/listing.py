@@ -11,7 +11,7 @@ from .._base.types import Bools, Floats, Ints, Signs
 from .._base.validation import same_length
 from .._data.sets import Sets
 from .._data.texts import with_new_texts
-from .._data.things import Ids, Table, as_things
+from .._data.things import Ids, as_things
 from .._search.best import BestBundle
 from .._study.pool import Pool
 from ..errors import InputError
@@ -66,11 +66,10 @@ class Listing:
         return np.where(self._among(answers, a, b), "asked", unasked).tolist()
 
     def utility(self, things: Any) -> Floats:
-        if not isinstance(self.pool.things, Sets) and isinstance(
-            things := as_things(things, "things"), Ids
-        ):
-            known = self.pool.things
-            if isinstance(known, Table) and (grown := with_new_texts(known, things)) is not known:
+        known = self.pool.things
+        if not isinstance(known, Sets) and isinstance(things := as_things(things, "things"), Ids):
+            table = known._attributes
+            if (grown := with_new_texts(table, things)) is not table:
                 return self.engine.utility(grown[Pool(grown).rows_of(things, "things")])
             return self.engine.pool_utility()[self.pool.rows_of(things, "things")]
         return self.engine.utility(things)

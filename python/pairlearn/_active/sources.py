@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -129,9 +129,8 @@ class ListSource(Source):
     def __init__(self, pool: Pool, features: Map, seed: int, items: Table | None) -> None:
         self._features, self._rows = features, np.flatnonzero(pool.in_play)
         things, self._seed = features.taken(pool.things), seed
-        self._named, self._items = things, items
-        if isinstance(things, Table):
-            self._named, self._items = things.index, things
+        self._named = things._by_label()
+        self._items = things if isinstance(things, Table) else items
 
     @cached_property
     def typical(self) -> list[Any]:
@@ -164,8 +163,7 @@ class ListSource(Source):
         return things.compact() if isinstance(things, Ids) else things
 
     def words(self, keys: list[Any]) -> Words:
-        assert isinstance(self._named, Sets)
-        return self._named._words[keys]
+        return cast(Sets, self._named)._words[keys]
 
     def read(self, given: Any) -> Things:
         return self.encoder.read(given, "things")

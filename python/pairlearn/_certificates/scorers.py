@@ -12,7 +12,7 @@ from .._active.stored import learner_state
 from .._base.types import Floats, Ints, State
 from .._base.validation import same_length
 from .._data.sets import Sets, as_sets
-from .._data.things import Ids, Table, Things, as_things
+from .._data.things import Ids, Things, as_things
 from .._landmarks import LandmarkComparator, MembershipComparator
 from .._preference import PreferenceModel
 from .._study.pool import Pool
@@ -56,7 +56,7 @@ class _ComparatorScorer(Scorer):
 
     def _leads(self, first: Things, second: Things) -> Floats:
         both = Sets.concatenate([cast(Sets, first), cast(Sets, second)])
-        firsts, places = both._distinct()  # a user's features may be slow
+        firsts, places = both._equal_rows()  # a user's features may be slow
         a, b = np.split(self._utility(both[firsts])[places], 2)
         return np.asarray(a - b)
 
@@ -118,8 +118,7 @@ class _ExactScorer(Scorer):
 
     @cached_property
     def _replayed(self) -> Floats:
-        things = self._pool.things
-        return self.model.utility(things.index if isinstance(things, Table) else things)
+        return self.model.utility(self._pool.things._by_label())
 
     def read(self, given: Any, name: str) -> Things:
         if isinstance(known := self._pool.things, Sets):

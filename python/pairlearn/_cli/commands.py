@@ -18,13 +18,13 @@ from .._data.covariates import FIRST_SIDE, LEAN
 from .._data.outcome import FROM_SIGN
 from .._data.sets import Sets
 from .._data.texts import embedded_like
-from .._data.things import Ids, Table, Things, as_public
+from .._data.things import Ids, Table, Things
 from .._io import read_items
 from .._io.cells import split_bundle
 from .._io.choices import ChoiceOptions, choices_in, open_choices
 from .._io.columns import key
 from .._io.comparisons import read_pairs
-from .._io.items import open_items, read_prices, read_products, read_texts, respelled
+from .._io.items import open_items, read_prices, read_products, read_texts
 from .._io.opening import Dialect
 from .._io.options import Options
 from .._loading import load
@@ -68,11 +68,7 @@ def _known_labels(model: Any) -> tuple[Any, bool]:
 
 def _respelled(things: Things, labels: Any) -> Things:
     spelled = {str(label): label for label in labels}
-    if isinstance(things, Sets):
-        return Sets._of(
-            things._words, tuple(spelled.get(str(each), each) for each in things.elements)
-        )
-    return respelled(things, spelled) if isinstance(things, Ids) else things
+    return things._renamed(lambda each: spelled.get(str(each), each))
 
 
 def compare(arguments: Namespace) -> None:
@@ -174,8 +170,8 @@ def _products(
 ) -> Things | None:
     """The file's rows by their attributes, unless the model knows them by name."""
     fitted = model._fitted
-    described, attributes = fitted.items or fitted.things, fitted.encoder.attributes
-    if not isinstance(described, Table) or not attributes:
+    described, attributes = fitted.items or fitted.things._attributes, fitted.encoder.attributes
+    if not described.columns:
         return None
     if fitted.items is not None and not set(map(key, attributes)) <= {
         *open_items(file, dialect, None).keys
@@ -216,8 +212,8 @@ def score(arguments: Namespace) -> None:
 
     loaded = load(arguments.model)
     model = loaded.model() if isinstance(loaded, ActiveLearner) else _as_fitted_model(loaded)
-    described = model._fitted.items or model._fitted.things
-    vectors = described.vectors if isinstance(described, Table) else None
+    described = model._fitted.items or model._fitted.things._attributes
+    vectors = described.vectors
     things: Any
     if vectors is not None and vectors.model is not None:
         dialect = Dialect(**options_for(Dialect, arguments))
@@ -278,9 +274,7 @@ def best_line(arguments: Namespace) -> None:
     table = pd.DataFrame({"product": pd.Series(line.products, dtype=object)})
     if isinstance(products, Table):
         table["product"] = pd.Series([labels[row] for row in line.products], dtype=object)
-        table = pd.concat(
-            [table, as_public(products[line.products]).reset_index(drop=True)], axis=1
-        )
+        table = pd.concat([table, products[line.products]._public().reset_index(drop=True)], axis=1)
     found = {"objective": objective, "value": line.value, "proved": line.proved}
     show(table, arguments.format, "products", found)
     if arguments.format != "json":

@@ -11,7 +11,7 @@ from .._active import ActiveLearner, Question
 from .._base.text import name_of
 from .._base.validation import number, whole_number
 from .._data.picks import PAIRS
-from .._data.things import holds_vectors
+from .._data.vectors import holds_vectors
 from .._io import read_items
 from .._io.items import written_cells
 from .._io.opening import Dialect

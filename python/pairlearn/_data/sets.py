@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import compress
 from typing import Any, overload
 
@@ -15,12 +15,14 @@ from .._base.labels import distinct_labels, from_json, in_order, listed, plain, 
 from .._base.types import Bools, Ints, Labels, RandomState, State, Words
 from .._base.validation import generator, is_frame, one_of, whole_number
 from ..errors import InputError
+from .protocol import ThingsProtocol
+from .table import Ids, Table
 
 # Matrices are converted this many cells at a time, so that no large temporary is made.
 _BLOCK_CELLS = 1 << 22
 
 
-class Sets:
+class Sets(ThingsProtocol):
     """An immutable batch of subsets of one ground set, `elements`.
 
     Examples:
@@ -31,6 +33,7 @@ class Sets:
         frozenset({'lamp'})
     """
 
+    _KIND = "sets"
     _words: Words
     _elements: Labels
 
@@ -168,7 +171,27 @@ class Sets:
             row, column = error.args
             raise _unknown_element(name, row, self._elements[column], elements) from None
 
-    def _distinct(self) -> tuple[Ints, Ints]:
+    def _joined(self, other: Any) -> Sets:
+        return Sets.concatenate([self, other])
+
+    def _levels(self) -> dict[Hashable, Labels | None]:
+        return {None: self._elements}
+
+    @property
+    def _attributes(self) -> Table:
+        return Table({}, Ids(np.zeros(len(self), np.int64), (None,)), True)
+
+    def _public(self) -> Sets:
+        return self
+
+    def _renamed(self, change: Callable[[Any], Hashable]) -> Sets:
+        return Sets._of(self._words, tuple(map(change, self._elements)))
+
+    def _distinct(self) -> tuple[Sets, Ints]:
+        firsts, groups = self._equal_rows()
+        return self[firsts], groups
+
+    def _equal_rows(self) -> tuple[Ints, Ints]:
         """The first row of each distinct set, and each row's position among those."""
         return _core.distinct_rows(self._words, len(self._elements))
 
@@ -179,7 +202,7 @@ class Sets:
     def _from_state(cls, state: State) -> Sets:
         elements = distinct_labels(map(from_json, state["elements"]), "elements")
         sets = cls._of(state["words"], elements)
-        sets._distinct()  # the core refuses words that do not fit the elements
+        sets._equal_rows()  # the core refuses words that do not fit the elements
         return sets
 
 

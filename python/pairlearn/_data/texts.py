@@ -97,7 +97,7 @@ def with_new_texts(known: Table, labels: Iterable[Any]) -> Table:
     new = [each for each in strings if each not in known.row_of]
     if not known.are_texts:  # a word may be a mistyped id, and so may a phrase if ids are phrases
         new = [each for each in new if " " in each] * all(" " not in str(each) for each in known)
-        return Table.joined(known, embedded_like(new, known.vectors)) if new else known
+        return known._joined(embedded_like(new, known.vectors)) if new else known
     if not new:
         return known
     texts = cast(list[str], list(known))
@@ -111,4 +111,4 @@ def with_new_texts(known: Table, labels: Iterable[Any]) -> Table:
             f"{model!r} does not give the vectors that were learned from, so it cannot embed "
             f"{listed(new, 1)}"
         )
-    return Table.joined(known, embedded_like(new, known.vectors))
+    return known._joined(embedded_like(new, known.vectors))

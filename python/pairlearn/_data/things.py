@@ -3,290 +3,32 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import compress
-from numbers import Real
-from typing import Any, TypeAlias, TypeVar, cast
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from .. import _core
-from .._base.labels import as_text, distinct_labels, from_json, listed, plain, to_json
-from .._base.types import Floats, Ints, Labels, State
-from .._base.validation import as_list, is_frame
+from .._base.labels import as_text, listed
+from .._base.types import Ints, State
+from .._base.validation import as_list
 from ..errors import InputError
 from .sets import Sets, as_sets
-from .vectors import Vectors, is_vector, looks_embedded
-
-# Reading this many codes takes far longer than the call that does it.
-_ROWS_A_LOOK = 50_000
-# A column of vectors shows one among its first few cells.
-_CELLS_A_LOOK = 5
-
-
-@dataclass(frozen=True, eq=False)
-class Ids:
-    """A sequence of labels, held as positions among the distinct ones."""
-
-    codes: Ints
-    labels: Labels
-
-    @classmethod
-    def read(cls, given: Any, name: str, *, blanks: bool = False, borrow: bool = False) -> Ids:
-        """With `blanks`, a missing or empty label becomes None. With `borrow`, the codes may be
-        the caller's own array."""
-        values = given if hasattr(given, "dtype") else np.fromiter(given, dtype=object)
-        is_whole = isinstance(values.dtype, np.dtype) and values.dtype.kind == "i" and len(values)
-        if is_whole:
-            # Small whole numbers need no hashing. Without their sign, negative ones are large.
-            codes = np.array(values, np.int64, copy=None if borrow else True)
-            if (largest := int(codes.view(np.uint64).max())) < len(codes):
-                return cls(codes, tuple(range(largest + 1))).compact()
-        import pandas as pd
-
-        try:
-            codes, labels = pd.factorize(values)
-        except TypeError as error:
-            raise InputError(f"{name} holds something that cannot be an id: {error}") from None
-        if blanks:
-            ids = cls(codes.astype(np.int64) + 1, (None, *map(plain, labels)))
-            return ids.relabelled(lambda label: None if label == "" else label).compact()
-        if len(codes) and codes.min() < 0:
-            raise InputError(f"{name}: row {codes.argmin()} is missing (NaN or None)")
-        return cls(codes.astype(np.int64, copy=False), tuple(map(plain, labels)))
-
-    @classmethod
-    def each_once(cls, labels: Iterable[Hashable]) -> Ids:
-        labels = tuple(labels)
-        return cls(np.arange(len(labels)), labels)
-
-    @classmethod
-    def joined(cls, first: Ids, second: Ids) -> Ids:
-        if first.labels == second.labels:
-            return cls(np.concatenate([first.codes, second.codes]), first.labels)
-        code_of = {label: code for code, label in enumerate(first.labels)}
-        recoded = np.array(
-            [code_of.setdefault(label, len(code_of)) for label in second.labels], np.int64
-        )
-        return cls(np.concatenate([first.codes, recoded[second.codes]]), tuple(code_of))
-
-    def relabelled(self, change: Callable[[Any], Hashable]) -> Ids:
-        """Each label changed. Labels that become equal merge."""
-        code_of: dict[Hashable, int] = {}
-        codes = [code_of.setdefault(change(label), len(code_of)) for label in self.labels]
-        if len(code_of) == len(self.labels):
-            return Ids(self.codes, tuple(code_of))
-        return Ids(np.array(codes, np.int64)[self.codes], tuple(code_of))
-
-    def compact(self) -> Ids:
-        """The same ids, without labels that do not occur."""
-        used = np.zeros(len(self.labels), dtype=bool)
-        # In shuffled rows every label occurs early, and the rest need not be read.
-        for part in np.array_split(self.codes, 1 + len(self.codes) // max(_ROWS_A_LOOK, len(used))):
-            used[part] = True
-            if used.all():
-                return self
-        return Ids((np.cumsum(used) - 1)[self.codes], tuple(compress(self.labels, used)))
-
-    def __len__(self) -> int:
-        return len(self.codes)
-
-    def __getitem__(self, rows: Any) -> Ids:
-        return Ids(self.codes[rows], self.labels)
-
-    def __iter__(self) -> Iterator[Hashable]:
-        return map(self.labels.__getitem__, self.codes.tolist())
-
-    def _state(self) -> State:
-        return {"codes": self.codes, "labels": [to_json(label) for label in self.labels]}
-
-    @classmethod
-    def _from_state(cls, state: State) -> Ids:
-        labels = tuple(map(from_json, state["labels"]))
-        return cls(np.arange(len(labels))[state["codes"]], labels)
-
-
-@dataclass(frozen=True, eq=False)
-class Table:
-    """Rows of attributes. A column holds numbers, or the levels of a category.
-
-    Where blanks are allowed, they are NaN or the level None.
-    """
-
-    columns: dict[Hashable, Floats | Ids]
-    index: Ids
-    named: bool
-    """False for an array, whose columns match by position."""
-    vectors: Vectors | None = None
-
-    @classmethod
-    def read(cls, given: Any, name: str, *, blanks: bool = False) -> Table:
-        if is_frame(given):
-            names = distinct_labels(given.columns, f"columns of {name}")
-            index = Ids.read(given.index.to_flat_index(), f"index of {name}")
-            raw = {label: given.iloc[:, column] for column, label in enumerate(names)}
-        else:
-            matrix = _rectangular(given, name)
-            index = Ids(np.arange(len(matrix)), tuple(range(len(matrix))))
-            raw = dict(enumerate(matrix.T))
-        embedded = [label for label, values in raw.items() if holds_vectors(values)]
-        if len(embedded) > 1:
-            raise InputError(f"{name} may have one column of vectors, not {listed(embedded)}")
-        vectors = None
-        for label in embedded:
-            vectors = Vectors.read(raw.pop(label), f"{name}, column {label!r}", label)
-        columns = {
-            label: _column(values, f"{name}, column {label!r}", index, blanks)
-            for label, values in raw.items()
-        }
-        return cls(columns, index, is_frame(given), vectors)
-
-    @cached_property
-    def row_of(self) -> dict[Hashable, int]:
-        return {label: row for row, label in enumerate(self)}
-
-    @property
-    def are_texts(self) -> bool:
-        return self.vectors is not None and self.vectors.of_texts
-
-    def as_items(self) -> Table:
-        """Each text once; and an array as one embedding, if it looks like one."""
-        if self.are_texts:
-            return self[np.sort(np.unique(self.index.codes, return_index=True)[1])]
-        numbers = [each for each in self.columns.values() if isinstance(each, np.ndarray)]
-        if self.named or len(numbers) < len(self.columns) or not looks_embedded(numbers):
-            return self
-        return Table({}, self.index, False, Vectors(np.array(numbers).T.copy()))
-
-    def like(self, labels: Labels, vectors: Vectors | None, name: str) -> Table:
-        """With exactly these columns, and an embedding of that kind or none."""
-        if vectors is None:
-            is_own = self.vectors is None or (self.named and self.columns.keys() >= set(labels))
-            return replace(self if is_own else expanded(self), vectors=None).over(labels, name)
-        found = self
-        if self.vectors is None:
-            if labels or (self.named and list(self.columns) != list(range(vectors.width))):
-                raise InputError(f"{name} lacks the embedding that the other things have")
-            rows = np.array([list(each) for each in self.columns.values()]).T
-            found = Table({}, self.index, False, Vectors.read(rows, name))
-        assert found.vectors is not None
-        found = replace(found, vectors=found.vectors.like(vectors, found, name))
-        return replace(found.over(labels, name), named=found.named)
-
-    @classmethod
-    def joined(cls, first: Table, second: Table) -> Table:
-        columns: dict[Hashable, Floats | Ids] = {}
-        for label, a in first.columns.items():
-            b = second.columns[label]
-            if isinstance(a, Ids) and isinstance(b, Ids):
-                columns[label] = Ids.joined(a, b)
-            elif isinstance(a, Ids) or isinstance(b, Ids):
-                raise InputError(
-                    f"column {label!r} holds numbers on one side and categories on the other"
-                )
-            else:
-                columns[label] = np.concatenate([a, b])
-        if (vectors := first.vectors) is not None and second.vectors is not None:
-            vectors = replace(vectors, matrix=np.vstack([vectors.matrix, second.vectors.matrix]))
-        return cls(columns, Ids.joined(first.index, second.index), first.named, vectors)
-
-    def over(self, labels: Labels, name: str) -> Table:
-        """The table with exactly these columns."""
-        if not self.named and len(self.columns) == len(labels):
-            columns = dict(zip(labels, self.columns.values(), strict=True))
-            return replace(self, columns=columns, named=True)
-        if not self.named:
-            raise InputError(
-                f"{name} has {len(self.columns)} columns, but {len(labels)} are needed"
-            )
-        if missing := [label for label in labels if label not in self.columns]:
-            raise InputError(f"{name} lacks the columns {listed(missing)}")
-        return replace(self, columns={label: self.columns[label] for label in labels})
-
-    @property
-    def has_blanks(self) -> bool:
-        return any(
-            None in column.labels if isinstance(column, Ids) else np.isnan(column).any()
-            for column in self.columns.values()
-        )
-
-    def __len__(self) -> int:
-        return len(self.index)
-
-    def __getitem__(self, rows: Any) -> Table:
-        columns = {label: column[rows] for label, column in self.columns.items()}
-        return Table(columns, self.index[rows], self.named, self.vectors and self.vectors[rows])
-
-    def __iter__(self) -> Iterator[Hashable]:
-        return iter(self.index)
-
-    def _distinct(self) -> tuple[Ints, Ints]:
-        """The first row of each distinct set of attributes, and each row's position among those."""
-        cells = [
-            column.codes if isinstance(column, Ids) else column for column in self.columns.values()
-        ]
-        if self.vectors is not None:
-            cells.append(self.index.codes if self.are_texts else self.vectors.matrix)
-        # Adding zero turns -0.0 into 0.0, after which equal numbers have equal bits.
-        numbers = np.column_stack([np.zeros(len(self)), *cells]) + 0.0
-        return _core.distinct_rows(numbers.view(np.uint64), 64 * numbers.shape[1])
-
-    def _state(self) -> State:
-        columns = [
-            [to_json(label), column._state() if isinstance(column, Ids) else np.nan_to_num(column)]
-            for label, column in self.columns.items()
-        ]
-        blanks = [
-            [place, np.isnan(column)]
-            for place, column in enumerate(self.columns.values())
-            if not isinstance(column, Ids) and np.isnan(column).any()
-        ]
-        state = {"columns": columns, "index": self.index._state(), "named": self.named}
-        if self.vectors is not None:
-            state["vectors"] = self.vectors.state()
-        return state | {"blanks": blanks} if blanks else state
-
-    @classmethod
-    def _from_state(cls, state: State) -> Table:
-        for place, rows in state.get("blanks", ()):
-            state["columns"][place][1][rows] = np.nan
-        columns = {
-            from_json(label): Ids._from_state(column) if isinstance(column, dict) else column
-            for label, column in state["columns"]
-        }
-        vectors = Vectors.from_state(state["vectors"]) if "vectors" in state else None
-        return cls(columns, Ids._from_state(state["index"]), state["named"], vectors)
-
+from .table import Ids as Ids
+from .table import Table as Table
 
 Things: TypeAlias = Sets | Table | Ids
-"""Iterating over any of them gives each thing as an oracle sees it."""
+"""Any batch of things. `ThingsProtocol` says what all of them can do."""
 
 T = TypeVar("T", bound=Things)
-_KINDS: dict[str, Any] = {"sets": Sets, "table": Table, "ids": Ids}
-
-
-def holds_vectors(column: Any) -> bool:
-    if column.dtype.kind != "O":
-        return False
-    # Iterating over a whole column of pandas can first convert all of it.
-    return any(map(is_vector, getattr(column, "iloc", column)[:_CELLS_A_LOOK]))
-
-
-def expanded(things: T) -> T:
-    """With a column for each number of an embedding."""
-    if not isinstance(things, Table) or things.vectors is None:
-        return things
-    return cast(T, Table(things.columns | things.vectors.columns(), things.index, things.named))
+_KINDS: dict[str, Any] = {kind._KIND: kind for kind in (Sets, Table, Ids)}
 
 
 def kind_of(things: Things) -> str:
-    return next(name for name, kind in _KINDS.items() if isinstance(things, kind))
+    return things._KIND
 
 
 def things_state(things: Things) -> State:
-    return {"kind": kind_of(things), "content": things._state()}
+    return {"kind": things._KIND, "content": things._state()}
 
 
 def things_from_state(state: State) -> Things:
@@ -325,64 +67,21 @@ def as_things(given: Any, name: str, *, blanks: bool = False, borrow: bool = Fal
     return Ids.read(values, name, borrow=borrow)
 
 
-def _rectangular(given: Any, name: str) -> Any:
-    if isinstance(given, list):
-        for row, values in enumerate(given):
-            if not hasattr(values, "__len__") or len(values) != len(given[0]):
-                raise InputError(
-                    f"{name}: row {row} is not as long as row 0, which has {len(given[0])} values"
-                )
-    matrix = np.asarray(given, dtype=object if isinstance(given, list) else None)
-    if matrix.ndim != 2:
-        raise InputError(f"{name} must be a 2-D table, but its shape is {matrix.shape}")
-    return matrix
-
-
-def _column(values: Any, name: str, index: Ids, blanks: bool) -> Floats | Ids:
-    if values.dtype.kind in "cmM":
-        raise InputError(f"{name} has the type {values.dtype}: convert it to real numbers or text")
-    if values.dtype.kind not in "biuf":
-        levels = Ids.read(values, name, blanks=blanks)
-        if values.dtype.name == "category" or not all(
-            isinstance(each, Real | None) for each in levels.labels
-        ):
-            return levels
-        values = np.array(levels.labels, np.float64)[levels.codes]
-    numbers = np.array(values.astype(np.float64))
-    numbers[np.isnan(numbers)] = np.nan  # one pattern of bits, so that equal rows are found
-    for row in np.flatnonzero(np.isinf(numbers) if blanks else ~np.isfinite(numbers))[:1]:
-        label = index.labels[index.codes[row]]
-        known_as = "" if label == row else f" ({label!r})"
-        raise InputError(
-            f"{name}: row {row}{known_as} is {numbers[row]}, but attributes must be finite"
-        )
-    return numbers
-
-
 def joined(first: Things, second: Things) -> Things:
-    """One batch after another of the same kind and columns."""
-    if isinstance(first, Sets) and isinstance(second, Sets):
-        return Sets.concatenate([first, second])
-    return _KINDS[kind_of(first)].joined(first, second)
+    return first._joined(second)
 
 
 def distinct(things: Things) -> tuple[Things, Ints]:
-    """The distinct things, and each row's position among them. Rows of a table are the same
-    thing if their attributes are."""
-    if isinstance(things, Ids):
-        ids = things.compact()
-        return Ids(np.arange(len(ids.labels)), ids.labels), ids.codes
-    firsts, groups = things._distinct()
-    return things[firsts], groups
+    return things._distinct()
 
 
 def fingerprint(things: Things) -> str:
     """A digest of the things and their attributes, whatever their order."""
     rows = [as_text(thing) for thing in things]
-    if isinstance(things := expanded(things), Table):
-        for label in sorted(things.columns, key=as_text):
-            cells = map(as_text, things.columns[label])
-            rows = [f"{row}\t{cell}" for row, cell in zip(rows, cells, strict=True)]
+    columns = things._attributes._expanded().columns
+    for label in sorted(columns, key=as_text):
+        cells = map(as_text, columns[label])
+        rows = [f"{row}\t{cell}" for row, cell in zip(rows, cells, strict=True)]
     return hashlib.sha256("\n".join(sorted(rows)).encode()).hexdigest()
 
 
@@ -395,28 +94,4 @@ def read_ids(given: Any, name: str) -> Ids:
 
 
 def as_public(things: Things) -> Any:
-    import pandas as pd
-
-    if isinstance(things, Sets):
-        return things
-    if isinstance(things, Ids):
-        return np.fromiter(things.labels, dtype=object)[things.codes]
-    columns = {
-        label: _categorical(column) if isinstance(column, Ids) else column
-        for label, column in things.columns.items()
-    }
-    if things.vectors is not None:
-        if things.are_texts or not things.named:
-            return as_public(things.index) if things.are_texts else things.vectors.matrix
-        columns[things.vectors.name] = list(things.vectors.matrix)
-    frame = pd.DataFrame(columns, index=list(things.index))
-    return frame if things.named else frame.to_numpy()
-
-
-def _categorical(column: Ids) -> Any:
-    import pandas as pd
-
-    is_level = np.array([label is not None for label in column.labels], dtype=bool)
-    levels = pd.Index(list(compress(column.labels, is_level)), tupleize_cols=False)
-    codes = np.where(is_level, np.cumsum(is_level) - 1, -1)[column.codes]
-    return pd.Categorical.from_codes(codes, levels)
+    return things._public()

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._base.labels import from_json, to_json
 from .._base.types import Bools, Floats, State
-from .._text import Encoder, Settings, StoredSettings, embed
+from .._text import SentenceEncoder, Settings, StoredSettings, embed
 from ..errors import InputError
 
 MAX_WIDTH = 20_000
@@ -19,6 +19,8 @@ MAX_WIDTH = 20_000
 # at least the second number. Measurements in different units are ruled by one or two.
 _FEWEST_COLUMNS, _FEWEST_EFFECTIVE = 64, 8
 _SAMPLED_ROWS = 200
+# A column of vectors shows one among its first few cells.
+_CELLS_A_LOOK = 5
 ROUNDING = 0.02
 """Of a vector's length. Half precision or another processor moves it by less."""
 
@@ -38,7 +40,7 @@ class Vectors:
     @classmethod
     def embedded(cls, texts: Iterable[Any], model: str, settings: StoredSettings | None) -> Vectors:
         """Of these texts, under the given settings or else the model's own."""
-        encoder = Encoder(model, settings)
+        encoder = SentenceEncoder(model, settings)
         matrix = embed(list(texts), encoder)
         return cls(matrix, of_texts=True, model=model, settings=encoder.settings)
 
@@ -114,6 +116,13 @@ def is_vector(cell: Any) -> bool:
     if not all(isinstance(each, int | float | np.number) for each in cell):
         return False
     return any(each < 0 or isinstance(each, float | np.floating) for each in cell)
+
+
+def holds_vectors(column: Any) -> bool:
+    if column.dtype.kind != "O":
+        return False
+    # Iterating over a whole column of pandas can first convert all of it.
+    return any(map(is_vector, getattr(column, "iloc", column)[:_CELLS_A_LOOK]))
 
 
 def looks_embedded(columns: list[Floats]) -> bool:

@@ -84,9 +84,8 @@ def _with_element_attributes(elements: Labels, items: Table, features: Map) -> E
 
 def _standardised(things: Things, features: Map) -> Encoder:
     encoder = Encoder.unscaled(things)
-    if not isinstance(things, Table):
+    if not (columns := list(things._attributes.columns.values())):
         return encoder
-    columns = list(things.columns.values())
     has_one_level = [isinstance(each, Ids) and len(each.labels) == 1 for each in columns]
     constant = np.array(has_one_level, dtype=bool)[encoder.attribute_of]
     numbers: dict[int, Any] = {}

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._base.labels import from_json, in_order, listed, to_json
+from .._base.labels import from_json, listed, to_json
 from .._base.numbers import amounts, number_in
 from .._base.types import Bools, Floats, Ints, Labels, Matrix, State
 from .._base.validation import is_frame
 from .._data.sets import Sets, as_sets
 from .._data.texts import with_new_texts
-from .._data.things import Ids, Table, Things, as_things, kind_of, things_state
+from .._data.things import Ids, Table, Things, as_things, things_state
 from .._data.vectors import Vectors
 from .._model.matrices import as_sparse
 from .._model.spectrum import Spectrum, rank_for
@@ -54,16 +54,9 @@ class Encoder:
     @classmethod
     def unscaled(cls, things: Things) -> Encoder:
         """With the columns that these things need, and their numbers as they are."""
-        attributes: dict[Hashable, Labels | None]
-        if isinstance(things, Table):
-            attributes = {
-                label: tuple(in_order({*each.labels} - {None})) if isinstance(each, Ids) else None
-                for label, each in things.columns.items()
-            }
-        else:
-            attributes = {None: things.elements if isinstance(things, Sets) else things.labels}
+        attributes = things._levels()
         width = sum(1 if levels is None else len(levels) for levels in attributes.values())
-        return cls(kind_of(things), attributes, Scaling.identity(width))
+        return cls(things._KIND, attributes, Scaling.identity(width))
 
     def for_answers(self, compared: Things, n_answers: float, max_rank: int) -> Encoder:
         """With the parts that grow with a study: a flag for each item that was compared, and as
@@ -77,8 +70,8 @@ class Encoder:
         return replace(self, flagged=compared, spectrum=spectrum)
 
     def _spectrum(self, compared: Things, rank: int) -> Spectrum | None:
-        table = compared if self.items is None else self.items
-        if not isinstance(table, Table) or table.vectors is None:
+        table = compared._attributes if self.items is None else self.items
+        if table.vectors is None:
             return None
         if self.items is None:
             return Spectrum.of(table.vectors.matrix, rank)
@@ -159,8 +152,8 @@ class Encoder:
             is_positional = getattr(given, "ndim", 1) == 2 and not is_frame(given)
             return as_sets(given, name, self.labels if is_positional else None)
         things = as_things(given, name, blanks=blanks)
-        if self.kind == "ids" and isinstance(things, Table) and things.are_texts:
-            return things.index
+        if self.kind == "ids" and things._attributes.are_texts:
+            return things._by_label()
         if isinstance(things, Ids) and (self.kind == "ids" or self.items is not None):
             return things
         if self.kind == "ids" or not isinstance(things, Table):

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from math import comb
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
 from .._base.types import Floats, Labels
 from .._data.sets import Sets
-from .._data.things import T, Table, Things, expanded
+from .._data.things import T, Table, Things
 from .._model import limits
 from .._model.kernels import eigen_projection
 from .._model.terms import Prior, Projected
@@ -71,7 +71,7 @@ class Map:
 
     def taken(self, things: T) -> T:
         """A map that was named takes an embedding as so many attributes."""
-        return things if self.is_open else expanded(things)
+        return things if self.is_open else cast(T, things._expanded())
 
     def is_additive_for_shapes(self, things: Things | None) -> bool:
         """For the sampled model of these things, or of a space: whether it has no interactions."""
@@ -230,7 +230,7 @@ class _Similarities(Map):
     def _basis(self, things: Things) -> tuple[Floats, Floats]:
         """The symmetrised matrix, and the projection of its rows to coordinates. Rows past the
         square are those of things that were added later."""
-        assert isinstance(things, Table)
+        things = things._attributes
         matrix, size = np.array(list(things.columns.values())).T, len(things.columns)
         row_of = {label: row for row, label in enumerate(things.index[:size])}
         rows = list(range(size))

@@ -63,7 +63,7 @@ def build_long(sheet: Sheet, roles: Roles, options: Options) -> Built:
 def _groups(sheet: Sheet, keys: list[int]) -> Ints:
     if not keys:
         return np.cumsum(np.diff(sheet.ordinals // 2, prepend=-1) != 0) - 1
-    return table_of({key: cells.names(sheet, key) for key in keys}, len(sheet))._distinct()[1]
+    return table_of({key: cells.names(sheet, key) for key in keys}, len(sheet))._equal_rows()[1]
 
 
 def _choices(sheet: Sheet, roles: Roles, options: Options) -> tuple[Ints, Floats]:

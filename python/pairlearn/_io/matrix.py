@@ -69,7 +69,7 @@ def build_matrix(sheet: Sheet, options: Options) -> tuple[Built, dict[str, str]]
         raise InputError(f"{sheet.name} has no wins")
     if idle := [rows[row] for row in np.flatnonzero((wins + wins.T).sum(axis=1) == 0)]:
         warn(f"{sheet.name}: {listed(idle)} met nothing, and is left out")
-    things = things_of(sheet, Ids(np.arange(len(rows)), tuple(rows)), options.bundle_separator)
+    things = things_of(sheet, Ids.each_once(rows), options.bundle_separator)
     totals = wins[first, second] + wins[second, first]
     roles = {str(sheet.header[0]) or "(column 1)": "side"} | dict.fromkeys(map(str, names), "count")
     roles = roles if start else dict.fromkeys(roles, "count")

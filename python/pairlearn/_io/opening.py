@@ -15,7 +15,7 @@ from .._base.files import as_path
 from .._base.names import NESTED
 from .._base.options import option
 from .._base.validation import is_frame, one_of, warn
-from .._data.things import holds_vectors
+from .._data.vectors import holds_vectors
 from ..errors import FileFormatError, InputError
 from . import sources
 from .columns import key, tidy

@@ -18,7 +18,8 @@ from .._base.numbers import number_in
 from .._base.options import option
 from .._base.types import Bools, Ints
 from .._base.validation import warn
-from .._data.things import Ids, holds_vectors
+from .._data.things import Ids
+from .._data.vectors import holds_vectors
 from ..errors import InputError
 from . import surveys
 from .columns import Column, blanks, cell_at, column_of, key, matches

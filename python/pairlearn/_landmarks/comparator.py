@@ -128,7 +128,7 @@ class LandmarkComparator(Learner[_Fit]):
         n_at_once(workers)
         check_oracle(oracle)
         sets = as_sets(sets, "sets")
-        if options["exact"] and len(sets._distinct()[0]) > _MAX_EXACT_SETS:
+        if options["exact"] and len(sets._equal_rows()[0]) > _MAX_EXACT_SETS:
             raise InputError(
                 f"exact=True is limited to {_MAX_EXACT_SETS:,} distinct sets: leave it off, and a "
                 "hinge fit is used"

@@ -74,6 +74,6 @@ def place(
 def distinct_sample(sets: Sets, landmarks: Sets, *, drawn: bool) -> tuple[Sets, Ints, int]:
     """The distinct sets with landmarks first, how often each occurs, and how many are landmarks."""
     together = Sets.concatenate([landmarks, sets])
-    firsts, groups = together._distinct()
+    firsts, groups = together._equal_rows()
     counts = np.bincount(groups[len(landmarks) if drawn else 0 :], minlength=len(firsts))
     return together[firsts], np.maximum(counts, 1), int(groups[: len(landmarks)].max()) + 1

@@ -9,7 +9,7 @@ from .._base.labels import listed, quoted
 from .._base.types import Floats, Ints
 from .._data.answers import Answers
 from .._data.pairs import are_long, pairs_among_neighbours
-from .._data.things import Table, Things
+from .._data.things import Things
 from .._model.agreement import beat_graph, circles, order_graph
 
 _MAX_CYCLES, _LONGEST_SHOWN = 20, 6
@@ -98,12 +98,8 @@ def components(answers: Answers) -> Ints:
 
 
 def names_of(things: Things) -> list[Any]:
-    if not isinstance(things, Table) or not things.columns:
-        return list(things)
-    cells = (
-        each.tolist() if isinstance(each, np.ndarray) else each for each in things.columns.values()
-    )
-    return list(zip(*cells, strict=True))
+    cells = [column.tolist() for column in things._attributes.columns.values()]
+    return list(zip(*cells, strict=True)) if cells else list(things)
 
 
 def diagnose(answers: Answers, parts: Ints, utilities: Floats, n_overruled: int) -> Diagnostics:

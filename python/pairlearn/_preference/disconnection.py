@@ -4,7 +4,7 @@ import numpy as np
 
 from .._base.types import Floats, Ints, Matrix
 from .._data.answers import Answers
-from .._data.things import Ids, Things, distinct, joined
+from .._data.things import Things
 from .._design.encoder import Encoder
 from .._model.matrices import dense
 
@@ -80,12 +80,7 @@ class Disconnection:
         return found
 
     def _known_groups(self, things: Things) -> Ints:
-        if isinstance(things, Ids):
-            group_of = dict(zip(self._things, self._groups.tolist(), strict=True))
-            return np.array([group_of.get(each, -1) for each in things.labels], np.int64)[
-                things.codes
-            ]
-        unique, rows = distinct(joined(self._things, things))
+        unique, rows = self._things._joined(things)._distinct()
         groups = np.full(len(unique), -1)
         groups[rows[: len(self._things)]] = self._groups
         return groups[rows[len(self._things) :]]

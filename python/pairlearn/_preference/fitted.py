@@ -19,7 +19,7 @@ from .._data.answers import Answers
 from .._data.circumstances import read_times
 from .._data.covariates import LEAN, settings_of_places
 from .._data.reading import Reading
-from .._data.things import Table, Things, distinct
+from .._data.things import Table, Things
 from .._data.variables import Variables, safe_groups, variables_from_state, variables_state
 from .._design.encoder import Encoder, Unknown
 from .._design.scaling import is_constant
@@ -149,7 +149,7 @@ class Fitted:
 
     @cached_property
     def _saw_blanks(self) -> bool:
-        return isinstance(self.things, Table) and self.things.has_blanks
+        return self.things._attributes.has_blanks
 
     def read(self, given: Any, name: str) -> Things:
         return self.encoder.read(given, name, blanks=self._saw_blanks)
@@ -176,8 +176,7 @@ class Fitted:
         """Their numeric attributes, as the user gave them."""
         if self.encoder.kind != "table" or not self.encoder.numeric.any():
             return {}
-        table = self.encoder.described(things, "things")
-        columns = table.columns.items() if isinstance(table, Table) else []
+        columns = self.encoder.described(things, "things")._attributes.columns.items()
         return {label: each for label, each in columns if isinstance(each, np.ndarray)}
 
     @cached_property
@@ -196,7 +195,7 @@ class Fitted:
         }
 
     def encoded(self, things: Things, name: str) -> Batch:
-        unique, rows = distinct(things)
+        unique, rows = things._distinct()
         matrix, without_column = self.encoder.encode_with_unknown(unique, name)
         present = matrix.sum(axis=0)[: self.encoder.width] > 0
         idle = [self.encoder.names[column] for column in np.flatnonzero(present & self._idle)]

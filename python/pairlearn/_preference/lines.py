@@ -13,7 +13,7 @@ from .._base.numbers import amounts
 from .._base.options import option
 from .._base.types import Bools, Floats, Ints
 from .._base.validation import finite_array, is_frame, one_of, warn, whole_number
-from .._data.things import Things, as_things, joined
+from .._data.things import Things, as_things
 from .._search.programs import Extension, maximise
 from .._search.rules import Rules
 from .._search.spaces.base import counting
@@ -79,7 +79,7 @@ def _with_rivals(fitted: Fitted, products: Things, rivals: Any) -> Things:
         return products
     if type(others := fitted.read(rivals, "rivals")) is not type(products):
         raise InputError("products and rivals must both be ids, or both be tables")
-    return joined(products, others)
+    return products._joined(others)
 
 
 def _prices(products: Any, price: Any, count: int) -> Floats:

@@ -14,7 +14,7 @@ import numpy as np
 from .._base.labels import listed, plain
 from .._base.types import Bools, Ints
 from .._base.validation import is_frame
-from .._data.things import Ids, Table, Things, as_things, joined, kind_of
+from .._data.things import Ids, Table, Things, as_things
 from .._data.vectors import differ
 from .._search.spaces import Space
 from ..errors import InputError
@@ -27,7 +27,7 @@ _ROUNDING = 2e-7
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    things: Things = field(default_factory=lambda: Ids(np.empty(0, np.int64), ()))
+    things: Things = field(default_factory=lambda: Ids.each_once(()))
     """In the order in which they first came, so that a thing's row never changes."""
     cohorts: tuple[int, ...] = ()
     """How many things there were after each time that some came."""
@@ -107,8 +107,7 @@ class Pool:
             known = self.things[begin:end]
             if isinstance(known, Table) and len(known) == len(rows) and not _change(rows, known):
                 start = begin
-        numbers = tuple(range(start, start + len(rows)))
-        return replace(rows, index=Ids(np.arange(len(rows)), numbers))
+        return replace(rows, index=Ids.each_once(range(start, start + len(rows))))
 
     def retiring(self, labels: Iterable[Hashable]) -> Pool:
         return replace(self, retired=self.retired | set(labels))
@@ -120,8 +119,7 @@ class Pool:
             return self
         if type(things) is not type(self.things):
             raise InputError(
-                f"the things were {_KINDS[kind_of(self.things)]}, and these are "
-                f"{_KINDS[kind_of(things)]}"
+                f"the things were {_KINDS[self.things._KIND]}, and these are {_KINDS[things._KIND]}"
             )
         rows = np.array([self.row_of.get(label, -1) for label in things], np.int64)
         pool, is_known = self, rows >= 0
@@ -133,7 +131,7 @@ class Pool:
             pool = self if known is self.things else replace(self, things=known)
         if is_known.all():
             return pool
-        grown = joined(pool.things, things[np.flatnonzero(~is_known)])
+        grown = pool.things._joined(things[np.flatnonzero(~is_known)])
         return replace(pool, things=grown, cohorts=(*self.cohorts, len(grown)))
 
     def _with_vectors_of(self, things: Table, rows: Ints) -> Table:
@@ -163,10 +161,7 @@ def _is_same(new: Any, old: Any) -> bool:
 def _change(things: Table, known: Table) -> str | None:
     """The first that is more than rounding."""
     for name, column in things.columns.items():
-        now, before = (
-            list(each) if isinstance(each, Ids) else each.tolist()
-            for each in (column, known.columns[name])
-        )
+        now, before = column.tolist(), known.columns[name].tolist()
         for label, new, old in zip(things, now, before, strict=True) if now != before else ():
             if not _is_same(new, old):
                 return (

@@ -40,10 +40,10 @@ from .keys import Keys
 
 
 def things_record(things: Things, *, is_added: bool = False) -> State:
-    if not isinstance(things, Table) or things.vectors is None:
+    if (table := things._attributes).vectors is None:
         return _bare_record(things)
-    vectors = vectors_record(things.vectors, is_added=is_added)
-    bare = _bare_record(things.index if things.are_texts else things)
+    vectors = vectors_record(table.vectors, is_added=is_added)
+    bare = _bare_record(table.index if table.are_texts else table)
     return bare | {"vectors": vectors} if vectors else bare
 
 

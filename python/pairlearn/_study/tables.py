@@ -9,7 +9,7 @@ from .._data.choices import Choices
 from .._data.comparisons import Comparisons
 from .._data.outcome import Outcome
 from .._data.picks import Pick
-from .._data.things import Table, Things
+from .._data.things import Things
 from .._data.variables import Variables
 from ..errors import InputError
 from .events import Answer, Answered, first_wins
@@ -89,8 +89,7 @@ def _things(labels: list[Any], status: Status) -> Things:
     """Rows of a table are given by their labels."""
     if isinstance(ground := status.pool, Region):
         return ground.space._modelled(ground.sets_of(labels))
-    things = ground.things.index if isinstance(ground.things, Table) else ground.things
-    return things[np.array(list(map(ground.key_of, labels)))]
+    return ground.things._by_label()[np.array(list(map(ground.key_of, labels)))]
 
 
 def _respondents(events: Iterable[Answered]) -> list[Hashable] | None:

@@ -1,7 +1,7 @@
 """From texts to vectors, by a small model that runs on this machine."""
 
 from .cache import embed
-from .encoder import DEFAULT_MODEL, Encoder
+from .encoder import DEFAULT_MODEL, SentenceEncoder
 from .settings import Settings, StoredSettings
 
-__all__ = ["DEFAULT_MODEL", "Encoder", "Settings", "StoredSettings", "embed"]
+__all__ = ["DEFAULT_MODEL", "SentenceEncoder", "Settings", "StoredSettings", "embed"]

@@ -12,13 +12,13 @@ import numpy as np
 from .._base.progress import progress_bar
 from .._base.types import Floats
 from .._base.validation import warn
-from .encoder import Encoder
+from .encoder import SentenceEncoder
 
 # Ctrl-C loses no more than so many, which is a second or two of work.
 _TEXTS_A_COMMIT = 100
 
 
-def embed(texts: Sequence[str], encoder: Encoder) -> Floats:
+def embed(texts: Sequence[str], encoder: SentenceEncoder) -> Floats:
     """A row for each text, in single precision."""
     found = list[tuple[bytes, bool]]()
     with progress_bar("embedding", len(texts)) as report:
@@ -55,7 +55,7 @@ def _database() -> sqlite3.Connection:
 
 
 def _through(
-    database: sqlite3.Connection, encoder: Encoder, texts: Sequence[str]
+    database: sqlite3.Connection, encoder: SentenceEncoder, texts: Sequence[str]
 ) -> list[tuple[bytes, bool]]:
     found, fresh = [], []
     for text in texts:
@@ -69,6 +69,6 @@ def _through(
     return found
 
 
-def _encoded(encoder: Encoder, text: str) -> tuple[bytes, bool]:
+def _encoded(encoder: SentenceEncoder, text: str) -> tuple[bytes, bool]:
     vector, is_cut = encoder(text.encode(errors="replace").decode())
     return vector.astype("<f4").tobytes(), is_cut

@@ -16,7 +16,7 @@ DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 """90 MB, for English, under the Apache licence."""
 
 
-class Encoder:
+class SentenceEncoder:
     """A function from a text to its vector, under stored settings or else the model's own."""
 
     def __init__(self, model: str, settings: StoredSettings | None = None) -> None:

@@ -75,11 +75,8 @@ class Catalogue:
             return
         self._ground, self._written = ground, status.written | self._written
         if isinstance(ground, Pool):
-            columns = ground.things.columns if isinstance(ground.things, Table) else {}
-            self._cells = {
-                name: list(each) if isinstance(each, Ids) else each.tolist()
-                for name, each in columns.items()
-            }
+            columns = ground.things._attributes.columns
+            self._cells = {name: column.tolist() for name, column in columns.items()}
             self._long = {
                 name
                 for name, cells in self._cells.items()

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from .._base.names import distinct_names
-from .._data.things import Ids, Table
+from .._data.things import Ids
 from .._io.exports import free_name, number_cell, profile_table, text_cell
 from .._search.spaces import Profiles
 from .._study import tables
@@ -100,10 +100,10 @@ class Download:
         return ["item", *(free_name(x, "attribute") for x in columns)], [cells[x] for x in things]
 
     def _cell(self, thing: Any, name: Hashable) -> str:
-        assert isinstance(self.ground, Pool) and isinstance(self.ground.things, Table)
+        assert isinstance(self.ground, Pool)
         if thing is None:
             return ""
-        column, text = self.ground.things.columns[name], self.written(thing, name)
+        column, text = self.ground.things._attributes.columns[name], self.written(thing, name)
         if isinstance(column, Ids):
             return text_cell(text)
         return number_cell(text, column[self.ground.row_of[thing]])

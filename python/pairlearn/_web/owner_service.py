@@ -50,9 +50,7 @@ class OwnerService:
             found["items"] = [
                 {"label": name_of(each), "retired": each in pool.retired} for each in labels
             ]
-            found["columns"] = (
-                list(map(str, pool.things.columns)) if isinstance(pool.things, Table) else []
-            )
+            found["columns"] = list(map(str, pool.things._attributes.columns))
         return found
 
     async def answers_csv(self, *, with_excluded: bool) -> str:
@@ -128,7 +126,7 @@ def _item(pool: Pool, label: str, attributes: dict[str, Any]) -> Things:
     """Read as a row of the items' file would be."""
     import pandas as pd
 
-    known = pool.things.columns if isinstance(pool.things, Table) else {}
+    known = pool.things._attributes.columns
     if attributes.keys() != set(map(str, known)):
         raise InputError(f"attributes must have exactly the columns {list(map(str, known))}")
     cells = [label, *(attributes[str(name)] for name in known)]

@@ -187,7 +187,7 @@ class Table(SetFunction):
     def from_sets(cls, sets: Any, values: Any) -> Self:
         """From every subset once, in any order, with its value."""
         sets, values = as_sets(sets, "sets"), finite_array(values, "values")
-        if not len(values) == len(sets) == len(sets._distinct()[0]) == 2 ** len(sets.elements):
+        if not len(values) == len(sets) == len(sets._equal_rows()[0]) == 2 ** len(sets.elements):
             raise InputError(
                 f"sets and values must list each subset of {len(sets.elements)} elements once"
             )

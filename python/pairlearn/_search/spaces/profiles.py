@@ -140,7 +140,7 @@ class Profiles(Space):
         }
         for name in self._numeric:
             columns[name] = amounts(name, levels[name])[columns[name].codes]
-        index = Ids(np.arange(len(sets)), tuple(range(len(sets))))
+        index = Ids.each_once(range(len(sets)))
         return Table(columns, index, True)
 
     def _record(self) -> State:
