@@ -23,7 +23,7 @@ PAIRS_A_THING = 16
 # In a long task, each thing meets so many better things and so many worse ones.
 _N_PARTNERS = PAIRS_A_THING // 2
 # Pairs are made and summed about so many at a time, since many tasks give the same ones.
-_PAIRS_AT_ONCE = 2_000_000
+_PAIRS_AT_ONCE = 250_000
 
 
 def is_within_limits(tasks: Observations) -> bool:
@@ -44,11 +44,15 @@ def sum_equal_tasks(tasks: Observations) -> Observations:
 def as_pairs(tasks: Observations) -> Observations:
     """The pairs that the tasks imply, by nobody in particular, and summed unless covariates tell
     them apart."""
-    if tasks.are_pairs:
-        return _pooled(tasks)
+    if tasks.are_pairs and not tasks.covariates:
+        return _summed(
+            np.array(tasks.sides), 1 - tasks.are_level / 2, tasks.weights, tasks.n_things
+        )
     if not tasks.covariates:
         tasks = sum_equal_tasks(tasks)
-    return _pooled_pairs(tasks.weighted(_discounts(tasks)))
+        return _summed_pairs(tasks.weighted(_discounts(tasks)))
+    pairs = tasks if tasks.are_pairs else _separate_pairs(tasks.weighted(_discounts(tasks)))
+    return replace(pairs, people=np.zeros(len(pairs), np.int64), times=None, clusters=None)
 
 
 def pairs_among_neighbours(tasks: Observations, utilities: Floats) -> Observations:
@@ -61,7 +65,7 @@ def pairs_among_neighbours(tasks: Observations, utilities: Floats) -> Observatio
     starts = np.flatnonzero(np.diff(parts[slots], prepend=-1, append=-1))
     discounted = tasks.weighted(_discounts(tasks))
     within = discounted.rearranged(starts, slots, tasks.task_of[slots[starts[:-1]]])
-    return _pooled_pairs(replace(within, covariates={}))
+    return _summed_pairs(within)
 
 
 def are_long(tasks: Observations) -> Bools:
@@ -105,48 +109,54 @@ def _discounts(tasks: Observations) -> Floats:
     return 2 * _n_ordered(tasks) / np.maximum(np.bincount(tasks.task_of, net_wins**2), 1)
 
 
-def _pooled_pairs(tasks: Observations) -> Observations:
+def _summed(sides: Ints, shares: Floats, weights: Floats, n_things: int) -> Observations:
+    """A thing that met itself says nothing."""
+    return Observations.summing(
+        sides, shares, weights * (sides[0] != sides[1]), n_things, ties=True
+    )
+
+
+def _summed_pairs(tasks: Observations) -> Observations:
     rng, n_parts = np.random.default_rng(0), 1 + _n_given(tasks) // _PAIRS_AT_ONCE
-    if tasks.covariates or n_parts == 1:
-        return _pooled(_broken_into_pairs(tasks, rng))
-    parts = [
-        _pooled(_broken_into_pairs(tasks[rows], rng))
-        for rows in np.array_split(np.arange(len(tasks)), min(n_parts, len(tasks)))
-    ]
-    sides = np.hstack([part.sides for part in parts])
-    weights = np.concatenate([part.weights for part in parts])
-    return Observations.summing(sides, np.ones(len(weights)), weights, tasks.n_things, ties=False)
+    sides, weights = [], []
+    for rows in np.array_split(np.arange(len(tasks)), min(n_parts, len(tasks))):
+        part = tasks[rows]
+        slots, counts = _ordered_slots(part, rng)
+        pairs = _summed(part.things[slots], np.ones(len(counts)), counts, tasks.n_things)
+        if n_parts == 1:
+            return pairs
+        sides.append(np.array(pairs.sides))
+        weights.append(pairs.weights.copy())
+    counts = np.concatenate(weights)
+    return _summed(np.hstack(sides), np.ones(len(counts)), counts, tasks.n_things)
 
 
-def _pooled(pairs: Observations) -> Observations:
-    if pairs.covariates:
-        return replace(pairs, people=np.zeros(len(pairs), np.int64), times=None, clusters=None)
-    sides, shares = np.array(pairs.sides), 1 - pairs.are_level / 2
-    weights = pairs.weights * (sides[0] != sides[1])
-    return Observations.summing(sides, shares, weights, pairs.n_things, ties=True)
+def _separate_pairs(tasks: Observations) -> Observations:
+    slots, weights = _ordered_slots(tasks, np.random.default_rng(0))
+    starts = 2 * np.arange(len(weights) + 1)
+    pairs = tasks.rearranged(starts, slots.T.ravel(), tasks.task_of[slots[0]])
+    return replace(pairs, levels=np.tile(WIN, len(weights)), weights=weights)
 
 
-def _broken_into_pairs(tasks: Observations, rng: np.random.Generator) -> Observations:
-    """Each thing against worse ones. "None of these" is left out."""
+def _ordered_slots(tasks: Observations, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    """A row of better slots and one of worse, and each pair's weight. "None of these" is left
+    out."""
     is_long = are_long(tasks)[tasks.task_of]
     counts = np.where(is_long, 0, _n_worse(tasks))
     better = np.repeat(np.arange(len(counts)), counts)
     ends = tasks.starts[1:][tasks.task_of]
     worse = np.arange(len(better)) + np.repeat(ends - np.cumsum(counts), counts)
     sampled, sample_weights = _sampled_pairs(tasks, np.flatnonzero(is_long), rng)
-    slots = np.vstack([np.column_stack([better, worse]), sampled])
-    weights = np.r_[np.ones(len(better)), sample_weights]
-    is_real = (tasks.things[slots] < tasks.n_things).all(axis=1)
-    slots, weights = slots[is_real], weights[is_real]
-    starts = 2 * np.arange(len(slots) + 1)
-    pairs = tasks.rearranged(starts, slots.ravel(), tasks.task_of[slots[:, 0]])
-    return replace(pairs, levels=np.tile(WIN, len(slots))).weighted(weights)
+    slots = np.hstack([[better, worse], sampled])
+    weights = np.r_[np.ones(len(better)), sample_weights] * tasks.weights[tasks.task_of[slots[0]]]
+    is_real = (tasks.things < tasks.n_things)[slots].all(axis=0)
+    return slots[:, is_real], weights[is_real]
 
 
 def _sampled_pairs(
     tasks: Observations, slots: Ints, rng: np.random.Generator
 ) -> tuple[Ints, Floats]:
-    """Rows of a better and a worse slot, and how many pairs each stands for.
+    """A row of better slots and one of worse, and how many pairs each pair stands for.
 
     Each slot draws a stratified sample of the better ones, and one of the worse. A pair's weight is
     one over how often it is expected to be drawn from either side (multiple importance sampling).
@@ -167,5 +177,5 @@ def _sampled_pairs(
     is_far = worse != next_worse[better]
     better, worse = better[is_far], worse[is_far]
     expected = _N_PARTNERS / n_worse[better] + _N_PARTNERS / n_better[worse]
-    pairs = np.column_stack([np.r_[winners, better], np.r_[next_worse[winners], worse]])
+    pairs = np.array([np.r_[winners, better], np.r_[next_worse[winners], worse]])
     return pairs, np.r_[np.ones(len(winners)), 1 / expected]
