@@ -201,6 +201,25 @@ def test_several_long_races_tell_the_spread(spread):
     assert 0.92 < ((table["low"] < worth) & (worth < table["high"])).mean() < 0.97
 
 
+@pytest.mark.parametrize(("n_races", "n_judges"), [(40, 20), (5, 5), (6, 3)])
+def test_judges_who_are_alike_stay_pooled_however_long_their_rankings(n_races, n_judges):
+    rng = np.random.default_rng(0)
+    orders = races(rng, rng.normal(size=1000), n_races)
+    judges = np.repeat(np.arange(n_races) % n_judges, 1000)
+    named, unnamed = (
+        pl.PreferenceModel().fit(choices_of(orders, respondents=each)) for each in (judges, None)
+    )
+    assert named.respondent_model_ == "pooled"
+    assert named.to_frame()["std"].mean() == pytest.approx(unnamed.to_frame()["std"].mean())
+
+
+def test_a_judge_who_ranks_at_random_is_flagged():
+    rng = np.random.default_rng(0)
+    orders = [rng.permutation(100), *races(rng, rng.normal(size=100), 7)]
+    model = pl.PreferenceModel().fit(choices_of(orders, respondents=np.repeat(range(8), 100)))
+    assert model.respondents_["flagged"].tolist() == [True] + [False] * 7
+
+
 @pytest.mark.filterwarnings("ignore:the ranking goes against")
 def test_the_hinge_learns_the_same_from_a_sample_of_pairs(monkeypatch):
     rng = np.random.default_rng(0)

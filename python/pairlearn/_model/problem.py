@@ -135,6 +135,11 @@ class Problem:
         return np.full(len(self.observations), threshold) if np.any(threshold) else np.empty(0)
 
     @cached_property
+    def has_long_tasks(self) -> bool:
+        """One of them says so much that errors which elsewhere drown in noise are significant."""
+        return not self.observations.are_pairs and bool(are_long(self.observations).any())
+
+    @cached_property
     def are_lone(self) -> Bools:
         """By weight: whether all that bears on it is one place in one long task.
 
@@ -143,12 +148,12 @@ class Problem:
         strong evidence for a spread or a tail that is not there.
         """
         tasks, design = self.observations, self.design
-        if tasks.are_pairs or not (is_long := are_long(tasks)).any():
+        if not self.has_long_tasks:
             return np.zeros(self.prior.n_weights, dtype=bool)
         is_used = design.matrix != 0
         in_all, in_long = (
             np.bincount(tasks.things, weights[tasks.task_of], design.n_values) @ is_used
-            for weights in (tasks.weights, tasks.weights * is_long)
+            for weights in (tasks.weights, tasks.weights * are_long(tasks))
         )
         return (in_all < _ONE_ANSWER) & (in_long > 0)
 

@@ -58,6 +58,21 @@ class Influence:
         counts = tasks.by_person(np.ones(len(tasks)))
         self._shares = counts / counts.sum()
         self._n_people = float(1 / (self._shares @ self._shares))
+        self._has_long_tasks = problem.has_long_tasks
+
+    @property
+    def _shown_share(self) -> float:
+        """The fit leans towards each person, which hides their share of the scatter."""
+        if not self._has_long_tasks:
+            return max(1 - 1 / self._n_people, 1 / 2)
+        # It leans only as far as the answers outweigh the prior, and towards each task too, which
+        # hides as much of the scatter by chance.
+        learned = 1 - self._precisions * self.covariance.diagonal()
+        leverage = learned @ learned / max(learned.sum(), _ROUNDING)
+        by_person, by_task = np.maximum(
+            1 - leverage / np.array([self._n_people, self._tasks.count]), 1 / 2
+        )
+        return float(by_person / by_task)
 
     def _by_person(self, weights: Floats) -> Matrix:
         """Slopes in the values, summed over each person's tasks with these weights."""
@@ -89,8 +104,7 @@ class Influence:
                 for _ in range(_N_FLIPS)
             ]
         )
-        # The fit leans towards each person, which hides their share of the scatter.
-        seen = square_sums(self.scores[tested]).sum() / max(1 - 1 / self._n_people, 1 / 2)
+        seen = square_sums(self.scores[tested]).sum() / self._shown_share
         expected = flipped.mean(axis=0).sum()
         spread = np.sqrt(flipped.var(axis=0, ddof=1).sum() * (1 + 1 / _N_FLIPS))
         if seen <= (1 + _LEAST_EXCESS) * expected or spread <= _ROUNDING * expected:

@@ -30,6 +30,7 @@ _CONVERGED, _MAX_ROUNDS = 0.004, 15
 _SHARE_STEPS = 30
 # A reading of someone's answers that is less likely than this is left out of the fit.
 _UNLIKELY = 1e-3
+_GAIN_TOLERANCE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +125,15 @@ class RaterModel:
         by_person = np.array([tasks.by_person(each) for each in losses])
         chances, loss = mixture(by_person, self._imagined)
         is_attentive, shares = gains > 0, chances[-1]
-        gain = by_person[is_attentive].sum(axis=1).min() - loss + tie_gain
+        alike = by_person[is_attentive].sum(axis=1).min()
+        if self._pooled.has_long_tasks:
+            # Each gain is then known so well that one between two kinds would split the people.
+            from scipy.optimize import minimize_scalar
+
+            bounds, options = (0, gains.max()), {"xatol": _GAIN_TOLERANCE}
+            best = minimize_scalar(lambda x: losses_at(x).sum(), bounds=bounds, options=options)
+            alike = min(alike, best.fun)
+        gain = alike - loss + tie_gain
         # The average attentive person has a gain of 1, which fixes the scale of utility.
         typical = np.average(gains[is_attentive], weights=shares[is_attentive])
         respondents = Respondents(
