@@ -86,9 +86,9 @@ class Source(ABC):
     def random_tasks(self, size: int, n_passed: int, rng: np.random.Generator) -> Iterator[Shown]:
         """More than so many distinct ones, if there are."""
 
-    @abstractmethod
     def read(self, given: Any) -> Things:
         """Things from the user, which may be new."""
+        return self.encoder.read(given, "things")
 
     @property
     def keys(self) -> list[Any]:
@@ -155,8 +155,9 @@ class ListSource(Source):
 
     @property
     def n_unknowns(self) -> int:
-        is_embedded = self._items is not None and self._items.vectors is not None
-        return self.encoder.width + is_embedded * len(self._named)
+        if (items := self.encoder.items) is not None and items.vectors is not None:
+            return self.encoder.width + len(items)
+        return self.encoder.width
 
     def things(self, keys: list[Any]) -> Things:
         things = self._named[np.array(keys, np.int64)]
@@ -164,9 +165,6 @@ class ListSource(Source):
 
     def words(self, keys: list[Any]) -> Words:
         return cast(Sets, self._named)._words[keys]
-
-    def read(self, given: Any) -> Things:
-        return self.encoder.read(given, "things")
 
     def candidates(
         self,
@@ -176,9 +174,9 @@ class ListSource(Source):
         compared: list[Any],
         rng: np.random.Generator,
     ) -> list[Any]:
-        beliefs = partial(self.beliefs, posterior, encoder)
         if len(self._rows) <= limits.CANDIDATES:
             return self._rows.tolist()
+        beliefs = partial(self.beliefs, posterior, encoder)
         return self._rows[goal.from_list(len(self._rows), beliefs, rng)].tolist()
 
     def random_tasks(self, size: int, n_passed: int, rng: np.random.Generator) -> Iterator[Shown]:
@@ -269,7 +267,7 @@ class SpaceSource(Source):
         if self.encoder.numeric.any() and is_frame(given):
             numeric = [name for name, levels in self.encoder.attributes.items() if not levels]
             if all(name in given and given[name].dtype.kind in "iuf" for name in numeric):
-                return self.encoder.read(given, "things")
+                return super().read(given)
         return space._modelled(space._read(given, "things", self._region.elements))
 
     def candidates(

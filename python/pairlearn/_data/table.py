@@ -348,7 +348,9 @@ def _column(values: Any, name: str, index: Ids, blanks: bool) -> Floats | Ids:
         values = np.array(levels.labels, np.float64)[levels.codes]
     numbers = np.array(values.astype(np.float64))
     numbers[np.isnan(numbers)] = np.nan  # one pattern of bits, so that equal rows are found
-    for row in np.flatnonzero(np.isinf(numbers) if blanks else ~np.isfinite(numbers))[:1]:
+    is_bad = np.isinf(numbers) if blanks else ~np.isfinite(numbers)
+    if is_bad.any():
+        row = is_bad.argmax()
         label = index.labels[index.codes[row]]
         known_as = "" if label == row else f" ({label!r})"
         raise InputError(

@@ -7,8 +7,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, cast
 
-import numpy as np
-
 from .._base.labels import listed
 from .._base.types import PathLike
 from .._base.validation import as_list, is_frame
@@ -96,19 +94,22 @@ def with_new_texts(known: Table, labels: Iterable[Any]) -> Table:
     strings = (each for each in dict.fromkeys(labels) if isinstance(each, str))
     new = [each for each in strings if each not in known.row_of]
     if not known.are_texts:  # a word may be a mistyped id, and so may a phrase if ids are phrases
-        new = [each for each in new if " " in each] * all(" " not in str(each) for each in known)
-        return known._joined(embedded_like(new, known.vectors)) if new else known
+        are_ids_phrases = any(" " in str(each) for each in known)
+        new = [] if are_ids_phrases else [each for each in new if " " in each]
     if not new:
         return known
-    texts = cast(list[str], list(known))
-    row = int(np.argmin(list(map(len, texts))))
-    check = Vectors.embedded([texts[row]], model, known.vectors.settings).matrix
-    if (
-        check.shape[1] != known.vectors.width
-        or differ(check, known.vectors.matrix[[row]], _SAME_MODEL).any()
-    ):
+    if known.are_texts and not _is_reproduced(known, known.vectors, model):
         raise InputError(
             f"{model!r} does not give the vectors that were learned from, so it cannot embed "
             f"{listed(new, 1)}"
         )
     return known._joined(embedded_like(new, known.vectors))
+
+
+def _is_reproduced(texts: Iterable[Any], vectors: Vectors, model: str) -> bool:
+    """Whether the model still gives the shortest of the texts its vector."""
+    row, text = min(enumerate(texts), key=lambda each: len(each[1]))
+    again = Vectors.embedded([text], model, vectors.settings)
+    if again.width != vectors.width:
+        return False
+    return not differ(again.matrix, vectors.matrix[[row]], _SAME_MODEL).any()

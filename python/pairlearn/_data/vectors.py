@@ -58,8 +58,8 @@ class Vectors:
             raise InputError(f"{name} must hold vectors of numbers") from None
         if matrix.ndim != 2 or not 0 < matrix.shape[1] <= MAX_WIDTH:
             raise InputError(f"{name} must hold vectors of 1 to {MAX_WIDTH:,} numbers")
-        for row in np.flatnonzero(~np.isfinite(matrix).all(axis=1))[:1]:
-            raise InputError(f"{name}: row {row} holds a number that is not finite")
+        if (is_bad := ~np.isfinite(matrix).all(axis=1)).any():
+            raise InputError(f"{name}: row {is_bad.argmax()} holds a number that is not finite")
         return cls(matrix, label)
 
     @property

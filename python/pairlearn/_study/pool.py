@@ -114,10 +114,10 @@ class Pool:
 
     def _knowing(self, things: Things) -> Pool:
         if not len(self.things):
-            return replace(self, things=things, cohorts=(len(things),) * bool(len(things)))
+            return replace(self, things=things, cohorts=(len(things),) if len(things) else ())
         if not len(things):
             return self
-        if type(things) is not type(self.things):
+        if things._KIND != self.things._KIND:
             raise InputError(
                 f"the things were {_KINDS[self.things._KIND]}, and these are {_KINDS[things._KIND]}"
             )
@@ -162,7 +162,9 @@ def _change(things: Table, known: Table) -> str | None:
     """The first that is more than rounding."""
     for name, column in things.columns.items():
         now, before = column.tolist(), known.columns[name].tolist()
-        for label, new, old in zip(things, now, before, strict=True) if now != before else ():
+        if now == before:
+            continue
+        for label, new, old in zip(things, now, before, strict=True):
             if not _is_same(new, old):
                 return (
                     f"the attributes of {label!r} have changed ({name!r} was {old!r}, and is "
