@@ -65,7 +65,8 @@ def build_encoder(things: Things, items: Table | None, features: Map) -> Encoder
         return _standardised(things, features)
     if isinstance(things, Sets):
         return _with_element_attributes(things.elements, items, features)
-    encoder = _standardised(rows_for(things, items, "data has ids"), features)
+    described = items if things is items.index else rows_for(things, items, "data has ids")
+    encoder = _standardised(described, features)
     none_yet = things[:0].compact()
     return replace(encoder, items=items, flagged=none_yet if features.is_open else None)
 
