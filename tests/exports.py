@@ -87,7 +87,7 @@ def answers_in(data):
     tiers = (
         frame["rank"].fillna(99) if "rank" in frame else frame.get("worst", 0) - 1 * frame.chosen
     )
-    for _, rows in tiers.groupby(data._tasks):
+    for _, rows in tiers.groupby(data._rows.tasks):
         found[frozenset(zip(things[rows.index], rows.rank(method="dense") - 1, strict=True))] += 1
     return found
 

@@ -196,13 +196,12 @@ def results(name, model):
 
 
 def learner_results():
-    items, worth = flats(np.random.default_rng(0), 20)
-    oracle = pl.oracles.from_function(worth.item)
-    learner = pl.ActiveLearner(items, random_state=0).run(oracle, budget=25)
-    return {
-        "questions": [list(answer.alternatives) for answer in learner.answers],
-        "utility": learner.utility(range(20)).round(5).tolist(),
-    }
+    """On fixed questions, since the choice among near equals turns on rounding."""
+    items, worth = flats(rng := np.random.default_rng(0), 20)
+    learner, (first, second, _) = pl.ActiveLearner(items, random_state=0), games(rng, 40, 20)
+    for question in learner._put(list(zip(first.tolist(), second.tolist(), strict=True))):
+        learner.tell(question, pl.oracles.from_function(worth.item)(*question.alternatives))
+    return {"utility": learner.utility(range(20)).round(5).tolist(), "settled": learner.settled}
 
 
 if __name__ == "__main__":

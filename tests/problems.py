@@ -17,9 +17,10 @@ def posed(observations, likelihood=LOGIT):
 
 
 def task_of(levels):
-    zeros, count = np.zeros(len(levels), np.int64), len(levels)
-    by_slot = np.arange(count), np.array(levels), zeros, np.full(count, 1.5), zeros
-    return Observations.of_slots(zeros, *by_slot, count)
+    count = len(levels)
+    slots = np.arange(count), np.array(levels), np.zeros(count, np.int64)
+    task = Observations.of_tasks(np.array([count]), *slots, count)
+    return task.weighted(1.5).with_opt_outs().in_order()
 
 
 def check_derivatives(problem, values):

@@ -46,7 +46,7 @@ def table(data):
         .astype(object)
         .map(lambda cell: "" if pd.isna(cell) else cell)
     )
-    return frame.iloc[np.argsort(data._tasks, kind="stable")].to_dict("list")
+    return frame.iloc[np.argsort(data._rows.tasks, kind="stable")].to_dict("list")
 
 
 def test_a_long_file(written):
@@ -89,7 +89,7 @@ def test_other_layouts(written, name):
 def test_best_and_worst(written, content, options):
     data = pl.read_choices(written(content), **options)
     assert data.to_frame()["item"].tolist() == ["tea", "cola", "milk"]
-    assert data._levels.clip(-1, 1).tolist() == [1, -1, 0]
+    assert data._rows.levels().clip(-1, 1).tolist() == [1, -1, 0]
 
 
 def test_numbered_items_and_ranks_that_name_items(written):

@@ -90,7 +90,7 @@ DIALECTS |= PARQUET
 
 def tally(data):
     found = Counter()
-    for a, b, share, weight in data.to_frame().itertuples(index=False):
+    for a, b, share, weight in data.to_frame().iloc[:, :4].itertuples(index=False):
         found[(frozenset((a, b)) if share == 0.5 else (a, b) if share else (b, a))] += weight
     return found
 
@@ -121,7 +121,7 @@ def test_a_matrix_in_every_dialect(tmp_path, games, dialect):
     rows = [[a, *("-" if a == b else str(wins[a, b]) for b in NAMES)] for a in reversed(NAMES)]
     (tmp_path / "file").write_bytes(DIALECTS[dialect]([["name", *NAMES], *rows]))
     data, found = pl.read_comparisons(tmp_path / "file", matrix=True), Counter()
-    for a, b, share, weight in data.to_frame().itertuples(index=False):
+    for a, b, share, weight in data.to_frame().iloc[:, :4].itertuples(index=False):
         found.update({(a, b): round(share * weight), (b, a): round((1 - share) * weight)})
     assert +found == +wins
     assert pl.PreferenceModel().fit(data).outcome_probability(NAMES[:1], NAMES[1:2])[0, 1] == 0

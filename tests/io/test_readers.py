@@ -27,19 +27,19 @@ READERS = {
 
 
 def rows_of(frame):
-    return frame.to_numpy().tolist()
+    return frame.drop(columns="from_task", errors="ignore").to_numpy().tolist()
 
 
 def test_the_samples():
     winners, sides, bundles, items = (rows_of(read(FILES / name)) for name, read in READERS.items())
     assert (len(winners), winners[0]) == (8, ["Crème brûlée", "Tiramisu", 1, 1])
     assert sides == [
-        ["C++", "Rust", 0, 2],
-        ["Rust", "Go", 1, 1],
-        ["Go", "C++", 0.5, 1],
-        ["None", "007", 1, 1.5],
-        ["007", "Go", 0, 1],
-        ["C++", "None", 1, 1],
+        ["C++", "Rust", 0, 1, 2],
+        ["Rust", "Go", 1, 1, 1],
+        ["Go", "C++", 0.5, 1, 1],
+        ["None", "007", 1, 1, 1.5],
+        ["007", "Go", 0, 1, 1],
+        ["C++", "None", 1, 1, 1],
     ]
     assert (len(bundles), bundles[5]) == (8, [{"lamp", "fuel"}, {"lamp"}, 0.5, 1])
     assert (len(items), items[0]) == (6, ["Mill Lane", 950.5, 48, "north"])
@@ -200,7 +200,7 @@ def test_a_large_file_takes_the_fast_path_to_the_same_result(written, separator,
     text = frame.to_csv(sep=separator, decimal=decimal, index=False)
     data = read_comparisons(written(text + "\n"))
     assert list(data.first) == list(frame.winner.astype(str))
-    assert data.weights == pytest.approx(frame.weight.to_numpy())
+    assert data.sample_weights == pytest.approx(frame.weight.to_numpy())
     with pytest.raises(InputError, match="line 30002: 'weight' is 'many'"):
         read_comparisons(written(text + separator.join(["a", "b", "many"])))
 

@@ -18,7 +18,7 @@ WORTH = np.linspace(-1.5, 1.5, 10)
 
 @pytest.fixture
 def probit(monkeypatch):
-    monkeypatch.setattr(pl.PreferenceModel, "_LIKELIHOOD", extensions.PROBIT)
+    monkeypatch.setattr("pairlearn._preference.settings.LIKELIHOOD", extensions.PROBIT)
 
 
 def probit_answers(worths, people, rng, threshold=0.0):

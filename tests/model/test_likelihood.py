@@ -21,7 +21,8 @@ LEVELS = st.lists(st.integers(-2, 2), min_size=2, max_size=6).map(sorted)
 def some_pairs(rng, *, ties=True):
     sides, shares = rng.integers([[0], [3]], [[3], [6]], (2, 700)), rng.choice([0, 0.5, 1], 700)
     people = np.arange(700) % 3
-    return Observations.of_pairs(sides, shares, rng.uniform(1, 2, 700), people, 6, ties=ties)
+    pairs = Observations.of_pairs(sides, shares, 6, ties=ties)
+    return replace(pairs, weights=rng.uniform(1, 2, 700), people=people).with_shares_split()
 
 
 @given(LEVELS, st.integers(0, 1000))

@@ -18,10 +18,9 @@ from reference.picks import ranking_derivatives, ranking_posterior
 
 
 def tasks_of(orders, levels, n_things):
-    numbers = np.repeat(np.arange(len(orders)), [len(each) for each in orders])
-    zeros = np.zeros(len(numbers), np.int64)
-    by_slot = np.concatenate(orders), np.concatenate(levels), zeros, zeros + 1.0, zeros
-    return Observations.of_slots(numbers, *by_slot, n_things)
+    sizes = np.array([len(each) for each in orders])
+    slots = np.concatenate(orders), np.concatenate(levels), np.zeros(sizes.sum(), np.int64)
+    return Observations.of_tasks(sizes, *slots, n_things).with_opt_outs().in_order()
 
 
 def rankings_of(orders, n_things):

@@ -46,8 +46,9 @@ def items_problem(size):
     shown = rng.random((count, 400)).argsort(axis=1)[:, :size]
     felt, zeros = worth[shown] + rng.gumbel(size=shown.shape), np.zeros(shown.size, np.int64)
     levels = 0 - (felt == felt.max(axis=1, keepdims=True)).ravel()
-    by_slot = shown.ravel(), levels, zeros, zeros + 1.0, zeros
-    tasks = Observations.of_slots(np.repeat(range(count), size), *by_slot, 400)
+    tasks = Observations.of_tasks(
+        np.full(count, size), shown.ravel(), levels, zeros, 400
+    ).in_order()
     tasks = replace(tasks, covariates={"length": rng.random(shown.size)})
     inputs = sparse.hstack([sparse.csr_array(attributes), sparse.eye_array(400)], format="csr")
     return Problem.of(Prior.of(Columns(0, 3), Own(3, 403)), inputs, tasks, LOGIT, Hyperprior())
@@ -124,8 +125,8 @@ def test_the_slopes_for_a_kernels_scales_match_differences(monkeypatch):
     rng = np.random.default_rng(0)
     sides, logs = rng.normal(size=(2, 40, 3)), np.log([3, 0.5, 0.1, 0.2])
     won = (np.sin(sides[0, :, 0]) > np.sin(sides[1, :, 0])) * 1.0
-    rows, ones = np.arange(80).reshape(2, -1), np.ones(40)
-    pairs = Observations.of_pairs(rows, won, ones, np.zeros(40, np.int64), 80, ties=False)
+    pairs = Observations.of_pairs(np.arange(80).reshape(2, -1), won, 80, ties=False)
+    pairs = pairs.with_shares_split()
     batch = length_scales._Batch(sparse.csr_array(np.vstack(sides)), pairs, LOGIT)
     by_variance, by_rate = batch.slopes(np.exp(logs[0]), np.exp(logs[1:]), np.eye(40))
     expected = optimize.approx_fprime(logs, lambda at: log_marginal(sides, won, at), 1e-5)

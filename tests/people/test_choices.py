@@ -79,7 +79,7 @@ def test_pairs_from_rankings_count_each_ranking_once():
     ],
 )
 def test_what_an_answer_means(answer, levels):
-    assert pl.Choices(list("abcd"), [0] * 4, **answer)._levels.tolist() == levels
+    assert pl.Choices(list("abcd"), [0] * 4, **answer)._rows.levels().tolist() == levels
 
 
 @pytest.mark.parametrize(

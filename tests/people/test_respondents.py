@@ -228,6 +228,6 @@ def test_a_segment_that_dislikes_a_brand_is_not_reversed(share, price_effect):
 
 
 def test_sample_weights_reach_the_shares():
-    found = two_segments(0.5, -1, weights=np.repeat([1.8, 0.2], 1500))[1]
+    found = two_segments(0.5, -1, sample_weights=np.repeat([1.8, 0.2], 1500))[1]
     # Each person is drawn a little towards the unweighted sample, whose share is a half.
     assert 0.7 < found < 0.9 * expit(2) + 0.1 * expit(-2)

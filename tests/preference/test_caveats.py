@@ -124,7 +124,7 @@ def test_sample_weights_do_not_choose_the_model():
     wins = worth[:600] - worth[600:] > rng.logistic(size=600)
     found = [
         pl.PreferenceModel().fit(
-            pl.Comparisons(table[:600], table[600:], wins, respondents=by, weights=weights)
+            pl.Comparisons(table[:600], table[600:], wins, respondents=by, sample_weights=weights)
         )
         for weights in (None, rng.uniform(200, 5000, 60)[by])
     ]
@@ -167,7 +167,9 @@ def test_the_unit_of_sample_weights_does_not_matter():
     wins, weights = (first - second) / 4 > rng.logistic(size=300), rng.uniform(0.5, 2, 30)[people]
 
     def fitted(unit):
-        data = pl.Comparisons(first, second, wins, weights=unit * weights, respondents=people)
+        data = pl.Comparisons(
+            first, second, wins, sample_weights=unit * weights, respondents=people
+        )
         return pl.PreferenceModel(random_state=0).fit(data).to_frame()[["utility", "std"]]
 
     assert fitted(1000).to_numpy() == pytest.approx(fitted(1).to_numpy(), abs=0.01)

@@ -307,10 +307,10 @@ def test_identical_sides_are_reported():
 def test_rankings_and_choices_become_pairs():
     ranked = Comparisons.from_rankings([["a", ["b", "c"]], ["c", "a"]], weights=[2, 5])
     assert ranked.to_frame().to_numpy().tolist() == [
-        ["a", "b", 1, 2],
-        ["a", "c", 1, 2],
-        ["b", "c", 0.5, 2],
-        ["c", "a", 1, 5],
+        ["a", "b", 1, 2, 1],
+        ["a", "c", 1, 2, 1],
+        ["b", "c", 0.5, 2, 1],
+        ["c", "a", 1, 5, 2],
     ]
     chosen = Comparisons.from_choices([[{1}, {2}, {1, 2}]], [[{1, 2}]])
     assert (list(chosen.first), list(chosen.second)) == ([{1, 2}] * 2, [{1}, {2}])
@@ -362,13 +362,15 @@ def test_rankings_show_no_advantage_of_coming_first(loss):
     shown = [rng.choice(6, length, replace=False) for _ in range(300)]
     rankings = [each[np.argsort(-worth[each] - rng.gumbel(size=length))].tolist() for each in shown]
     data = Comparisons.from_rankings(rankings)
-    model = PreferenceModel(loss=loss, first_advantage=True).fit(data)
+    with pytest.warns(pl.PairlearnWarning, match="no answer says which thing came first"):
+        model = PreferenceModel(loss=loss, first_advantage=True).fit(data)
     plain = PreferenceModel(loss=loss).fit(data)
     assert first_advantage(model) == pytest.approx(0, abs=0.01)
     assert model.utility(range(6)) == pytest.approx(plain.utility(range(6)), abs=0.1)
 
 
 def test_an_advantage_among_winners_listed_first_is_doubted():
-    data = Comparisons.from_rankings([["a", "b"], ["b", "c"], ["b", "a"]] * 10)
+    ranked = Comparisons.from_rankings([["a", "b"], ["b", "c"], ["b", "a"]] * 10)
+    data = Comparisons(ranked.first, ranked.second, 1)
     with pytest.warns(pl.PairlearnWarning, match="the same side wins every comparison"):
         PreferenceModel(first_advantage=True).fit(data)

@@ -20,7 +20,7 @@ def test_a_study_gives_its_stored_results(name):
         assert found[column] == pytest.approx(stored[column], abs=slack)
 
 
-def test_a_learner_asks_its_stored_questions():
+def test_a_learner_gives_its_stored_results():
     found, stored = pinned.learner_results(), STORED["learner"]
-    assert found["questions"] == stored["questions"]
     assert found["utility"] == pytest.approx(stored["utility"], abs=1e-3)
+    assert found["settled"] == pytest.approx(stored["settled"], abs=0.02)

@@ -54,7 +54,8 @@ def figures(model, things):
 
 def contents(learner):
     question = learner.ask()
-    answers = learner.to_choices().to_frame().to_csv(lineterminator="\n")
+    frame = learner.to_choices().to_frame().drop(columns="sample_weight", errors="ignore")
+    answers = frame.to_csv(lineterminator="\n")
     chances = [getattr(each, "chance", None) for each in learner.answers]
     return [answers, chances, question.number, repr(question.alternatives)]
 

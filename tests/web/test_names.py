@@ -17,9 +17,9 @@ LOOKALIKES = [
 
 def as_read(path):
     data = pl.read_comparisons(path)
-    groups = data._variables["group"]
+    groups = data._table.variables["group"]
     given = {by: value for by, value in groups.items() if value not in ("", "#N/A")}
-    return list(data._respondents), given
+    return list(data.respondents), given
 
 
 @posix_only
@@ -51,7 +51,7 @@ def test_lookalikes_that_a_log_holds_are_told_apart(serve, tmp_path):
         if gone is not None:
             assert server.as_owner("exclude", {"name": gone}).status == 200
         (tmp_path / "answers.csv").write_bytes(server.as_owner("answers.csv").content)
-        found = pl.read_comparisons(tmp_path / "answers.csv")._respondents
+        found = pl.read_comparisons(tmp_path / "answers.csv").respondents
         assert list(found) == [each for each in names if each != gone]
 
 
@@ -62,7 +62,7 @@ def test_any_names_are_read_back_as_they_were_written(tmp_path_factory, labels):
     table.to_csv(
         path := tmp_path_factory.getbasetemp() / "names", index=False, encoding="utf-8-sig"
     )
-    assert list(pl.read_comparisons(path)._respondents) == names
+    assert list(pl.read_comparisons(path).respondents) == names
     assert len(set(names)) == len(labels) + 1
 
 
@@ -70,4 +70,4 @@ def test_a_large_files_variables_are_read_as_they_were_written(written):
     groups = {"ann": "7", "bo": "1.50", "cy": "007"}
     rows = "".join(f"{by},tea,coffee,{group}\n" * 12_000 for by, group in groups.items())
     data = pl.read_comparisons(written("respondent,winner,loser,group\n" + rows))
-    assert data._variables == {"group": groups}
+    assert data._table.variables == {"group": groups}

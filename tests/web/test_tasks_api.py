@@ -74,9 +74,11 @@ def test_a_conjoint_through_the_routes(serve, tmp_path, capsys):
     (tmp_path / "answers.csv").write_bytes(server.as_owner("answers.csv").content)
     data = pl.read_choices(tmp_path / "answers.csv")
     table = data.to_frame()
-    assert "8 GB" in (tmp_path / "answers.csv").read_text() and list(data._variables) == ["weight"]
+    assert "8 GB" in (tmp_path / "answers.csv").read_text() and list(data._table.variables) == [
+        "weight"
+    ]
     assert data.n_tasks == 18 and {*table.room.dropna(), *table.cut.dropna()} == {8, 16, -5, 5}
-    assert set(data._variables["weight"].values()) == {"=light", "heavy"}
+    assert set(data._table.variables["weight"].values()) == {"=light", "heavy"}
     if sys.platform != "win32":
         logged = pl.read_choices(tmp_path / "log.jsonl").to_frame()
         assert (

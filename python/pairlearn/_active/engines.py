@@ -7,7 +7,7 @@ from .._data.picks import PAIRS, TaskFormat
 from .._data.things import Table
 from .._design.building import read_items
 from .._design.maps import interpret
-from .._preference import PreferenceModel
+from .._preference.settings import Settings
 from .._search.spaces import Bundles
 from .._study.pool import Pool
 from .._study.region import Region
@@ -104,7 +104,7 @@ def _noisy_engine(
 ) -> NoisyEngine:
     if form.none and strategy.shape is not None:
         raise InputError('shape works on pairs of things, and cannot take "none of these"')
-    options = PreferenceModel(**strategy._model_options())._fit_options("auto")
+    options = Settings.of(**strategy._model_options())
     features = options.features
     if items is not None:
         things = pool.sets_of([]) if isinstance(pool, Region) else pool.things

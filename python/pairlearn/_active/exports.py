@@ -1,8 +1,13 @@
 """A learner's answers as a fitted `PreferenceModel`."""
 
+from dataclasses import replace
+
 from .. import strategies
+from .._base.validation import generator
 from .._data.things import Table
 from .._preference import PreferenceModel
+from .._preference.fitting import fit_table
+from .._preference.settings import Settings
 from .._study import tables
 from .._study.pool import Pool
 from .._study.status import Status
@@ -15,11 +20,16 @@ def model_of(
 ) -> PreferenceModel:
     """A noisy strategy's is the one behind its own results."""
     tables.require_answers(status)
-    model = PreferenceModel(**strategy._model_options(), random_state=seed)
+    options = strategy._model_options() | {"random_state": seed}
     if isinstance(engine, NoisyEngine):
-        model._fit = engine.fitted
-        model._fit.keep_variables(tables.variables_of(status))
-        return model
+        return PreferenceModel._of(
+            engine.fitted.with_variables(tables.variables_of(status)), **options
+        )
     things = status.pool.things if isinstance(status.pool, Pool) else None
     items = things if isinstance(things, Table) else None
-    return model.fit(tables.comparisons_of(status), items=items)
+    table, settings = (
+        tables.comparisons_of(status)._answers,
+        Settings.of(**strategy._model_options()),
+    )
+    fitted = fit_table(table, items, settings, generator(seed))
+    return PreferenceModel._of(replace(fitted, are_chosen=True), **options)

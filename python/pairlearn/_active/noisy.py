@@ -12,7 +12,7 @@ from .._base.types import Floats, Ints, Signs
 from .._base.validation import warn
 from .._model import agreement
 from .._preference.fitted import Fitted
-from .._preference.fitting import Options
+from .._preference.settings import Settings
 from .._search.best import Search
 from .._study.pool import Pool
 from .._study.region import Region
@@ -41,7 +41,7 @@ class NoisyEngine:
         self,
         source: Source,
         acquisition: Acquisition,
-        options: Options,
+        options: Settings,
         seed: int,
         asking: Asking,
     ) -> None:

@@ -10,16 +10,18 @@ from .._base.types import Ints
 from .._data.answers import Answers, numbered_people
 from .._data.observations import Observations
 from .._data.pairs import as_pairs
+from .._data.preparing import with_sides, without_lean
 from .._data.sets import unpack
 from .._data.things import Ids
 from .._design.encoder import Encoder
 from .._model import limits
-from .._model.laplace import ROUGH, Solution
+from .._model.laplace import ROUGH
 from .._model.posterior import Posterior
 from .._model.shapes import ShapeProblem, Tracker
 from .._preference.caveats import warn_if_one_sided, warn_of_lone_cells
 from .._preference.fitted import Fitted
-from .._preference.fitting import Fitting, Options, of_draws
+from .._preference.fitting import Fitting, fit, of_draws
+from .._preference.settings import Settings
 from .candidates import Candidates, compared
 from .engine import Observation
 from .goals import Goal
@@ -45,7 +47,7 @@ class _QuickFit(NamedTuple):
 class StudyModel:
     """What it gives depends on the seed and the answers alone, so a resumed study asks the same."""
 
-    def __init__(self, source: Source, options: Options, goal: Goal, seed: int) -> None:
+    def __init__(self, source: Source, options: Settings, goal: Goal, seed: int) -> None:
         self._source, self._options, self._goal, self._seed = source, options, goal, seed
         self._tracker = None
         self._for_questions: _QuickFit | None = None
@@ -123,23 +125,22 @@ class StudyModel:
         answers, tracker = self._answers(told, by_name=True), self._tracker
         # A shape is about bundles, and knows only pairs. For the rest it only finds questions.
         is_shaped = self._has_shape and not answers.observations.has_none
-        options = replace(self._options, is_shaped=is_shaped)
+        options = replace(self._options, is_shaped=is_shaped, tests_coin_flips=True)
         encoder = self._encoder(answers, options)
         verdicts = [each if each.chance is None else each._replace(chance=None) for each in told]
         warn_if_one_sided(_table(verdicts, compared(told), np.zeros(len(told), np.int64)))
         if tracker is not None and is_shaped and len({each.respondent for each in told}) <= 1:
             # One person's chains are already where a fit would have to take its own.
-            draws, answers = tracker.for_results(told), answers.without_lean()
-            fitted = of_draws(draws, answers, encoder, self._options.shape)
-        else:
-            fitting = Fitting(answers, encoder, options, np.random.default_rng(self._seed))
-            warn_of_lone_cells(fitted := fitting.fitted())
-            if (solution := fitting.solution) is not None:
-                fitted.log_bayes_factor = partial(_log_bayes_factor, solution)
-                return fitted
-        if tracker is not None:
-            fitted.log_bayes_factor = partial(float, tracker.log_bayes_factor(told))
+            return of_draws(tracker.for_results(told), without_lean(answers), encoder, options)
+        warn_of_lone_cells(
+            fitted := fit(answers, encoder, options, np.random.default_rng(self._seed))
+        )
         return fitted
+
+    def _over_coin_flips(self, told: list[Observation], fitted: Fitted) -> float:
+        if fitted.log_bayes_factor is not None:
+            return fitted.log_bayes_factor()
+        return np.inf if self._tracker is None else self._tracker.log_bayes_factor(told)
 
     def settled(self, told: list[Observation], fitted: Fitted) -> float:
         """Coin flips start as likely as the model, and settle nothing."""
@@ -158,9 +159,9 @@ class StudyModel:
         draws, typical = marginal.draws(rng), list(map(everything.index, source.typical))
         beliefs = partial(source.beliefs, posterior, fitted.encoder)
         found = self._goal.settled(draws[: len(keys)], draws[typical], beliefs, rng)
-        return float(expit(fitted.log_bayes_factor()) * found)
+        return float(expit(self._over_coin_flips(told, fitted)) * found)
 
-    def _encoder(self, answers: Answers, options: Options, share: float = 1) -> Encoder:
+    def _encoder(self, answers: Answers, options: Settings, share: float = 1) -> Encoder:
         n_answers = share * answers.count
         return self._source.encoder.for_answers(answers.things, n_answers, options.max_inducing)
 
@@ -177,19 +178,15 @@ class StudyModel:
         people = np.zeros(len(told), np.int64)
         if by_name and told:
             labels = ["" if each.respondent is None else each.respondent for each in told]
-            names, people = numbered_people(Ids.read(labels, "respondents"), np.arange(len(told)))
-        table, covariates = _table(told, keys, people), self._options.covariates
-        return Answers.of_observations(self._source.things(keys), table, names, covariates)
+            names, people = numbered_people(Ids.read(labels, "respondents"))
+        answers = Answers(self._source.things(keys), _table(told, keys, people), names)
+        return with_sides(answers, self._options.covariates)
 
     def _shape_problem(self, told: list[Observation]) -> ShapeProblem:
         source, keys = self._source, compared(told)
         pairs = as_pairs(_table(told, keys, np.zeros(len(told), np.int64)))
         sets, typical = source.words(keys), source.words(source.typical)
         return ShapeProblem(sets, source.n_elements, pairs, typical, self._options.likelihood)
-
-
-def _log_bayes_factor(solution: Solution) -> float:
-    return solution.factored.log_bayes_factor
 
 
 def _table(told: list[Observation], keys: list[Any], people: Ints) -> Observations:
@@ -205,7 +202,6 @@ def _table(told: list[Observation], keys: list[Any], people: Ints) -> Observatio
         things += [*map(row_of.__getitem__, each.shown), *[len(keys)] * has_none]
         levels += [*each.levels, *[-bool(each.took_none)] * has_none]
         sizes.append(len(each.shown) + has_none)
-    tasks = np.repeat(np.arange(len(told)), sizes)
-    places = np.arange(len(tasks)) - np.searchsorted(tasks, tasks)
-    by_slot = np.array(things, np.int64), np.array(levels, np.int64), places, weights[tasks]
-    return Observations.of_slots(tasks, *by_slot, people[tasks], len(keys))
+    shown, said = np.array(things, np.int64), np.array(levels, np.int64)
+    tasks = Observations.of_tasks(np.array(sizes, np.int64), shown, said, None, len(keys))
+    return replace(tasks, weights=weights, people=people).with_opt_outs().in_order()

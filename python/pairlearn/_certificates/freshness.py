@@ -67,15 +67,15 @@ class Sample:
 
 def require_single_answers(checks: Comparisons) -> None:
     """Each row must be one draw, which errs apart from the others."""
-    if (checks.weights != 1).any():
+    if (checks.weights != 1).any() or checks.sample_weights is not None:
         raise InputError(
             "checks cannot have weights, since a row must be one random pair with one answer. If "
             "a weight counts pairs that were drawn apart, give each of them a row"
         )
-    origin, clusters = checks._origin, checks._circumstances.clusters
+    tasks, clusters = checks._task_of_row, checks._table.observations.clusters
     groups = {
-        "ranking or choice": None if origin is None else origin.tasks[origin.slots[0]],
-        "cluster": None if clusters is None else clusters.codes,
+        "ranking or choice": np.arange(len(checks._table))[tasks],
+        "cluster": None if clusters is None else clusters[tasks],
     }
     for name, codes in groups.items():
         if codes is not None and len(np.unique(codes)) < len(codes):

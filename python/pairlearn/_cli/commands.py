@@ -15,6 +15,7 @@ from .._certificates import Certificate
 from .._data.choices import Choices
 from .._data.circumstances import Circumstances
 from .._data.covariates import FIRST_SIDE, LEAN
+from .._data.observations import Observations
 from .._data.outcome import FROM_SIGN
 from .._data.sets import Sets
 from .._data.texts import embedded_like
@@ -147,14 +148,16 @@ def choose(arguments: Namespace) -> None:
     choices = (
         sheet if isinstance(sheet, Choices) else choices_in(sheet, given, needs_answers=False)[None]
     )
-    choices._things = _respelled(choices._things, labels)
+    choices = choices._changed(
+        lambda table: replace(table, things=_respelled(table.things, labels))
+    )
     table = choices.to_frame()
     table.insert(table.shape[1], "chance", model.choice_probability(choices), allow_duplicates=True)
-    _say_what_is_held(model, choices._circumstances)
+    _say_what_is_held(model, choices._table.observations)
     show(table, arguments.format, "alternatives")
 
 
-def _say_what_is_held(model: PreferenceModel, context: Circumstances) -> None:
+def _say_what_is_held(model: PreferenceModel, context: Circumstances | Observations) -> None:
     names = {*model._fitted.posterior.prior.covariates} - {FIRST_SIDE, LEAN}
     if names and not context.covariates:
         warn(

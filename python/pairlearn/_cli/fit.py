@@ -87,8 +87,8 @@ class _Result:
         self._board["scale"] = arguments.scale or ("logit" if arguments.anchor is None else "elo")
 
     def validate(self) -> None:
-        is_plain = isinstance(self._data, Comparisons) and is_bare(self._answers)
-        data: Any = self._data if is_plain else self._answers
+        is_plain = self._data._answers.observations.shares is not None and is_bare(self._answers)
+        data = self._data._answers if is_plain else self._answers
         self.held_out = None if self._arguments.no_cv else self.model._held_out(data)
 
     @cached_property

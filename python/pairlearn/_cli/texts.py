@@ -33,7 +33,7 @@ def embedded(rows: Any, arguments: Namespace) -> Table:
 
 def items_for(parts: list[Comparisons | Choices], arguments: Namespace) -> Table:
     """For `fit`. The answers name the ids in a file of items, or else hold the texts."""
-    sides = [each._sides if isinstance(each, Comparisons) else each._things for each in parts]
+    sides = [each._table.things for each in parts]
     if not all(isinstance(each, Ids) for each in sides):
         raise InputError("--text needs answers about ids or texts, not bundles or attributes")
     named = list(dict.fromkeys(thing for each in sides for thing in each))

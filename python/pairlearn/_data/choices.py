@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,17 +12,18 @@ from .._base.labels import is_missing, plain
 from .._base.types import Bools, Floats, Ints
 from .._base.validation import finite_array, same_length
 from ..errors import InputError
-from .circumstances import Circumstances, HasCircumstances, read_flags
+from .answers import Answers
+from .circumstances import Circumstances, read_flags
 from .levels import levels_of, places_of
-from .reading import Reading
+from .observations import Observations
 from .things import Ids, Table, Things, as_public, as_things, read_ids
-from .variables import Variables
+from .views import View
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class Choices(HasCircumstances):
+class Choices(View):
     """Answers such as the best of four, the best and the worst, or a ranking.
 
     Every argument has an entry for each alternative that was shown, in any order.
@@ -33,7 +35,8 @@ class Choices(HasCircumstances):
         ranks: In place of those, 1 for the best. Equal ranks tie, and NaN was left unranked.
         none: 1 for a "none of these" row, whose thing is ignored.
         respondents: Who answered.
-        weights: How many answers the row's task stands for.
+        positions: Numbers that put a task's rows in the order shown, if that is not theirs.
+        weights, sample_weights: For the row's task, as in `Comparisons`.
         covariates: A table of what else may have swayed the answer, such as a starting position.
             It may hold categories.
         times, clusters: As in `Comparisons`. Those of a task's rows must agree.
@@ -55,128 +58,181 @@ class Choices(HasCircumstances):
         ranks: Any = None,
         none: Any = None,
         respondents: Any = None,
+        positions: Any = None,
         weights: Any = None,
+        sample_weights: Any = None,
         covariates: Any = None,
         times: Any = None,
         clusters: Any = None,
     ) -> None:
         if ranks is not None and not (chosen is None and worst is None):
             raise InputError("give ranks, or chosen and worst, but not both")
-        self._labels = read_ids(tasks, "tasks")
-        if not (count := len(self._labels)):
+        labels = read_ids(tasks, "tasks")
+        if not (count := len(labels)):
             raise InputError("there are no choices: tasks is empty")
-        self._respondents = None if respondents is None else read_ids(respondents, "respondents")
-        self._chosen, self._worst = read_flags(chosen, "chosen"), read_flags(worst, "worst")
-        self._ranks = None if ranks is None else _ranks(ranks)
-        flagged = read_flags(none, "none")
-        self._none = np.zeros(count, dtype=bool) if flagged is None else flagged
-        self._weights: Floats = np.broadcast_to(1.0, count)
-        if weights is not None:
-            self._weights = finite_array(weights, "weights", negative=False)
-        given = self._columns() | {"tasks": self._labels}
-        same_length(**{name: each for name, each in given.items() if each is not None})
-        self._things = _shown(things, self._none)
-        self._rows: Ints = np.where(self._none, -1, np.cumsum(~self._none) - 1)
-        self._tasks = task_numbers(self._labels, self._respondents)
-        self._places, self._levels = places_of(self._tasks), None
-        if not (chosen is None and worst is None and ranks is None):
-            answers = self._chosen, self._worst, self._ranks
-            self._levels = levels_of(self._tasks, *answers, self._complain)
-        self._circumstances = Circumstances.read(
-            count, covariates=covariates, times=times, clusters=clusters, has_categories=True
-        )
-        self._check_tasks()
-        self._reading: Reading | None = None
-        self._variables: Variables = {}
-
-    def _columns(self) -> dict[str, Any]:
-        return {
-            "chosen": self._chosen,
-            "worst": self._worst,
-            "ranks": self._ranks,
-            "none": self._none,
-            "respondents": self._respondents,
-            "weights": self._weights,
+        said: dict[str, Any] = {
+            "chosen": read_flags(chosen, "chosen"),
+            "worst": read_flags(worst, "worst"),
+            "ranks": None if ranks is None else _ranks(ranks),
         }
+        columns: dict[str, Any] = {
+            "none": read_flags(none, "none"),
+            "respondents": None if respondents is None else read_ids(respondents, "respondents"),
+            "positions": None if positions is None else finite_array(positions, "positions"),
+        }
+        given = said | columns | {"tasks": labels}
+        same_length(**{name: each for name, each in given.items() if each is not None})
+        is_none = np.zeros(count, dtype=bool) if columns["none"] is None else columns["none"]
+        shown = _shown(things, is_none)
+        rows = _Rows(labels, columns["respondents"], said)
+        levels = rows.levels()
+        context = Circumstances.read(
+            count,
+            covariates=covariates,
+            times=times,
+            clusters=clusters,
+            weights=weights,
+            sample_weights=sample_weights,
+            has_categories=True,
+        )
+        rows.check(shown, is_none, context)
+        order, firsts = rows.order, rows.firsts
+        slots = np.where(is_none, len(shown), np.cumsum(~is_none) - 1)[order]
+        places = places_of(rows.tasks, columns["positions"])[order]
+        numbers = Observations.of_tasks(rows.sizes, slots, levels[order], places, len(shown))
+        by = None if rows.respondents is None else rows.respondents[firsts]
+        context = replace(context[firsts], covariates=context[order].covariates)
+        self._show(Answers.of(shown, numbers, by, context), rows)
 
-    def _complain(self, tasks: Bools, _: str, problem: str) -> None:
-        for row in np.flatnonzero(tasks[self._tasks])[:1]:
-            (task,), by = self._labels[[row]], self._respondents
-            whose = "" if by is None else f" of respondent {next(iter(by[[row]]))!r}"
-            raise InputError(f"task {task!r}{whose} (row {row}): {problem}")
+    def _show(self, table: Answers, rows: _Rows) -> None:
+        self._table, self._rows = table, rows
+        self._slots: Ints = np.empty(len(rows.order), np.int64)
+        """Each row's slot in the table."""
+        self._slots[rows.order] = np.arange(len(rows.order))
 
-    def _check_tasks(self) -> None:
-        tasks, own, clusters = self._tasks, np.empty(self.n_tasks), self._circumstances.clusters
-        shared = {"weight": self._weights, "time": self._circumstances.times}
-        for name, values in (
-            shared | {"cluster": None if clusters is None else clusters.codes}
-        ).items():
-            if values is not None:
-                own[tasks] = values
-                differ = np.bincount(tasks, own[tasks] != values) > 0
-                self._complain(differ, "", f"its rows must all have the same {name}")
-        self._complain(np.bincount(tasks, self._none) > 1, "", 'several rows are "none of these"')
-        if isinstance(self._things, Ids):
-            twice = shown_twice(tasks[~self._none], self._things, self.n_tasks)
-            self._complain(twice, "", SHOWN_TWICE)
+    @classmethod
+    def _of(cls, table: Answers, rows: _Rows) -> Choices:
+        data = cls.__new__(cls)
+        data._show(table, rows)
+        return data
+
+    def _changed(self, change: Callable[[Answers], Answers]) -> Choices:
+        """The same rows of a table that has the same tasks."""
+        return self._of(change(self._table), self._rows)
+
+    @property
+    def _answers(self) -> Answers:
+        if not self._rows.are_answered:
+            raise InputError("these choices have no answers: give chosen, worst or ranks")
+        return self._table
+
+    @property
+    def _task_of_row(self) -> Ints:
+        return self._rows.tasks
+
+    def _covariates_by_row(self) -> dict[str, Floats]:
+        return {name: each[self._slots] for name, each in self._table.own_covariates.items()}
 
     @property
     def n_tasks(self) -> int:
-        return int(self._tasks.max()) + 1
-
-    @property
-    def respondents(self) -> Any:
-        """Who answered each row, or None."""
-        return None if self._respondents is None else as_public(self._respondents)
-
-    @property
-    def reading(self) -> Reading | None:
-        """If these came from `read_choices`: the rows used and skipped, and the columns' roles."""
-        return self._reading
+        return len(self._table)
 
     def __len__(self) -> int:
-        return len(self._tasks)
+        return len(self._slots)
 
     def __getitem__(self, rows: Any) -> Choices:
         """Some of the rows, by a slice, row numbers or a mask."""
-        rows = np.atleast_1d(np.arange(len(self))[rows])
-        given = {name: each[rows] for name, each in self._columns().items() if each is not None}
-        data = Choices(self._things[self._rows[rows]], self._labels[rows], **given)
-        data._variables, data._circumstances = self._variables, self._circumstances[rows]
-        return data
+        chosen = np.atleast_1d(np.arange(len(self))[rows])
+        if not len(chosen):
+            raise InputError("there are no choices: tasks is empty")
+        kept, tasks = self._rows[chosen], self._table.observations
+        slots, starts = self._slots[chosen], np.r_[0, np.cumsum(kept.sizes)]
+        places, levels = places_of(kept.tasks, tasks.places[slots]), kept.levels()
+        kept.complain(shown_twice(kept.tasks, slots, len(kept.sizes)), "", SHOWN_TWICE)
+        slots = slots[kept.order]
+        tasks = tasks.rearranged(starts, slots, tasks.task_of[slots[starts[:-1]]])
+        tasks = replace(tasks, levels=levels[kept.order], places=places[kept.order])
+        return self._of(replace(self._table, observations=tasks, reading=None), kept)
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each alternative, in the long layout that `read_choices` takes."""
+        """A row for each alternative, with its context. `read_choices` reads it back as it was."""
         import pandas as pd
 
-        shown = as_public(self._things)
-        things = pd.DataFrame(shown if isinstance(self._things, Table) else {"item": list(shown)})
-        things = things.reset_index(drop=True).reindex(self._rows).reset_index(drop=True)
-        answers = {
-            "chosen": self._chosen,
-            "worst": self._worst,
-            "rank": self._ranks,
-            "none": self._none if self._none.any() else None,
-            "weight": self._weights if (self._weights != 1).any() else None,
+        tasks, rows = self._table.observations, self._rows
+        numbers, places = tasks.things[self._slots], tasks.places[self._slots]
+        shown, is_none = as_public(self._table.things), numbers == tasks.n_things
+        is_table = isinstance(self._table.things, Table)
+        things = pd.DataFrame(shown if is_table else {"item": list(shown)})
+        things = things.reset_index(drop=True).reindex(numbers).reset_index(drop=True)
+        keys = {
+            "respondent": self.respondents,
+            "task": list(rows.labels),
+            "position": None if (places == places_of(rows.tasks)).all() else places + 1,
         }
+        answers = {name.removesuffix("s"): each for name, each in rows.said.items()}
+        answers["none"] = is_none if is_none.any() else None
+        answers["weight"] = self.weights if (self.weights != 1).any() else None
         before, after = (
             pd.DataFrame({name: each for name, each in columns.items() if each is not None})
-            for columns in ({"respondent": self.respondents, "task": list(self._labels)}, answers)
+            for columns in (keys, answers)
         )
-        return pd.concat([before, things, after], axis=1)
+        return self._with_context(pd.concat([before, things, after], axis=1))
 
     def __repr__(self) -> str:
-        by = self._respondents
+        by = self._table.people
         people = "" if by is None else f", by {len(by.compact().labels):,} respondents"
         return f"<Choices: {self.n_tasks:,} tasks in {len(self):,} rows{people}>"
+
+
+class _Rows:
+    """The rows as the user gave them: whose task each is in, and what was said of it."""
+
+    def __init__(self, labels: Ids, respondents: Ids | None, said: dict[str, Any]) -> None:
+        self.labels, self.respondents, self.said = labels, respondents, said
+        self.tasks = task_numbers(labels, respondents)
+        self.order, self.sizes = np.argsort(self.tasks, kind="stable"), np.bincount(self.tasks)
+        self.firsts = self.order[np.cumsum(self.sizes) - self.sizes]
+        """Each task's first row."""
+        self.are_answered = any(each is not None for each in said.values())
+
+    def __getitem__(self, rows: Ints) -> _Rows:
+        by = None if self.respondents is None else self.respondents[rows]
+        said = {name: None if each is None else each[rows] for name, each in self.said.items()}
+        return _Rows(self.labels[rows], by, said)
+
+    def levels(self) -> Ints:
+        if not self.are_answered:
+            return np.zeros(len(self.tasks), np.int64)
+        return levels_of(self.tasks, **self.said, complain=self.complain)
+
+    def complain(self, at_fault: Bools, _: str, problem: str) -> None:
+        if at_fault.any():
+            row, by = at_fault[self.tasks].argmax(), self.respondents
+            (task,) = self.labels[[row]]
+            whose = "" if by is None else f" of respondent {next(iter(by[[row]]))!r}"
+            raise InputError(f"task {task!r}{whose} (row {row}): {problem}")
+
+    def check(self, things: Things, is_none: Bools, context: Circumstances) -> None:
+        tasks = self.tasks
+        for name, column in context.columns.items():
+            values = column.codes if isinstance(column, Ids) else column
+            differ = np.bincount(tasks, values[self.firsts][tasks] != values) > 0
+            noun = name.removesuffix("s").replace("_", " ")
+            self.complain(differ, "", f"its rows must all have the same {noun}")
+        self.complain(np.bincount(tasks, is_none) > 1, "", 'several rows are "none of these"')
+        if isinstance(things, Ids):
+            self.complain(
+                shown_twice(tasks[~is_none], things.codes, len(self.sizes)), "", SHOWN_TWICE
+            )
 
 
 SHOWN_TWICE = "it shows one item twice. If its rows belong to several people, say who answered"
 
 
-def shown_twice(tasks: Ints, items: Ids, n_tasks: int) -> Bools:
-    keys = np.sort(tasks * len(items.labels) + items.codes)
-    return np.bincount(keys[1:][np.diff(keys) == 0] // len(items.labels), minlength=n_tasks) > 0
+def shown_twice(tasks: Ints, items: Ints, n_tasks: int) -> Bools:
+    n_items = items.max(initial=0) + 1
+    keys = np.sort(tasks * n_items + items)
+    return np.bincount(keys[1:][np.diff(keys) == 0] // n_items, minlength=n_tasks) > 0
 
 
 def task_numbers(*keys: Ids | None) -> Ints:

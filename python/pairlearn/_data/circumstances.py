@@ -1,4 +1,4 @@
-"""The context of answers as users give it: covariates, neutral ground, times and clusters."""
+"""The context of answers as users give it: covariates, times, weights and the like."""
 
 from __future__ import annotations
 
@@ -8,23 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from .._base.dates import UnreadableTime, as_dates, seconds_of, times_in
+from .._base.dates import UnreadableTime, seconds_of, times_in
 from .._base.labels import in_order, is_missing, listed
 from .._base.types import Bools, Floats, Ints
 from .._base.validation import finite_array, is_frame, same_length
 from ..errors import InputError
 from .covariates import FIRST_SIDE, LEAN
-from .things import Ids, Table, as_public, read_ids
+from .things import Ids, Table, read_ids
 
 MAX_COVARIATES = 200
 """With one for each level of a category. Each is a dense column of every answer."""
 
+_COLUMNS = ("neutral", "times", "clusters", "weights", "sample_weights")
 _WORDS = {"yes": 1, "true": 1, "no": 0, "false": 0, "": 0}
 
 
 @dataclass(frozen=True, eq=False)
 class Circumstances:
-    """Each part has an entry for each row of the answers."""
+    """Each part has an entry for each row that the user gave."""
 
     covariates: dict[str, Floats] = field(default_factory=dict)
     baselines: frozenset[str] = frozenset()
@@ -33,6 +34,8 @@ class Circumstances:
     times: Floats | None = None
     has_dates: bool = False
     clusters: Ids | None = None
+    weights: Floats | None = None
+    sample_weights: Floats | None = None
 
     @classmethod
     def read(
@@ -43,6 +46,8 @@ class Circumstances:
         neutral: Any = None,
         times: Any = None,
         clusters: Any = None,
+        weights: Any = None,
+        sample_weights: Any = None,
         has_categories: bool = False,
     ) -> Circumstances:
         """One flag or time serves all rows."""
@@ -53,6 +58,8 @@ class Circumstances:
             "neutral": read_flags(for_each(neutral, count), "neutral"),
             "clusters": None if clusters is None else read_ids(clusters, "clusters"),
         }
+        for name, each in {"weights": weights, "sample_weights": sample_weights}.items():
+            parts[name] = None if each is None else finite_array(each, name, negative=False)
         if times is not None:
             parts["times"], has_dates = read_times(for_each(times, count), "times")
             found = replace(found, has_dates=has_dates)
@@ -62,15 +69,23 @@ class Circumstances:
         same_length(answers=range(count), **given)
         return replace(found, **parts)
 
+    @property
+    def columns(self) -> dict[str, Any]:
+        """Those that were given, but for the covariates."""
+        return {name: getattr(self, name) for name in _COLUMNS if getattr(self, name) is not None}
+
     def __bool__(self) -> bool:
-        parts = self.neutral, self.times, self.clusters
-        return bool(self.covariates) or any(each is not None for each in parts)
+        return bool(self.covariates or self.columns)
 
     def __getitem__(self, rows: Ints | Bools) -> Circumstances:
-        parts = {name: getattr(self, name) for name in ("neutral", "times", "clusters")}
-        some: Any = {name: each[rows] for name, each in parts.items() if each is not None}
+        some = {name: each[rows] for name, each in self.columns.items()}
         covariates = {name: column[rows] for name, column in self.covariates.items()}
         return replace(self, covariates=covariates, **some)
+
+    def for_pairs(self) -> Circumstances:
+        """With covariates by slot: the first side has the lead, and the second 0."""
+        by_slot: Any = {name: np.kron(lead, [1, 0]) for name, lead in self.covariates.items()}
+        return replace(self, covariates=by_slot)
 
     def leads(self, names: list[str]) -> Floats | float:
         """A column for each of a model's covariates. Those that were not given are 0."""
@@ -83,29 +98,6 @@ class Circumstances:
             return 0.0
         zeros = 0 * next(iter(self.covariates.values()))
         return np.column_stack([self.covariates.get(name, zeros) for name in names])
-
-
-class HasCircumstances:
-    _circumstances: Circumstances
-
-    @property
-    def covariates(self) -> Any:
-        """A DataFrame with a row for each of its own, or None."""
-        import pandas as pd
-
-        return pd.DataFrame(found) if (found := self._circumstances.covariates) else None
-
-    @property
-    def times(self) -> Any:
-        """An array of dates in UTC or of numbers, or None."""
-        times = self._circumstances.times
-        return as_dates(times) if times is not None and self._circumstances.has_dates else times
-
-    @property
-    def clusters(self) -> Any:
-        """An array of labels, or None."""
-        clusters = self._circumstances.clusters
-        return None if clusters is None else as_public(clusters)
 
 
 def for_each(given: Any, count: int) -> Any:

@@ -2,41 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
-from itertools import combinations, product
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._base.labels import distinct_labels, listed
-from .._base.types import Floats
+from .._base.types import Floats, Ints
 from .._base.validation import as_list, finite_array, flag, same_length
 from ..errors import InputError
-from .circumstances import Circumstances, HasCircumstances
-from .levels import places_of
-from .origin import Origin
+from .answers import Answers
+from .circumstances import Circumstances
+from .observations import Observations
 from .outcome import SIGN
-from .reading import Reading
-from .things import Ids, Table, as_public, as_things, joined, kind_of, read_ids
-from .variables import Variables
+from .own_columns import EVEN_SHARE, HALVES, POSITIONS, TASK, TIE
+from .task_pairs import TaskPairs
+from .things import Ids, Table, Things, as_public, as_things, joined, kind_of, read_ids
+from .views import View
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class _Task(NamedTuple):
-    things: tuple[Hashable, ...]
-    levels: list[int]
-    pairs: list[tuple[int, int]]
-
-
-class Comparisons(HasCircumstances):
+class Comparisons(View):
     """Pairs of things, each with how far the first one won.
 
     Args:
         first, second: The two sides: both `Sets`, both tables of attributes, or both ids.
         first_wins: 1, 0, 0.5 for a tie, any share between, or an `Outcome`. One value serves all.
-        weights: How many answers each row stands for.
+        weights: How many answers each row counts as.
+        sample_weights: How many of the population each row stands for, as in a survey. They add
+            no evidence, so their unit does not matter.
         respondents: Who gave each answer.
         ties: Whether 0.5 is a tie, and not an even share of wins. By default it is where every
             value is 0, 0.5 or 1.
@@ -58,6 +56,7 @@ class Comparisons(HasCircumstances):
         first_wins: Any,
         *,
         weights: Any = None,
+        sample_weights: Any = None,
         respondents: Any = None,
         ties: bool | None = None,
         covariates: Any = None,
@@ -65,7 +64,7 @@ class Comparisons(HasCircumstances):
         times: Any = None,
         clusters: Any = None,
     ) -> None:
-        # Joining the sides copies them.
+        # The table copies the sides.
         a, b = as_things(first, "first", borrow=True), as_things(second, "second", borrow=True)
         same_length(first=a, second=b)
         if not len(a):
@@ -77,36 +76,46 @@ class Comparisons(HasCircumstances):
         if isinstance(a, Table) and isinstance(b, Table):
             a.like(tuple(b.columns), b.vectors, "first")
             b = b.like(tuple(a.columns), a.vectors, "second")
-        self._sides = joined(a, b)
-        self.first_wins = _shares(first_wins, len(a))
-        self._ties = None if ties is None else flag(ties, "ties")
-        self.weights = np.broadcast_to(1.0, len(a))
-        if weights is not None:
-            self.weights = finite_array(weights, "weights", negative=False)
-        same_length(first=a, first_wins=self.first_wins, weights=self.weights)
-        self._respondents = None if respondents is None else read_ids(respondents, "respondents")
-        if self._respondents is not None:
-            same_length(first=a, respondents=self._respondents)
-        self._circumstances = Circumstances.read(
-            len(a), covariates=covariates, neutral=neutral, times=times, clusters=clusters
+        shares = _shares(first_wins, len(a))
+        same_length(first=a, first_wins=shares)
+        context = Circumstances.read(
+            len(a),
+            covariates=covariates,
+            neutral=neutral,
+            times=times,
+            clusters=clusters,
+            weights=weights,
+            sample_weights=sample_weights,
         )
-        self._reading: Reading | None = None
-        self._origin: Origin | None = None
-        self._variables: Variables = {}
-        if isinstance(self._sides, Ids):
-            codes = self._sides.codes
-            for row in np.flatnonzero(codes[: len(a)] == codes[len(a) :])[:1]:
-                raise InputError(
-                    f"row {row} compares {self._sides.labels[codes[row]]!r} with itself: remove it"
-                )
+        by, ties = _people(respondents, a), None if ties is None else flag(ties, "ties")
+        self._show(table_of_pairs(a, b, shares, by, context, ties=ties))
+
+    def _show(self, table: Answers, pairs: TaskPairs | None = None) -> None:
+        self._table, self._pairs = table, pairs
+        """Without `_pairs`, each task of the table is a pair and a row."""
+
+    @classmethod
+    def _of(cls, table: Answers, pairs: TaskPairs | None = None) -> Comparisons:
+        data = cls.__new__(cls)
+        data._show(table, pairs)
+        return data
+
+    def _changed(self, change: Callable[[Answers], Answers]) -> Comparisons:
+        """The same rows of a table that has the same tasks."""
+        return self._of(change(self._table), self._pairs)
 
     @classmethod
     def from_rankings(
-        cls, rankings: Iterable[Iterable[Any]], *, weights: Any = None, respondents: Any = None
+        cls,
+        rankings: Iterable[Iterable[Any]],
+        *,
+        weights: Any = None,
+        sample_weights: Any = None,
+        respondents: Any = None,
     ) -> Comparisons:
         """Every pair within each ranking of ids or sets, best first. A list inside one is a tie.
 
-        The pairs remember their ranking, which a fit counts once.
+        The pairs are a view of their ranking, which a fit counts once.
 
         Examples:
             >>> len(Comparisons.from_rankings([["a", ["b", "c"]], ["c", "a"]]))
@@ -120,9 +129,9 @@ class Comparisons(HasCircumstances):
             ]
             things = _members([thing for place in places for thing in place], f"ranking {row}")
             levels = [level for level, place in enumerate(places) for _ in place]
-            pairs = list(combinations(range(len(things)), 2))
-            tasks.append(_Task(things, [level - levels[-1] for level in levels], pairs))
-        return cls._from_tasks(tasks, weights, respondents, has_places=False)
+            tasks.append(dict(zip(things, (level - levels[-1] for level in levels), strict=True)))
+        context = Circumstances.read(len(tasks), weights=weights, sample_weights=sample_weights)
+        return cls._of_tasks(tasks, _people(respondents, tasks), context, are_rankings=True)
 
     @classmethod
     def from_choices(
@@ -131,11 +140,12 @@ class Comparisons(HasCircumstances):
         chosen: Iterable[Iterable[Any]],
         *,
         weights: Any = None,
+        sample_weights: Any = None,
         respondents: Any = None,
     ) -> Comparisons:
         """From "the best k' of these k": each chosen thing beats each one shown but not chosen.
 
-        The pairs remember their choice, which a fit counts once.
+        The pairs are a view of their choice, which a fit counts once.
 
         Examples:
             >>> len(Comparisons.from_choices([["a", "b", "c", "d"]], [["b", "d"]]))
@@ -145,91 +155,99 @@ class Comparisons(HasCircumstances):
         same_length(shown=menus, chosen=picks)
         tasks = []
         for row, (menu, pick) in enumerate(zip(menus, picks, strict=True)):
-            offered, taken = _members(menu, f"shown[{row}]"), _members(pick, f"chosen[{row}]")
-            if strays := [thing for thing in taken if thing not in offered]:
+            levels = dict.fromkeys(_members(menu, f"shown[{row}]"), 0)
+            taken = _members(pick, f"chosen[{row}]")
+            if strays := [thing for thing in taken if thing not in levels]:
                 raise InputError(f"row {row}: {listed(strays)} was chosen but not shown")
-            levels = [-(thing in taken) for thing in offered]
-            left = [place for place, level in enumerate(levels) if not level]
-            tasks.append(_Task(offered, levels, list(product(map(offered.index, taken), left))))
-        return cls._from_tasks(tasks, weights, respondents, has_places=True)
+            tasks.append(levels | dict.fromkeys(taken, -1) if 0 < len(taken) < len(levels) else {})
+        context = Circumstances.read(len(tasks), weights=weights, sample_weights=sample_weights)
+        return cls._of_tasks(tasks, _people(respondents, tasks), context, are_rankings=False)
 
     @classmethod
-    def _from_tasks(
-        cls, tasks: list[_Task], weights: Any, respondents: Any, *, has_places: bool
+    def _of_tasks(
+        cls,
+        tasks: list[dict[Hashable, int]],
+        respondents: Ids | None,
+        context: Circumstances,
+        *,
+        are_rankings: bool,
     ) -> Comparisons:
-        counts = finite_array(
-            np.ones(len(tasks)) if weights is None else weights, "weights", negative=False
+        """Each task has the level of each of its things. One with no pair in it is left out."""
+        sizes = np.array(list(map(len, tasks)), np.int64)
+        if not (has_pairs := sizes > 1).any():
+            raise InputError("there are no comparisons: no answer puts two things in order")
+        things = as_things([thing for task in tasks for thing in task], "things")
+        levels = np.array([level for task in tasks for level in task.values()], np.int64)
+        places = np.full(len(things), -1) if are_rankings else None
+        numbers = Observations.of_tasks(sizes, np.arange(len(things)), levels, places, len(things))
+        table = Answers.of(things, numbers, respondents, context)[has_pairs]
+        return cls._of(table, TaskPairs.of(table.observations, has_ties=are_rankings))
+
+    @cached_property
+    def _answers(self) -> Answers:
+        """The tasks that its rows stand for."""
+        return (
+            self._table if self._pairs is None else self._table.having(self._pairs.observations())
         )
-        same_length(answers=tasks, weights=counts)
-        owners = np.repeat(np.arange(len(tasks)), [len(task.pairs) for task in tasks])
-        if respondents is not None:
-            same_length(answers=tasks, respondents=(by := read_ids(respondents, "respondents")))
-            respondents = by[owners]
-        sizes = np.array([len(task.things) for task in tasks], np.int64)
-        pairs = np.array([pair for task in tasks for pair in task.pairs], np.int64).reshape(-1, 2)
-        slots = pairs.T + (np.cumsum(sizes) - sizes)[owners]
-        things = [thing for task in tasks for thing in task.things]
-        levels = np.array([level for task in tasks for level in task.levels], np.int64)
-        first, second = ([things[slot] for slot in side] for side in slots.tolist())
-        shares = np.where(levels[slots[0]] == levels[slots[1]], 0.5, 1.0)
-        data = cls(first, second, shares, weights=counts[owners], respondents=respondents)
-        numbers = np.repeat(np.arange(len(tasks)), sizes)
-        places = places_of(numbers) if has_places else np.full(len(things), -1)
-        data._origin = Origin.of(slots, numbers, levels, places)
-        return data
+
+    @property
+    def _task_of_row(self) -> Any:
+        return slice(None) if self._pairs is None else self._pairs.task_of
+
+    @property
+    def _slots(self) -> Any:
+        """Indexes of the rows' first slots, and of their second."""
+        return self._table.observations.margin_slots if self._pairs is None else self._pairs.slots
+
+    @property
+    def _sides(self) -> tuple[Things, Things]:
+        first, second = (self._table.observations.things[slots] for slots in self._slots)
+        return self._table.things[first], self._table.things[second]
+
+    def _covariates_by_row(self) -> dict[str, Floats]:
+        covariates = self._table.own_covariates.items()
+        return {name: each[self._slots[0]] - each[self._slots[1]] for name, each in covariates}
 
     @property
     def first(self) -> Any:
         """The first sides, as `Sets`, a table, or an array of ids."""
-        return as_public(self._sides[: len(self)])
+        return as_public(self._sides[0])
 
     @property
     def second(self) -> Any:
-        return as_public(self._sides[len(self) :])
+        return as_public(self._sides[1])
 
     @property
-    def respondents(self) -> Any:
-        """Who gave each answer, or None."""
-        return None if self._respondents is None else as_public(self._respondents)
+    def first_wins(self) -> Floats:
+        """From 0 to 1, for each row."""
+        shares = self._table.observations.shares if self._pairs is None else self._pairs.first_wins
+        return np.asarray(shares)
 
     @property
     def neutral(self) -> Any:
-        """An array of flags, or None."""
-        return self._circumstances.neutral
-
-    @property
-    def reading(self) -> Reading | None:
-        """If these came from `read_comparisons`: the rows used and skipped, and columns' roles."""
-        return self._reading
-
-    @property
-    def _halves_are_ties(self) -> bool:
-        if self._ties is None:
-            doubled = 2 * self.first_wins
-            self._ties = bool((doubled == doubled.round()).all())
-        return self._ties
+        """An array of flags, or None if there was no game on neutral ground."""
+        if self._pairs is not None:
+            return None
+        flags = self._table.observations.places[::2] < 0
+        return flags if flags.any() else None
 
     def __len__(self) -> int:
-        return len(self.first_wins)
+        return len(self._table if self._pairs is None else self._pairs)
 
     def __getitem__(self, rows: Any) -> Comparisons:
         """Some of the comparisons, by a slice, row numbers or a mask."""
         rows = np.atleast_1d(np.arange(len(self))[rows])
-        first, second = self._sides[rows], self._sides[rows + len(self)]
-        shares, weights = self.first_wins[rows], self.weights[rows]
-        by = None if self._respondents is None else self._respondents[rows]
-        data = Comparisons(
-            first, second, shares, weights=weights, respondents=by, ties=self._halves_are_ties
-        )
-        data._origin = None if self._origin is None else self._origin[rows]
-        data._variables, data._circumstances = self._variables, self._circumstances[rows]
-        return data
+        if not len(rows):
+            raise InputError("there are no comparisons: first and second are empty")
+        table = replace(self._table, reading=None)
+        return self._of(table[rows]) if self._pairs is None else self._of(table, self._pairs[rows])
 
     def to_frame(self) -> pd.DataFrame:
-        """Columns `first`, `second`, `first_wins` and `weight`; attributes end in 1 and 2."""
+        """Columns `first`, `second`, `first_wins` and `weight`, and one for each part of the
+        context. Attributes end in 1 and 2. `read_comparisons` reads it back as it was."""
         import pandas as pd
 
-        if isinstance(self._sides, Table) and not self._sides.are_texts:
+        if isinstance(things := self._table.things, Table) and not things.are_texts:
             sides = [
                 pd.DataFrame(side).reset_index(drop=True).add_suffix(end)
                 for side, end in [(self.first, "1"), (self.second, "2")]
@@ -237,11 +255,71 @@ class Comparisons(HasCircumstances):
             frame = pd.concat(sides, axis=1)
         else:
             frame = pd.DataFrame({"first": list(self.first), "second": list(self.second)})
-        return frame.assign(first_wins=self.first_wins, weight=self.weights)
+        columns = {"first_wins": self.first_wins, "weight": self.weights}
+        columns |= {"respondent": self.respondents, "neutral": self.neutral} | self._how_to_read()
+        known = {name: each for name, each in columns.items() if each is not None}
+        return self._with_context(frame.assign(**known))
+
+    def _how_to_read(self) -> dict[str, Any]:
+        """Columns for what the sides and their shares would not tell a reader."""
+        if self._pairs is not None:
+            tasks = np.where(self._pairs.are_in_whole_tasks, self._pairs.task_of + 1, 0)
+            places = self._table.observations.places[self._slots] + 1
+            return {TASK: tasks} | (
+                dict(zip(POSITIONS, places, strict=True)) if places.any() else {}
+            )
+        has_ties = self._table.observations.are_level.any()
+        if (self.first_wins == 0.5).any() and has_ties != _are_halves(self.first_wins):
+            return {HALVES: TIE if has_ties else EVEN_SHARE}
+        return {}
 
     def __repr__(self) -> str:
-        between = {"table": "rows of attributes"}.get(kind_of(self._sides), kind_of(self._sides))
+        kind = kind_of(self._table.things)
+        between = "rows of attributes" if kind == "table" else kind
         return f"<Comparisons: {len(self):,} between {between}>"
+
+
+def table_of_pairs(
+    first: Things,
+    second: Things,
+    shares: Floats,
+    respondents: Ids | None = None,
+    context: Circumstances | None = None,
+    *,
+    ties: bool | None = None,
+) -> Answers:
+    """Unless `ties` says, 0.5 is a tie where every share is 0, 0.5 or 1."""
+    things, sides = _both(first, second)
+    ties = bool((shares == 0.5).any()) and (_are_halves(shares) if ties is None else ties)
+    pairs = Observations.of_pairs(sides, shares, len(things), ties=ties)
+    return Answers.of(things, pairs, respondents, context and context.for_pairs())
+
+
+def _both(first: Things, second: Things) -> tuple[Things, tuple[Ints, Ints]]:
+    """The things of two sides, and the rows of each side among them."""
+    count = len(first)
+    if not isinstance(first, Ids) or not isinstance(second, Ids):
+        return joined(first, second), (np.arange(count), np.arange(count, 2 * count))
+    labels, sides = first.labels, (first.codes, second.codes)
+    if labels != second.labels:
+        both = Ids.joined(first, second)
+        labels, sides = both.labels, (both.codes[:count], both.codes[count:])
+    if (is_same := np.equal(*sides)).any():
+        row = is_same.argmax()
+        raise InputError(f"row {row} compares {labels[sides[0][row]]!r} with itself: remove it")
+    return Ids(np.arange(len(labels)), labels), sides
+
+
+def _are_halves(shares: Floats) -> bool:
+    doubled = 2 * shares
+    return bool((doubled == doubled.round()).all())
+
+
+def _people(respondents: Any, answers: Any) -> Ids | None:
+    if respondents is None:
+        return None
+    same_length(answers=answers, respondents=(people := read_ids(respondents, "respondents")))
+    return people
 
 
 def _members(given: Any, name: str) -> tuple[Hashable, ...]:

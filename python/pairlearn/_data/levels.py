@@ -11,9 +11,9 @@ Complain: TypeAlias = Callable[[Bools, str, str], None]
 """Takes which tasks are at fault, a few words for a count of their rows, and the problem."""
 
 
-def places_of(tasks: Ints) -> Ints:
-    """Each row's position among the rows of its task."""
-    order, sizes = np.argsort(tasks, kind="stable"), np.bincount(tasks)
+def places_of(tasks: Ints, keys: Ints | Floats | None = None) -> Ints:
+    """Each row's position among the rows of its task, in their own order or that of `keys`."""
+    order, sizes = np.lexsort([tasks] if keys is None else [keys, tasks]), np.bincount(tasks)
     places = np.empty(len(tasks), np.int64)
     places[order] = np.arange(len(tasks)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
     return places

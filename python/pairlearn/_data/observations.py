@@ -1,8 +1,8 @@
-"""The one table of answers, each about any number of things. Things and people are numbers here."""
+"""The numbers of the table of answers. Each task is about any number of things."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,107 +10,104 @@ import numpy as np
 
 from .. import _core
 from .._base.types import Bools, Floats, Ints, State
-from .circumstances import Circumstances
 
 WIN, TIE = (-1, 0), (0, 0)
 """The levels of a pair."""
 OPT_OUT = 1 << 30
 """The level of a "none of these" that was on offer for the first pick alone, and lost it."""
+BY_SLOT, BY_TASK = {"by": "slot"}, {"by": "task"}
+"""They mark a column, which every slice and reordering then carries along."""
 _WHOLE = ("starts", "things", "levels", "places", "people")
 
 
 @dataclass(frozen=True, eq=False)
 class Observations:
-    """Tasks come person by person, and each one's things lie in consecutive slots, best first.
+    """Each task's things lie in consecutive slots. A pair is a task of two.
 
-    A pair is a task of two. A task's margins are the leads of its first slot over each other one.
+    A fit has them `in_order`: person by person, and each task's best first. A task's margins are
+    then the leads of its first slot over each other one.
     """
 
     starts: Ints
     """Each task's first slot, and the end of the last."""
-    things: Ints
-    """By slot. `n_things` stands for "none of these"."""
-    levels: Ints
-    """By slot: negative if picked as best, positive if as worst, and 0 for what was left."""
-    places: Ints
-    """By slot: where it was shown, from 0, or -1 if that is unknown."""
-    weights: Floats
-    people: Ints
+    things: Ints = field(metadata=BY_SLOT)
+    """`n_things` stands for "none of these"."""
+    levels: Ints = field(metadata=BY_SLOT)
+    """Negative if picked as best, positive if as worst, and 0 for what was left."""
+    places: Ints = field(metadata=BY_SLOT)
+    """Where it was shown, from 0, or -1 if that is unknown."""
+    weights: Floats = field(metadata=BY_TASK)
+    """How many answers it counts as."""
+    people: Ints = field(metadata=BY_TASK)
     n_things: int
-    covariates: dict[str, Floats] = field(default_factory=dict)
-    """By slot: what else may have swayed the answer, such as being shown first."""
-    times: Floats | None = None
-    clusters: Ints | None = None
-    """By task, as are the times: the same for answers that may err together."""
+    covariates: dict[str, Floats] = field(default_factory=dict, metadata=BY_SLOT)
+    """What else may have swayed the answer, such as being shown first."""
+    times: Floats | None = field(default=None, metadata=BY_TASK)
+    clusters: Ints | None = field(default=None, metadata=BY_TASK)
+    """The same for answers that may err together."""
     has_dates: bool = False
     """Whether the times are seconds since 1970, or else the user's own numbers."""
+    sample_weights: Floats | None = field(default=None, metadata=BY_TASK)
+    """How many of the population it stands for. That adds no evidence."""
+    shares: Floats | None = field(default=None, metadata=BY_TASK)
+    """Of pairs as they were given: how far the first slot won. A fit splits them into two tasks."""
 
     @classmethod
-    def of_slots(
-        cls,
-        tasks: Ints,
-        things: Ints,
-        levels: Ints,
-        places: Ints,
-        weights: Floats,
-        people: Ints,
-        n_things: int,
-        circumstances: Circumstances | None = None,
+    def of_tasks(
+        cls, sizes: Ints, things: Ints, levels: Ints, places: Ints | None, n_things: int
     ) -> Observations:
-        """Every argument but `n_things` has an entry for each slot, in any order."""
-        levels = _with_opt_outs(tasks, levels, things == n_things)
-        order = np.lexsort([levels, tasks, people])
-        starts = np.r_[np.flatnonzero(np.diff(tasks[order], prepend=-1)), len(order)]
-        firsts = order[starts[:-1]]
-        by_slot = things[order], levels[order], places[order]
-        found = cls(starts, *by_slot, weights[firsts], people[firsts], n_things)
-        return found._within(circumstances, order, 1) if circumstances else found
+        """Single answers by nobody in particular. Without `places`, the slots are as shown."""
+        starts = np.r_[0, np.cumsum(sizes, dtype=np.int64)]
+        if places is None:
+            places = np.arange(len(things)) - np.repeat(starts[:-1], sizes)
+        once, nobody = np.ones(len(sizes)), np.zeros(len(sizes), np.int64)
+        return cls(starts, things, levels, places, once, nobody, n_things)
 
     @classmethod
-    def of_pairs(
-        cls,
-        sides: Ints,
-        shares: Floats,
-        weights: Floats,
-        people: Ints,
-        n_things: int,
-        *,
-        ties: bool,
-        circumstances: Circumstances | None = None,
-    ) -> Observations:
-        """`sides` has the first things and the second as rows. A share is some wins and losses,
-        but with `ties`, 0.5 is a tie."""
-        tied = (shares == 0.5) * float(ties)
-        parts = np.column_stack([shares - tied / 2, 1 - shares - tied / 2, tied]) * weights[:, None]
-        order = np.argsort(people, kind="stable")
-        rows, outcomes = np.nonzero(parts[order])
-        rows, leader = order[rows], outcomes % 2
-        places = np.column_stack([leader, 1 - leader])
-        levels = np.column_stack([outcomes // 2 - 1, np.zeros_like(rows)]).ravel()
-        by_slot = sides[places, rows[:, None]].ravel(), levels, places.ravel()
-        starts = 2 * np.arange(len(rows) + 1)
-        found = cls(starts, *by_slot, parts[rows, outcomes], people[rows], n_things)
-        if not circumstances:
-            return found
-        return found._within(circumstances, np.repeat(rows, 2), found.places == 0)
+    def of_pairs(cls, sides: Any, shares: Floats, n_things: int, *, ties: bool) -> Observations:
+        """`sides` has the first things and the second. With `ties`, a share of 0.5 is a tie."""
+        count = len(shares)
+        small: Any = np.int8
+        levels, places = (np.tile(np.array(each, small), count) for each in (WIN, (0, 1)))
+        if ties:
+            levels[::2] += shares == 0.5
+        once, nobody = np.broadcast_to(1.0, count), np.broadcast_to(np.int64(0), count)
+        starts, things = np.arange(0, 2 * count + 1, 2), np.column_stack(sides).ravel()
+        return cls(starts, things, levels, places, once, nobody, n_things, shares=shares)
 
-    def _within(self, given: Circumstances, rows: Ints, has_covariates: Any) -> Observations:
-        """Each slot is from one of the `rows`. On neutral ground, no side has a place."""
-        firsts, places = rows[self.starts[:-1]], self.places
-        clusters = None if given.clusters is None else given.clusters.codes[firsts]
-        if clusters is not None and len(np.unique(clusters)) in (1, len(np.unique(firsts))):
-            clusters = None  # they can say nothing
+    def with_shares_split(self) -> Observations:
+        """In order, with a share as some wins and some losses."""
+        assert self.shares is not None
+        won = np.where(self.are_level, 1, self.shares)
+        parts = np.column_stack([won, 1 - won]) * self.weights[:, None]
+        order = np.argsort(self.people, kind="stable")
+        rows, is_loss = np.nonzero(parts[order])
+        tasks = order[rows]
+        slots = 2 * tasks[:, None] + np.column_stack([is_loss, 1 - is_loss])
+        split = self.rearranged(2 * np.arange(len(tasks) + 1), slots.ravel(), tasks)
+        levels = np.where(self.are_level[tasks, None], TIE, WIN).ravel()
+        return replace(split, levels=levels, weights=parts[tasks, is_loss], shares=None)
+
+    def in_order(self) -> Observations:
+        slots = np.lexsort([self.levels, self.task_of, self.people[self.task_of]])
+        tasks = np.argsort(self.people, kind="stable")
+        return self.rearranged(np.r_[0, np.cumsum(self.sizes[tasks])], slots, tasks)
+
+    def with_opt_outs(self) -> Observations:
+        """Where "none of these" is only ever picked first, whoever passes it over goes on to name
+        the worst, or to rank, among the things alone."""
+        if not self.has_none:
+            return self
+        tasks, levels, is_none = self.task_of, self.levels, self.things == self.n_things
+        tops = np.minimum.reduceat(levels, self.starts[:-1]).clip(max=0)
+        if (is_none & ~np.isin(levels, (0, OPT_OUT)) & (levels != tops[tasks])).any():
+            return self
+        n_worst, n_left = (
+            np.bincount(tasks, ~is_none & each) for each in (levels > 0, levels == 0)
+        )
+        goes_on = (tops < 0) & ((n_worst > 0) | (n_left == 0))
         return replace(
-            self,
-            places=places if given.neutral is None else np.where(given.neutral[rows], -1, places),
-            covariates={
-                name: column[rows] * has_covariates
-                for name, column in given.covariates.items()
-                if name not in given.baselines
-            },
-            times=None if given.times is None else given.times[firsts],
-            clusters=clusters,
-            has_dates=given.has_dates,
+            self, levels=np.where(is_none & (levels == 0) & goes_on[tasks], OPT_OUT, levels)
         )
 
     @classmethod
@@ -124,7 +121,7 @@ class Observations:
         ties: bool,
         keep_places: bool = False,
     ) -> Observations:
-        """As `of_pairs`, by nobody in particular, with one task for all answers that are alike."""
+        """As `of_pairs`, but in order, with one task for all answers that are alike."""
         (first, second), whole = sides, np.broadcast_to(1.0, len(shares))
         kinds = []
         if ties:
@@ -152,27 +149,26 @@ class Observations:
         return len(self.weights)
 
     def __getitem__(self, tasks: Any) -> Observations:
+        starts = np.r_[0, np.cumsum(self.sizes[tasks])]
+        return self.rearranged(starts, self.slots_of(tasks), tasks)
+
+    def slots_of(self, tasks: Any) -> Ints:
         sizes = self.sizes[tasks]
-        starts = np.r_[0, np.cumsum(sizes)]
-        slots = np.arange(starts[-1]) + np.repeat(self.starts[:-1][tasks] - starts[:-1], sizes)
-        return self.rearranged(starts, slots, tasks)
+        shifts = self.starts[:-1][tasks] - (np.cumsum(sizes) - sizes)
+        return np.arange(sizes.sum()) + np.repeat(shifts, sizes)
 
     def rearranged(self, starts: Ints, slots: Ints, tasks: Any) -> Observations:
-        return Observations(
-            starts,
-            self.things[slots],
-            self.levels[slots],
-            self.places[slots],
-            self.weights[tasks],
-            self.people[tasks],
-            self.n_things,
-            {name: column[slots] for name, column in self.covariates.items()},
-            None if self.times is None else self.times[tasks],
-            None if self.clusters is None else self.clusters[tasks],
-            self.has_dates,
-        )
+        columns: dict[str, Any] = {}
+        for each in fields(self):
+            if each.metadata and (column := getattr(self, each.name)) is not None:
+                rows = slots if each.metadata == BY_SLOT else tasks
+                if isinstance(column, dict):
+                    columns[each.name] = {name: part[rows] for name, part in column.items()}
+                else:
+                    columns[each.name] = column[rows]
+        return replace(self, starts=starts, **columns)
 
-    def weighted(self, factors: Floats) -> Observations:
+    def weighted(self, factors: Floats | Bools) -> Observations:
         return replace(self, weights=self.weights * factors)
 
     def turned(self, tasks: Bools) -> Observations:
@@ -212,7 +208,8 @@ class Observations:
     def are_level(self) -> Bools:
         if self.are_pairs:
             return self.levels[::2] == self.levels[1::2]
-        return self.levels[self.starts[:-1]] == self.levels[self.starts[1:] - 1]
+        ends = (each.reduceat(self.levels, self.starts[:-1]) for each in (np.minimum, np.maximum))
+        return np.equal(*ends)
 
     @property
     def n_ties(self) -> float:
@@ -260,17 +257,6 @@ class Observations:
         """The weighted sum of a value for each task."""
         return np.bincount(self.people, values * self.weights, self.n_people).astype(float)
 
-    @cached_property
-    def sample_weights(self) -> Floats | None:
-        """By person, if weights differ only between people. They then say how many people each
-        stands for, and not how much was learned."""
-        if self.n_people < 2:
-            return None
-        weights = np.ones(self.n_people)
-        weights[self.people] = self.weights
-        is_by_person = np.array_equal(weights[self.people], self.weights) and np.ptp(weights) > 0
-        return weights if is_by_person else None
-
     def with_ties_shared(self) -> Observations:
         """Of pairs: each tie as half a win for either side."""
         tasks = np.r_[: len(self), np.flatnonzero(self.are_level)]
@@ -285,6 +271,7 @@ class Observations:
             "times": self.times,
             "clusters": self.clusters,
             "has_dates": self.has_dates,
+            "sample_weights": self.sample_weights,
         }
 
     @classmethod
@@ -293,17 +280,3 @@ class Observations:
         columns: State = state | whole
         found = cls(**columns, n_things=n_things)
         return found[np.arange(len(found))]  # parts that do not fit together fail here
-
-
-def _with_opt_outs(tasks: Ints, levels: Ints, is_none: Bools) -> Ints:
-    """Where "none of these" is only ever picked first, whoever passes it over goes on to name the
-    worst, or to rank, among the things alone."""
-    if not is_none.any():
-        return levels
-    tops = np.zeros(tasks.max() + 1, np.int64)
-    np.minimum.at(tops, tasks, levels)
-    if (is_none & ~np.isin(levels, (0, OPT_OUT)) & (levels != tops[tasks])).any():
-        return levels
-    n_worst, n_left = (np.bincount(tasks, ~is_none & each) for each in (levels > 0, levels == 0))
-    goes_on = (tops < 0) & ((n_worst > 0) | (n_left == 0))
-    return np.where(is_none & (levels == 0) & goes_on[tasks], OPT_OUT, levels)

@@ -12,6 +12,7 @@ import numpy as np
 
 from .. import _core
 from .._base.types import Bools, Floats, Ints
+from ..errors import InputError
 from .observations import WIN, Observations
 
 MAX_SHOWN, MAX_ORDERED = 100_000, 50_000_000
@@ -26,8 +27,12 @@ _N_PARTNERS = PAIRS_A_THING // 2
 _PAIRS_AT_ONCE = 250_000
 
 
-def is_within_limits(tasks: Observations) -> bool:
-    return bool(tasks.sizes.max() <= MAX_SHOWN and _n_given(tasks) <= MAX_ORDERED)
+def check_limits(tasks: Observations) -> None:
+    if tasks.sizes.max() > MAX_SHOWN or _n_given(tasks) > MAX_ORDERED:
+        raise InputError(
+            f"a task may show at most {MAX_SHOWN:,} things, and all tasks together may put at "
+            f"most {MAX_ORDERED:,} pairs of things in order"
+        )
 
 
 def sum_equal_tasks(tasks: Observations) -> Observations:

@@ -13,11 +13,12 @@ from .._base.files import as_path
 from .._base.validation import flag
 from .._data.choices import Choices
 from .._data.circumstances import Circumstances
-from .._data.comparisons import Comparisons
+from .._data.comparisons import Comparisons, table_of_pairs
 from .._data.reading import Reading
+from .._data.task_pairs import grouped
 from .._data.things import Ids, Table, Things
 from ..errors import InputError
-from . import cells, logs, preflib, sources, spellings
+from . import cells, frames, logs, preflib, sources, spellings
 from .columns import key
 from .context import ContextColumns, covariate_columns
 from .delimited import Expected
@@ -53,6 +54,7 @@ def read_comparisons(
     first_count: Hashable = None,
     second_count: Hashable = None,
     weight: Hashable = None,
+    sample_weight: Hashable = None,
     respondent: Hashable = None,
     covariates: Sequence[Hashable] | None = None,
     neutral: Any = None,
@@ -92,7 +94,9 @@ def read_comparisons(
         first_wins: A column of shares from 0 to 1, in place of `outcome`.
         first_score, second_score: Columns of a game's scores. The higher wins.
         first_count, second_count: Columns of how often each side won.
-        weight: The column of how many answers a row stands for.
+        weight: The column of how many answers a row counts as. If it is not in whole numbers, it
+            is taken for `sample_weight`.
+        sample_weight: The column of how many of the population a row stands for.
         respondent: The column of who answered.
         covariates: Columns of what else may have swayed an answer, each the first side's value
             less the second's. "chars" also finds a pair such as left_chars and right_chars.
@@ -135,11 +139,10 @@ def open_source(
         path = as_path(source)
         if path.suffix.lower() in preflib.SUFFIXES:
             _check_fixed_layout(path, "a PrefLib file", options, dialect, "encoding")
-            return _with_ties(preflib.read_preflib(path, dialect.encoding), ties)
+            return preflib.read_preflib(path, dialect.encoding)
         if logs.OPENING.match(content := sources.read_bytes(path)):
             _check_fixed_layout(path, "a log", options, dialect)
-            data = logs.read_log(content, path)
-            return _with_ties(data, ties) if isinstance(data, Comparisons) else data
+            return logs.read_log(content, path, ties)
     return _open(source, options, dialect, content, is_other_header)
 
 
@@ -147,21 +150,30 @@ def comparisons_in(
     sheet: Sheet, options: Options, ties: bool | None
 ) -> dict[Hashable, Comparisons]:
     """By the name of each part: see `rows.parts`."""
-    found, all_roles = {}, dict[str, str]()
+    found, all_roles, halves = {}, dict[str, str](), frames.halves_are_ties(sheet)
     for name, part, built, roles, respondents, context in _build(sheet, options, need_outcome=True):
         if isinstance(built.first, Table) and isinstance(built.second, Table):
             warn_of_leaks(sheet.name, built.first, built.second, built.first_wins)
-        found[name] = data = Comparisons(
+        if built.weights is not None:
+            context = replace(context, weights=built.weights)
+        given = ties, built.ties, halves
+        table = table_of_pairs(
             built.first,
             built.second,
             built.first_wins,
-            weights=built.weights,
-            respondents=respondents,
-            ties=built.ties if ties is None else ties,
+            respondents,
+            context,
+            ties=next((each for each in given if each is not None), None),
         )
-        data._origin, data._reading = built.origin, Reading(sheet.n_rows, all_roles, sheet.skipped)
-        data._circumstances = context
-        data._variables = {} if respondents is None else variables_in(part, roles)
+        frames.note_own_roles(roles)
+        variables = {} if respondents is None else variables_in(part, roles)
+        reading = Reading(sheet.n_rows, all_roles, sheet.skipped)
+        table = replace(table, variables=variables, reading=reading)
+        tasks = frames.tasks_in(part) if built.rows is None else built.tasks
+        if tasks is None:
+            found[name] = Comparisons._of(table)
+        else:
+            found[name] = Comparisons._of(*grouped(table, tasks[0], tasks[1:]))
         note_roles(all_roles, roles)
     return found
 
@@ -180,11 +192,6 @@ def _check_fixed_layout(
 ) -> None:
     options.uses_only((), path, kind)
     dialect.uses_only(*used, name=path, kind=kind)
-
-
-def _with_ties(data: Comparisons, ties: bool | None) -> Comparisons:
-    data._ties = data._ties if ties is None else ties
-    return data
 
 
 def _open(
@@ -217,12 +224,15 @@ def _build(
         options.uses_only(("matrix", "bundle_separator"), sheet.name, "a matrix")
         yield None, sheet, *build_matrix(sheet, options), None, Circumstances()
         return
+    options = frames.with_covariates(sheet, options)
     columns = ContextColumns(sheet, options, covariate_columns(sheet, options.covariates))
     decided = decide(sheet, options, columns.reserved, need_outcome=need_outcome)
     texts = [index for option, index in decided.columns.items() if option in _TEXT]
     texts += [index for members in decided.teams for index in members]
     sheet.load([*texts, *decided.tasks, *decided.categorical, *decided.filters, *columns.texts])
     drop_wrong_guesses(sheet, decided, options)
+    if "weight" in decided.columns and columns.take_if_sampling(decided.columns["weight"]):
+        decided.reserved.add(decided.columns.pop("weight"))
     for name, part in parts(sheet, options.where or {}):
         roles, respondents = copy.deepcopy(decided), None
         columns.drop_gaps(part)
@@ -239,7 +249,7 @@ def _build(
         )
         context = columns.read(part, by_name)[rows]
         if options.covariates is not None:
-            if built.origin is not None:
+            if built.tasks is not None:
                 raise InputError(
                     f"{sheet.name}: for covariates in choices of several, use read_choices"
                 )

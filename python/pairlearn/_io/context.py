@@ -1,6 +1,6 @@
-"""The columns that give the context of an answer: covariates, neutral ground, time and cluster."""
+"""The columns that give the context of an answer: covariates, time, weights and the like."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,10 +15,11 @@ from .._data.things import Ids, Table
 from ..errors import InputError
 from . import cells, outcomes, spellings
 from .columns import cell_at, key
+from .exports import own_name
 from .rows import Faults, rows_with
 from .sheet import Sheet
 
-OPTIONS = ("covariates", "neutral", "time", "cluster")
+OPTIONS = ("covariates", "neutral", "time", "cluster", "sample_weight")
 _SPARE = ("unused", "filter")
 
 
@@ -42,7 +43,7 @@ def covariate_columns(sheet: Sheet, given: Any) -> dict[Hashable, tuple[int, ...
             found[name] = pairs[0][:2]
         else:
             at = sheet.require(name, "covariates", ["_".join(sorted(x.words)) for x in twins])
-            found[sheet.header[at]] = (at,)
+            found[own_name(sheet.header[at])] = (at,)
     return found
 
 
@@ -60,6 +61,7 @@ class ContextColumns:
                 )
             ((neutral, self._wanted),) = neutral.items()
         given = {"neutral": neutral, "time": options.time, "cluster": options.cluster}
+        given["sample_weight"] = options.sample_weight
         self._named = {role: sheet.require(x, role) for role, x in given.items() if x is not None}
         self._sheet, self._covariates, self._skips = sheet, covariates, options.skip_invalid
         self._usual = {
@@ -76,7 +78,7 @@ class ContextColumns:
     def texts(self) -> list[int]:
         """To be loaded as text."""
         usual = (at for role in ("neutral", "cluster") for at in self._usual.get(role, ()))
-        return [*(at for role, at in self._named.items() if role != "time"), *usual]
+        return [*(at for role, at in self._named.items() if role in ("neutral", "cluster")), *usual]
 
     def pass_over(self, name: str) -> None:
         """A column of that name is not to be found unaided."""
@@ -84,6 +86,25 @@ class ContextColumns:
         self._usual = {
             role: [at for at in x if keys[at] != name] for role, x in self._usual.items()
         }
+
+    def take_if_sampling(self, weight: int) -> bool:
+        """Takes a column of weights for sampling weights, if that is what it holds."""
+        column = self._sheet.only(~cells.gaps(self._sheet.columns[weight]), [weight])
+        try:
+            is_sampling = self.are_sampling(
+                self._sheet.header[weight], cells.numbers(column, weight)
+            )
+        except InputError:  # the reader of counts has the better message
+            return False
+        if is_sampling:
+            self._named["sample_weight"] = weight
+        return is_sampling
+
+    def are_sampling(self, name: Hashable, weights: Floats) -> bool:
+        """They are if they are not whole, unless their name or another column says otherwise."""
+        has_own = "sample_weight" in self._named or self._usual["sample_weight"]
+        is_count = key(name) in spellings.COUNTS and key(name) != "weights"
+        return not has_own and not is_count and bool((weights != weights.round()).any())
 
     def drop_gaps(self, part: Sheet) -> None:
         """Raises, or with `skip_invalid` leaves out the rows where a named column is blank."""
@@ -96,7 +117,7 @@ class ContextColumns:
         """With an entry for each row of the sheet, and no covariates. `roles` is added to."""
         found: dict[str, Any] = {}
         names = list(roles)
-        for role, read in [("neutral", self._neutral), ("time", _times), ("cluster", _clusters)]:
+        for role, read in ({"neutral": self._neutral} | _READERS).items():
             spare = (at for at in self._usual.get(role, ()) if roles[names[at]] in _SPARE)
             if (at := self._named.get(role, next(spare, None))) is None:
                 continue
@@ -107,7 +128,8 @@ class ContextColumns:
                     raise
                 warn(f"{error}. The column {names[at]!r} is left unused")
                 continue
-            roles[names[at]] = role if roles[names[at]] == "unused" else roles[names[at]]
+            if roles[names[at]] == "unused":
+                roles[names[at]] = role.replace("_", " ")
         roles |= {names[at]: "covariate" for each in self._covariates.values() for at in each}
         return Circumstances(**found)
 
@@ -167,7 +189,9 @@ def covariates_by_row(sheet: Sheet, indices: list[int], is_none: Bools) -> Table
         if isinstance(spread, Ids):
             first = min(range(len(spread.labels)), key=lambda code: str(spread.labels[code]))
             spread = Ids(np.where(is_none, first, spread.codes), spread.labels)
-        columns[sheet.header[at]] = spread if isinstance(spread, Ids) else spread * ~is_none
+        columns[own_name(sheet.header[at])] = (
+            spread if isinstance(spread, Ids) else spread * ~is_none
+        )
     return Table(columns, Ids(np.zeros(len(is_none), np.int64), (0,)), named=True)
 
 
@@ -184,3 +208,10 @@ def _times(sheet: Sheet, at: int) -> dict[str, Any]:
 
 def _clusters(sheet: Sheet, at: int) -> dict[str, Any]:
     return {"clusters": cells.filled(sheet, at)}
+
+
+_READERS: dict[str, Callable[[Sheet, int], dict[str, Any]]] = {
+    "time": _times,
+    "cluster": _clusters,
+    "sample_weight": lambda sheet, at: {"sample_weights": outcomes.counts(sheet, at)},
+}

@@ -7,6 +7,7 @@ from typing import Any
 
 from .._base.numbers import amounts, number_in
 from .._base.text import inert, name_of
+from .._data.own_columns import BETWEEN_NAMES
 from .._data.things import Ids
 from .._search.spaces import Profiles
 from . import spellings
@@ -15,8 +16,7 @@ from .columns import key
 from .sheet import Sheet
 
 CATEGORICAL, NUMERIC = "categorical", "numeric"
-_BETWEEN_NAMES = " | "
-_SUFFIX = re.compile(r" \((attribute|variable)\)$")
+_SUFFIX = re.compile(r" \((attribute|variable|covariate)\)$")
 # The columns that a reader would give a role, or that our files have already.
 _TAKEN = {
     *chain.from_iterable(spellings.CHOICE_ROLES.values()),
@@ -73,7 +73,7 @@ def profile_table(space: Profiles, profiles: list[Any]) -> tuple[list[str], list
             map(_is_plain, map(str, distinct), amounts(name, distinct))
         ):
             kinds.setdefault(NUMERIC, []).append(names[-1])
-    marks = [_BETWEEN_NAMES.join(each) for each in kinds.values()]
+    marks = [BETWEEN_NAMES.join(each) for each in kinds.values()]
     return [*names, *kinds], [[*row, *marks] for row in zip(*columns, strict=True)]
 
 
@@ -82,7 +82,7 @@ def declared(sheet: Sheet, kind: str) -> set[int]:
     column = None if (at := sheet.find(kind)) is None else sheet.columns[at]
     if not isinstance(column, Ids) or len(cells := set(column.labels) - {""}) != 1:
         return set()
-    names = f"{_BETWEEN_NAMES}{cells.pop()}{_BETWEEN_NAMES}"
+    names = f"{BETWEEN_NAMES}{cells.pop()}{BETWEEN_NAMES}"
     return {
-        at for at, x in enumerate(sheet.header) if f"{_BETWEEN_NAMES}{x}{_BETWEEN_NAMES}" in names
+        at for at, x in enumerate(sheet.header) if f"{BETWEEN_NAMES}{x}{BETWEEN_NAMES}" in names
     }

@@ -3,6 +3,8 @@
 import json
 import re
 from collections.abc import Hashable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,31 +30,24 @@ _VERSIONS = {log.FORMAT: log.VERSION, ORACLE_LOG[0]: ORACLE_LOG[1]}
 _Lines = dict[int, State]
 
 
-def read_log(content: bytes, path: Path) -> Comparisons | Choices:
+def read_log(content: bytes, path: Path, ties: bool | None) -> Comparisons | Choices:
     """Pairs, unless it has tasks of several. Things with attributes are known by their ids."""
     status, kept, reading = _read(content, path)
-    data = tables.choices_of(status) if tables.has_tasks(status.counted) else _pairs(kept, status)
-    data._reading = reading
-    return data
+    if tables.has_tasks(status.counted):
+        return tables.choices_of(status)._changed(partial(replace, reading=reading))
+    answers, by = zip(*kept, strict=True)
+    first, second = [each.first for each in answers], [each.second for each in answers]
+    shares = [share_of(each.outcome, each.chance) for each in answers]
+    sides = _things(first, status), _things(second, status)
+    data = Comparisons(*sides, shares, respondents=list(by), ties=ties)
+    return data._changed(partial(replace, reading=reading, variables=tables.variables_of(status)))
 
 
 def read_log_of_choices(content: bytes, path: Path) -> Choices:
     status, _, reading = _read(content, path)
     if not status.counted:
         raise InputError(f"{path} is a log of pairs: use read_comparisons")
-    data = tables.choices_of(status)
-    data._reading = reading
-    return data
-
-
-def _pairs(kept: list[tuple[Answer, Hashable]], status: Status) -> Comparisons:
-    answers, by = zip(*kept, strict=True)
-    first, second = [each.first for each in answers], [each.second for each in answers]
-    shares = [share_of(each.outcome, each.chance) for each in answers]
-    sides = _things(first, status), _things(second, status)
-    data = Comparisons(*sides, shares, respondents=list(by) if set(by) != {""} else None)
-    data._variables = tables.variables_of(status)
-    return data
+    return tables.choices_of(status)._changed(partial(replace, reading=reading))
 
 
 def _is_answer(record: State) -> bool:

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from .._base.options import option
 from .._base.types import Floats, Ints
 from .._base.validation import warn
 from .._data.levels import places_of
-from .._data.origin import Origin
 from .._data.things import Ids
 from ..errors import InputError
 from . import cells, outcomes
 from .columns import Column, cell_at, codes_of
 from .options import Options
-from .pairs import Built, counts, table_of
+from .pairs import Built, table_of
 from .roles import Roles
 from .rows import Faults
 from .sheet import Sheet
@@ -53,11 +54,12 @@ def build_long(sheet: Sheet, roles: Roles, options: Options) -> Built:
         for label, index in roles.attributes.items()
     }
     table, weight = table_of(columns, len(sheet)), roles.columns.get("weight")
-    weights = None if weight is None else counts(sheet, weight)[first]
-    origin = Origin.of(np.array([first, second]), groups, 0 - (chosen == 1), places_of(groups))
-    return Built(
-        table[first], table[second], chosen[first], weights, first, origin=origin, others=second
-    )
+    weights = None if weight is None else outcomes.counts(sheet, weight)[first]
+    built = Built(table[first], table[second], chosen[first], weights, first, others=second)
+    if len(first) == groups.max() + 1:
+        return built
+    places = places_of(groups)
+    return replace(built, tasks=np.array([groups[first], places[first], places[second]]) + 1)
 
 
 def _groups(sheet: Sheet, keys: list[int]) -> Ints:

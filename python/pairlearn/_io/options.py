@@ -45,6 +45,7 @@ class Options:
     first_count: Any = None
     second_count: Any = None
     weight: Any = None
+    sample_weight: Any = None
     respondent: Any = None
     covariates: Any = None
     neutral: Any = None

@@ -10,7 +10,7 @@ from .._base.options import option
 from .._base.types import Floats
 from .._data.things import Ids
 from ..errors import InputError
-from .cells import as_text, is_number, names, number_or_zero
+from .cells import as_text, is_number, names, number_or_zero, numbers
 from .columns import Column, cell_at, key
 from .sheet import Sheet
 from .spellings import SIDES, words_of
@@ -100,8 +100,8 @@ def _remedy(words: set[str]) -> str:
                 f"set {option('outcome_means', used)}, if those stand for the first, the second "
                 "and a tie"
             )
-    numbers = [number_or_zero(word) for word in words]
-    ends = tuple(int(x) if x % 1 == 0 else x for x in (min(numbers), max(numbers)))
+    grades = [number_or_zero(word) for word in words]
+    ends = tuple(int(x) if x % 1 == 0 else x for x in (min(grades), max(grades)))
     return (
         f"for grades set {option('outcome_range', ends)}, if the first surely "
         "wins at the first of these and the second at the other"
@@ -195,3 +195,19 @@ def first_wins(
     if bare and all(is_number(word.replace("_", "-")) for word in bare):
         problem = f"which names neither side of its row: {_remedy(bare)}"
     return np.where(np.isnan(by_id), by_side, by_id), problem
+
+
+def as_flags(column: Ids | Floats) -> Floats | None:
+    if isinstance(column, Ids) and all(key(cell) in FLAGS for cell in column.labels):
+        return flags(column)
+    return None
+
+
+def counts(sheet: Sheet, index: int) -> Floats:
+    """Flags count as 1 and 0."""
+    if (found := as_flags(sheet.columns[index])) is not None:
+        return found
+    values = numbers(sheet, index)
+    for row in np.flatnonzero(values < 0)[:1]:
+        raise sheet.error(row, f"{sheet.header[index]!r} is negative")
+    return values

@@ -13,7 +13,6 @@ from .._base.labels import listed
 from .._base.options import option
 from .._base.types import Floats, Ints
 from .._base.validation import warn
-from .._data.origin import Origin
 from .._data.things import Ids, Table, Things
 from . import cells, outcomes, spellings, teams
 from .columns import cell_at, key, matches
@@ -35,29 +34,14 @@ class Built:
     rows: Ints | None = None
     """The row of the sheet that gave each comparison, if not one each."""
     ties: bool | None = None
-    origin: Origin | None = None
+    tasks: Ints | None = None
+    """Where some are parts of one choice: rows for that, and for the positions of the sides."""
     others: Ints | None = None
     """The rows of the second sides, where they have their own."""
 
 
 def table_of(columns: dict[Hashable, Ids | Floats], n_rows: int) -> Table:
     return Table(columns, Ids(np.zeros(n_rows, np.int64), (0,)), named=True)
-
-
-def _as_flags(column: Ids | Floats) -> Floats | None:
-    if isinstance(column, Ids) and all(key(cell) in outcomes.FLAGS for cell in column.labels):
-        return outcomes.flags(column)
-    return None
-
-
-def counts(sheet: Sheet, index: int) -> Floats:
-    """Flags count as 1 and 0."""
-    if (flags := _as_flags(sheet.columns[index])) is not None:
-        return flags
-    values = cells.numbers(sheet, index)
-    for row in np.flatnonzero(values < 0)[:1]:
-        raise sheet.error(row, f"{sheet.header[index]!r} is negative")
-    return values
 
 
 def build_pairs(sheet: Sheet, roles: Roles, options: Options, *, need_outcome: bool) -> Built:
@@ -238,7 +222,7 @@ def _beside_winner(sheet: Sheet, index: int, column: Ids, both: Any, *, is_guess
 def _decided(sheet: Sheet, roles: Roles, built: Built) -> Built:
     at = roles.columns
     if "weight" in at:
-        built = replace(built, weights=counts(sheet, at["weight"]))
+        built = replace(built, weights=outcomes.counts(sheet, at["weight"]))
     if "first_count" in at:
         return _counted(sheet, at, built)
     if "first_score" in at:
@@ -253,7 +237,7 @@ def _decided(sheet: Sheet, roles: Roles, built: Built) -> Built:
 
 
 def _shares(sheet: Sheet, index: int) -> Floats:
-    if (flags := _as_flags(sheet.columns[index])) is not None:
+    if (flags := outcomes.as_flags(sheet.columns[index])) is not None:
         return flags
     shares = cells.fractions(sheet, index)
     for row in np.flatnonzero((shares < 0) | (shares > 1))[:1]:
@@ -264,7 +248,7 @@ def _shares(sheet: Sheet, index: int) -> Floats:
 def _counted(sheet: Sheet, at: dict[str, int], built: Built) -> Built:
     """Counts are a share of their total. With a count of ties too, each outcome gets a row."""
     columns = [at[option] for option in ("first_count", "second_count", "ties") if option in at]
-    table = np.column_stack([counts(sheet, index) for index in columns])
+    table = np.column_stack([outcomes.counts(sheet, index) for index in columns])
     if built.weights is not None:
         table = table * built.weights[:, None]
     totals = table.sum(axis=1)

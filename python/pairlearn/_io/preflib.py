@@ -2,6 +2,8 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from .._base.labels import listed
@@ -78,5 +80,5 @@ def read_preflib(path: Path, encoding: str | None) -> Comparisons:
     if unranked := [name for each, name in ids.items() if each not in ranked_ever]:
         warn(f"{path}: nobody ranked {listed(unranked)}, so it is left out")
     data = Comparisons.from_rankings(rankings, weights=counts)
-    data._reading = Reading(len(orders), {}, {"with no pair to compare": lone} if lone else {})
-    return data
+    reading = Reading(len(orders), {}, {"with no pair to compare": lone} if lone else {})
+    return data._changed(partial(replace, reading=reading))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
+from .._data.own_columns import CLUSTER, SAMPLE_WEIGHT
 from .columns import key
 
 SIDES = [("first", "second"), ("left", "right"), ("a", "b"), ("model_a", "model_b")]
@@ -40,7 +41,8 @@ CHOICE_ROLES = {
 CONTEXT = {
     "neutral": ("neutral", "neutral_ground", "neutral_site", "neutral_venue", "is_neutral"),
     "time": ("date", "timestamp", "tstamp", "datetime", "match_date", "game_date"),
-    "cluster": ("prompt", "prompt_id", "question_id"),
+    "cluster": ("prompt", "prompt_id", "question_id", CLUSTER),
+    "sample_weight": (SAMPLE_WEIGHT, "sample_weights", "sampling_weight", "survey_weight"),
 }
 POSITIONS = ("position", "alt", "alt_id", "alternative", "concept", "profile", "option")
 AVAILABLE = ("av", "avail", "available")

@@ -126,7 +126,9 @@ def warn_if_one_sided(tasks: Observations) -> None:
 
 def _warn_of_advantage(fitted: Fitted) -> None:
     tasks, inputs = fitted.answers.observations, fitted.training_inputs
-    if side_that_always_wins(tasks) is not None:
+    if (tasks.places < 0).all():
+        warn("no answer says which thing came first, so the first side's advantage is unknown")
+    elif side_that_always_wins(tasks) is not None:
         warn(
             "the same side wins every comparison, so first_advantage explains them all. If the "
             "sides are winner and loser, and not the order shown, leave it out"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._base.types import Floats, Ints
-from .._data.choices import Choices
+from .._data.answers import Answers
 from .._data.circumstances import Circumstances
 from .fitted import PAIR, Batch, Fitted
 from .valuer import CHUNK_CELLS, NEWCOMER, NONE, people_of, valuer_for
@@ -91,39 +91,41 @@ def pair_chances(
     return np.column_stack([wins, np.maximum(1 - wins - losses, 0) * thresholds.any(), losses])
 
 
-def pick_chances(fitted: Fitted, choices: Choices) -> Floats:
-    times, chances = choices._circumstances.times, np.empty(len(choices))
-    if times is not None and fitted.has_drift:
-        times = fitted.read_times(choices.times, "times")
-    batch = fitted.batch(choices._things, "choices")
-    for then, rows in _by_time(fitted, times, len(choices)):
-        some = choices
+def pick_chances(fitted: Fitted, answers: Answers, times: Floats | None) -> Floats:
+    """For each slot, the chance that it is picked as the best of its task. `times` are by task."""
+    tasks, chances = answers.observations, np.empty(len(answers.observations.things))
+    is_real = tasks.things < tasks.n_things
+    batch = fitted.batch(answers.things[tasks.things[is_real]], "choices")
+    rows = np.full(len(is_real), NONE)
+    rows[is_real] = np.arange(is_real.sum())
+    for then, at in _by_time(fitted, times, len(tasks)):
+        slots, some = tasks.slots_of(at), batch
+        own_rows = rows[slots]
         if then is not fitted:
-            some = choices[rows]
-            some._places = choices._places[rows]
-            batch = then.encoded(fitted.read(some._things, "choices"), "choices")
-        chances[rows] = _pick_chances(then, some, batch)
+            some = then.encoded(batch.things[own_rows[is_real[slots]]], "choices")
+            own_rows = np.cumsum(is_real[slots]) - 1
+        inputs = np.where(is_real[slots], some.rows[own_rows], NONE)
+        chances[slots] = _pick_chances(then, answers[at], some, inputs)
     return chances
 
 
-def _pick_chances(fitted: Fitted, choices: Choices, batch: Batch) -> Floats:
-    likelihood = fitted.posterior.likelihood
-    own = np.asarray(choices._circumstances.leads(fitted.posterior.prior.covariates))
-    valuer, rows = (
-        valuer_for(fitted, batch),
-        np.where(choices._none, NONE, batch.rows[choices._rows]),
-    )
-    order, sizes = np.argsort(choices._tasks, kind="stable"), np.bincount(choices._tasks)
-    starts, totals = np.cumsum(sizes) - sizes, np.zeros(len(choices))
-    people = people_of(fitted, choices._respondents, len(choices))[order[starts]]
-    for at in _alike(people, sizes, valuer.n_draws):
-        slots = order[starts[at, None] + np.arange(sizes[at[0]])]
-        shared, places = valuer.shared(rows[slots]), choices._places[slots]
+def _pick_chances(fitted: Fitted, answers: Answers, batch: Batch, rows: Ints) -> Floats:
+    """`rows` has each slot's row of the batch's inputs."""
+    tasks, likelihood = answers.observations, fitted.posterior.likelihood
+    given = Circumstances(answers.own_covariates)
+    own = np.asarray(given.leads(fitted.posterior.prior.covariates))
+    valuer, totals = valuer_for(fitted, batch), np.zeros(len(rows))
+    people = people_of(fitted, answers.people, len(tasks))
+    # A fit's slots are best first, and the draws must not depend on that.
+    as_shown = np.lexsort([rows, tasks.places, tasks.task_of])
+    for at in _alike(people, tasks.sizes, valuer.n_draws):
+        slots = as_shown[tasks.starts[at, None] + np.arange(tasks.sizes[at[0]])]
+        shared, places = valuer.shared(rows[slots]), tasks.places[slots]
         contexts = [
             valuer.context(x + (own[slots] if own.ndim else 0))
             for x in fitted.covariates_at(places)
         ]
-        tasks = rows[slots], places, contexts, people[at]
-        for chances, _, utilities in valuer.scenarios(shared, *tasks):
+        scenarios = valuer.scenarios(shared, rows[slots], places, contexts, people[at])
+        for chances, _, utilities in scenarios:
             totals[slots] += chances[:, None] * likelihood.pick_chances(utilities).mean(axis=2)
-    return totals / np.bincount(choices._tasks, totals)[choices._tasks]
+    return totals / np.bincount(tasks.task_of, totals)[tasks.task_of]

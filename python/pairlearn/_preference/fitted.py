@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Hashable
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -72,8 +72,10 @@ class Fitted:
     variables: Variables = field(default_factory=dict)
     unkept: tuple[Hashable, ...] = ()
     """The names of the columns about respondents that are no `variables`."""
-    log_bayes_factor: Callable[[], float] = field(default=partial(float, "inf"))
-    """Over answers that are coin flips, where a learner measured that. It is not stored."""
+    are_chosen: bool = False
+    """Whether a learner chose the questions, so that none can be held out."""
+    log_bayes_factor: Callable[[], float] | None = None
+    """Over answers that are coin flips, where a learner asked for that. It is not stored."""
 
     @property
     def things(self) -> Things:
@@ -341,11 +343,13 @@ class Fitted:
             apart |= (first != second) & (np.minimum(first, second) >= 0)
         return apart
 
-    def keep_variables(self, columns: Variables) -> None:
-        """Keep what is safe of these columns about the respondents."""
+    def with_variables(self, columns: Variables) -> Fitted:
+        """With what is safe of these columns about the respondents."""
         safe = {name: safe_groups(each, self.answers.respondents) for name, each in columns.items()}
-        self.variables = {name: groups for name, groups in safe.items() if groups}
-        self.unkept = tuple(name for name, groups in safe.items() if not groups)
+        variables = {name: groups for name, groups in safe.items() if groups}
+        return replace(
+            self, variables=variables, unkept=tuple(x for x in safe if x not in variables)
+        )
 
     def state(self) -> State:
         return {
@@ -353,6 +357,7 @@ class Fitted:
             **self.encoder.state(),
             "posterior": self.posterior.state(),
             "name": self.name,
+            "are_chosen": self.are_chosen,
             "evidence": self.evidence,
             "respondents": self.respondents.state(),
             "reading": None if self.reading is None else asdict(self.reading),
@@ -369,8 +374,8 @@ class Fitted:
             state["evidence"],
             Respondents.from_state(state["respondents"]),
             None if state["reading"] is None else Reading(**state["reading"]),
-        )
-        fitted.keep_variables(variables_from_state(state.get("variables", [])))
+            are_chosen=state.get("are_chosen", False),
+        ).with_variables(variables_from_state(state.get("variables", [])))
         # Parts that do not fit together fail here, and not in the middle of later work.
         features = fitted.posterior.features(fitted.training_inputs[:1])
         fitted.posterior.mean(features) + fitted.posterior.variance(features)
@@ -380,7 +385,7 @@ class Fitted:
     def __getstate__(self) -> State:
         # Once worked out, it no longer refers to the solver's native objects.
         _ = self.posterior.covariance
-        return self.__dict__ | {"log_bayes_factor": partial(float, self.log_bayes_factor())}
+        return self.__dict__ | {"log_bayes_factor": None}
 
     def summary(self, at: float | None = None) -> str:
         answers = self.answers

@@ -10,25 +10,19 @@ import numpy as np
 
 from .._base.files import as_path, replacing
 from .._base.types import Floats, PathLike, RandomState, Signs, State
-from .._base.validation import flag, generator, number, one_of, same_length, thread_count
+from .._base.validation import flag, generator, number, one_of, same_length
 from .._data.answers import Answers
 from .._data.choices import Choices
 from .._data.circumstances import Circumstances, for_each
 from .._data.comparisons import Comparisons
-from .._data.covariates import FIRST_SIDE, LEAN
 from .._data.things import Ids, joined
-from .._design.maps import interpret
-from .._model.likelihood import LOGIT
-from .._model.problem import Hyperprior
-from .._model.respondents import MODELS
-from .._model.shapes import SHAPES
 from .._report import page
 from .._search.best import SECONDS, BestBundle, Search
 from .._search.explanation import Explanation, explain, find_best
 from .._search.spaces import Bundles
 from .._store.learner import Learner
 from ..errors import InputError
-from ..features import FeatureMap, _check_auto
+from ..features import FeatureMap
 from . import chances, fitting, lines, market, part_worths, standings, summary
 from .diagnostics import Diagnostics
 from .effects import covariates_table, effects_table
@@ -36,6 +30,7 @@ from .elo import SCALES
 from .fitted import Batch, Fitted
 from .leaderboard import history_table, leaderboard_of
 from .lines import BestLine
+from .settings import Settings
 from .validation import HeldOut, cross_validate
 from .valuer import NEWCOMER, people_of, valuer_for
 
@@ -72,7 +67,6 @@ class PreferenceModel(Learner[Fitted]):
     """
 
     _KIND = "PreferenceModel"
-    _LIKELIHOOD = LOGIT
 
     def __init__(
         self,
@@ -105,32 +99,18 @@ class PreferenceModel(Learner[Fitted]):
                 f"data must be Comparisons or Choices, not {type(data).__name__}: see "
                 "read_comparisons and read_choices"
             )
-        options = self._fit_options(self.respondents)
-        self._fit = fitting.fit(data, items, options, self._generator(), people)
+        settings = self._settings(self.respondents)
+        self._fit = fitting.fit_table(data._answers, items, settings, self._generator(), people)
         return self
 
     def _generator(self) -> np.random.Generator:
         # Sampling only approximates, so an unseeded fit need not vary.
         return generator(0 if self.random_state is None else self.random_state)
 
-    def _fit_options(self, respondents: str) -> fitting.Options:
-        _check_auto(self.features)
-        scale = self.prior_scale
-        scale = None if scale is None else number(scale, "prior_scale", "[1e-6, 1e6]")
-        return fitting.Options(
-            interpret(self.features),
-            self._LIKELIHOOD,
-            hinge=one_of(self.loss, "loss", ("logistic", "hinge")) == "hinge",
-            covariates=(FIRST_SIDE if flag(self.first_advantage, "first_advantage") else LEAN,),
-            hyperprior=Hyperprior(known_scale=scale),
-            shape=None if self.shape is None else one_of(self.shape, "shape", SHAPES),
-            is_shaped=self.shape is not None,
-            respondents=one_of(respondents, "respondents", MODELS),
-            n_jobs=thread_count(self.n_jobs),
-            drift=None
-            if isinstance(self.drift, str) and one_of(self.drift, "drift", ["auto"])
-            else flag(self.drift, "drift"),
-        )
+    def _settings(self, respondents: str) -> Settings:
+        options: State = self._options() | {"respondents": respondents}
+        del options["random_state"]
+        return Settings.of(**options)
 
     @property
     def chosen_(self) -> str:
@@ -256,7 +236,10 @@ class PreferenceModel(Learner[Fitted]):
         """For each row, the chance that its respondent picks it as the best of its task."""
         if not isinstance(choices, Choices):
             raise InputError(f"choices must be Choices, not {type(choices).__name__}")
-        return chances.pick_chances(self._fitted, choices)
+        fitted, times = self._fitted, None
+        if choices.times is not None and fitted.has_drift:
+            times = fitted.read_times(choices.times, "times")[choices._rows.firsts]
+        return chances.pick_chances(fitted, choices._table, times)[choices._slots]
 
     def _pairs(self, first: Any, second: Any) -> Batch:
         fitted = self._fitted
@@ -382,11 +365,11 @@ class PreferenceModel(Learner[Fitted]):
             effect, low, high: The group's mean, with an interval of the given `level`.
             gap, gap_low, gap_high: The same less that of the first group in sorted order.
         """
-        fitted, options = self._fitted, self._fit_options("tastes")
+        fitted, settings = self._fitted, self._settings("tastes")
         name = part_worths.variable_named(fitted, variable)
-        if options.hinge or options.shape is not None:
+        if settings.hinge or settings.shape is not None:
             raise InputError("subgroups needs tastes, which go with neither shape nor hinge loss")
-        again = fitting.Fitting(fitted.answers, fitted.encoder, options, self._generator())
+        again = fitting.Fitting(fitted.answers, fitted.encoder, settings, self._generator())
         return part_worths.subgroups_table(fitted, name, again.with_tastes_by, _level(level))
 
     def best_line(
@@ -422,10 +405,12 @@ class PreferenceModel(Learner[Fitted]):
     def _repr_html_(self) -> str | None:
         return None if self._fit is None else summary.for_notebook(self._fitted)
 
-    def _held_out(self, data: Comparisons | Answers) -> HeldOut | None:
-        items, options = self._fitted.encoder.given_items, self._fit_options(self.respondent_model_)
+    def _held_out(self, answers: Answers) -> HeldOut | None:
+        if self._fitted.are_chosen:
+            return None
+        items, settings = self._fitted.encoder.given_items, self._settings(self.respondent_model_)
         return cross_validate(
-            data, lambda part: fitting.fit(part, items, options, self._generator())
+            answers, lambda part: fitting.fit_table(part, items, settings, self._generator())
         )
 
     def best(

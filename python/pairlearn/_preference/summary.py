@@ -163,6 +163,11 @@ def _covariates(fitted: Fitted) -> list[html.Html]:
 
 
 def _accuracy(fitted: Fitted, held_out: HeldOut | None) -> str:
+    if fitted.are_chosen:
+        return (
+            "It was not measured, since the questions were chosen, and later ones give away the "
+            "answers to earlier ones. pairlearn.certify measures it on fresh pairs."
+        )
     if held_out is None:
         return "It was not measured. That takes 30 or more decisive answers."
     known = "" if fitted.respondents.are_pooled else ", knowing each respondent's other answers"

@@ -9,18 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.progress import progress_bar
-from .._base.types import Floats
+from .._base.types import Floats, Ints
 from .._data.answers import Answers
-from .._data.choices import Choices
-from .._data.comparisons import Comparisons
 from .._data.observations import Observations
-from .._data.things import joined
 from ..errors import PairlearnWarning
-from .chances import outcome_chances, pick_chances
+from .chances import pair_chances, pick_chances
 from .fitted import Fitted
 from .valuer import NEWCOMER
 
-Refit = Callable[[Comparisons | Choices], Fitted]
+Refit = Callable[[Answers], Fitted]
 
 _FOLDS, _ENOUGH_TO_FOLD, _N_BANDS = 5, 30, 10
 # Models of respondents are slow to refit. So many tasks give the accuracy within two points.
@@ -59,13 +56,13 @@ def is_bare(answers: Answers) -> bool:
     return answers.are_plain and not answers.own_covariates and not has_neutral
 
 
-def cross_validate(data: Comparisons | Answers, refit: Refit) -> HeldOut | None:
-    """The weighted share of decisive answers predicted. None if there are too few."""
-    if isinstance(data, Answers) and is_bare(data):
-        if not len(data.pairs):
-            return None
-        data = data.as_comparisons()
-    folds = _of_tasks(data, refit) if isinstance(data, Answers) else _of_pairs(data, refit)
+def cross_validate(answers: Answers, refit: Refit) -> HeldOut | None:
+    """The weighted share of decisive answers predicted. None if there are too few.
+
+    The answers are those of a fit or, if they are bare, as they were given.
+    """
+    is_given = answers.observations.shares is not None
+    folds = _of_pairs(answers, refit) if is_given or is_bare(answers) else _of_tasks(answers, refit)
     totals, bands = np.zeros(3), np.zeros((3, _N_BANDS))
     with (
         warnings.catch_warnings(action="ignore", category=PairlearnWarning),
@@ -79,29 +76,33 @@ def cross_validate(data: Comparisons | Answers, refit: Refit) -> HeldOut | None:
     right, count, guessed = totals.tolist()
     bands = bands[:, bands[2] > 0]
     bands[:2] /= bands[2]
-    is_forecast = isinstance(data, Answers) and bool(_windows(data.observations))
+    is_forecast = bool(_windows(answers.observations))
     return HeldOut(right / count, count, guessed / count, bands, is_forecast) if count else None
 
 
-def _of_pairs(data: Comparisons, refit: Refit) -> Iterator[_Fold]:
+def _of_pairs(answers: Answers, refit: Refit) -> Iterator[_Fold]:
     """A pair that the model cannot order counts as half right."""
-    data = _by_outcome(data)
-    held_out, n_answers = _folds(data.weights)
-    worth = held_out * ((data.first_wins != 0.5) | (not data._halves_are_ties))[:, None]
+    pairs = _by_outcome(answers.observations)
+    shares = np.ones(len(pairs)) if pairs.shares is None else pairs.shares
+    # A fit's wins and losses of one pair may be the two parts of one answer.
+    held_out, n_answers = _folds(
+        pairs.weights, pairs.pair_numbers if pairs.shares is None else None
+    )
+    worth = held_out * ~pairs.are_level[:, None]
     if n_answers[worth.any(axis=1)].sum() < _ENOUGH_TO_FOLD:
         return
-    first, second, ties = data._sides[: len(data)], data._sides[len(data) :], data._halves_are_ties
     for held, counted in zip(held_out.T, worth.T, strict=True):
         if (rows := np.flatnonzero(counted)).size:
-            rest = Comparisons(
-                first, second, data.first_wins, weights=data.weights - held, ties=ties
+            fitted = refit(answers.having(replace(pairs, weights=pairs.weights - held)))
+            batch = fitted.batch(answers.things[np.concatenate(pairs[rows].sides)], "data")
+            places = pairs[rows].places.reshape(-1, 2)
+            settings, nobody = fitted.covariates_at(places), np.full(len(rows), NEWCOMER)
+            signs = np.sign(fitted.margins(batch, np.mean(settings, axis=0))) * ~fitted.never_met(
+                batch
             )
-            fitted = refit(rest)
-            pairs = fitted.batch(joined(first[rows], second[rows]), "data")
-            signs = np.sign(fitted.margins(pairs)) * ~fitted.never_met(pairs)
-            right = counted[rows] @ (0.5 + signs * (data.first_wins[rows] - 0.5))
-            wins, _, losses = outcome_chances(fitted, pairs, np.full(len(rows), NEWCOMER)).T
-            firsts = np.array([wins / (wins + losses), data.first_wins[rows]])
+            right = counted[rows] @ (0.5 + signs * (shares[rows] - 0.5))
+            wins, _, losses = pair_chances(fitted, batch, nobody, places, settings).T
+            firsts = np.array([wins / (wins + losses), shares[rows]])
             slots = np.vstack([np.hstack([firsts, 1 - firsts]), np.tile(counted[rows], 2)])
             yield _Fold([right, counted.sum(), counted.sum() / 2], slots)
 
@@ -117,22 +118,17 @@ def _of_tasks(answers: Answers, refit: Refit) -> Iterator[_Fold]:
     for held, kept in folds:
         if n_scored >= _ENOUGH_TASKS or not (rows := np.flatnonzero(held * is_decisive)).size:
             continue
-        rest = replace(answers, observations=replace(tasks, weights=kept))
-        fitted, test = (
-            refit(rest.as_choices()),
-            replace(answers, observations=tasks[rows]).as_choices(),
-        )
-        assert test._levels is not None
-        chances, starts = pick_chances(fitted, test).round(9), tasks[rows].starts[:-1]
-        is_likeliest = chances == np.maximum.reduceat(chances, starts)[test._tasks]
-        is_best = test._levels == np.minimum.reduceat(test._levels, starts)[test._tasks]
+        fitted, test = refit(answers.having(replace(tasks, weights=kept))), tasks[rows]
+        chances = pick_chances(fitted, answers.having(test), test.times).round(9)
+        is_likeliest = chances == np.maximum.reduceat(chances, test.starts[:-1])[test.task_of]
+        is_best = test.levels == test.levels[test.starts[:-1]][test.task_of]
         hits, n_likeliest, n_best = (
-            np.bincount(test._tasks, each)
+            np.bincount(test.task_of, each)
             for each in (is_likeliest & is_best, is_likeliest, is_best)
         )
         weights, n_scored = held[rows], n_scored + len(rows)
-        right, guessed = weights @ (hits / n_likeliest), weights @ (n_best / tasks.sizes[rows])
-        slots = np.array([chances, is_best / n_best[test._tasks], weights[test._tasks]])
+        right, guessed = weights @ (hits / n_likeliest), weights @ (n_best / test.sizes)
+        slots = np.array([chances, is_best / n_best[test.task_of], weights[test.task_of]])
         yield _Fold([float(right), weights.sum(), float(guessed)], slots)
 
 
@@ -157,27 +153,26 @@ def _are_counts(weights: Floats) -> bool:
     return bool(((weights == weights.round()) & (weights < _MAX_COUNT)).all())
 
 
-def _by_outcome(data: Comparisons) -> Comparisons:
+def _by_outcome(pairs: Observations) -> Observations:
     """A share of a count of answers becomes a row of wins and a row of losses."""
-    wins = data.first_wins * data.weights
-    is_whole = np.abs(wins - wins.round()) <= _NEARLY_WHOLE * data.weights
-    if data._halves_are_ties or not _are_counts(data.weights) or not is_whole.all():
-        return data
-    rows = np.tile(np.arange(len(data)), 2)
-    return Comparisons(
-        data._sides[rows],
-        data._sides[rows + len(data)],
-        np.repeat([1.0, 0.0], len(data)),
-        weights=np.r_[wins.round(), data.weights - wins.round()],
-    )
+    if pairs.shares is None or np.isin(pairs.shares[~pairs.are_level], (0, 1)).all():
+        return pairs
+    wins = pairs.shares * pairs.weights
+    is_whole = np.abs(wins - wins.round()) <= _NEARLY_WHOLE * pairs.weights
+    if not _are_counts(pairs.weights) or not is_whole.all():
+        return pairs
+    split = pairs.with_shares_split()
+    return replace(split, weights=split.weights.round())
 
 
-def _folds(weights: Floats) -> tuple[Floats, Floats]:
+def _folds(weights: Floats, groups: Ints | None = None) -> tuple[Floats, Floats]:
     """Each row's weight in each fold, and how many answers it is. Counts are dealt out one by
-    one; other weights belong to a single answer."""
+    one. Other weights belong to a single answer, or stay together with the rest of their group."""
     rng = np.random.default_rng(0)
     if _are_counts(weights) and (weights > 1).any():
         dealt = rng.multinomial(weights.astype(np.int64), [1 / _FOLDS] * _FOLDS)
         return dealt.astype(np.float64), weights
-    folds = rng.permutation(len(weights)) % _FOLDS
-    return np.eye(_FOLDS)[folds] * weights[:, None], np.ones(len(weights))
+    if groups is None or _are_counts(weights):
+        groups = np.arange(len(weights))
+    folds = (rng.permutation(groups.max(initial=-1) + 1) % _FOLDS)[groups]
+    return np.eye(_FOLDS)[folds] * weights[:, None], 1 / np.bincount(groups)[groups]

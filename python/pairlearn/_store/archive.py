@@ -62,7 +62,7 @@ def read(path: PathLike, builders: Mapping[str, Callable[[State], T]]) -> T:
             if document["version"] <= 2:
                 state = v2.upgrade_model(kind, state)
             if document["version"] <= 3:
-                state = v3.with_encoder_settings(state)
+                state = v3.upgrade_model(kind, state)
             return builders[kind](state)
     except FileFormatError:
         raise

@@ -41,8 +41,13 @@ class Learner(Generic[F]):
         options = dict(state["options"])
         if "features" in options:
             options["features"] = archive.features_from_state(options["features"])
+        return cls._of(cls._fit_from_state(state["fit"]), **options)
+
+    @classmethod
+    def _of(cls, fit: F, **options: Any) -> Self:
+        """A learner of these options that has this fit."""
         learner = cls(**options)
-        learner._fit = cls._fit_from_state(state["fit"])
+        learner._fit = fit
         return learner
 
     @staticmethod

@@ -6,6 +6,25 @@ no redesign touches it.
 
 from typing import Any
 
+import numpy as np
+
+
+def upgrade_model(kind: str, state: Any) -> Any:
+    state = with_encoder_settings(state)
+    if kind == "PreferenceModel":
+        state["fit"]["observations"] = _with_sample_weights(state["fit"]["observations"])
+    return state
+
+
+def _with_sample_weights(tasks: dict[str, Any]) -> dict[str, Any]:
+    """Weights that differed only between people were sample weights."""
+    people, weights = tasks["people"], tasks["weights"]
+    own = np.ones(people.max(initial=0) + 1)
+    own[people] = weights
+    if len(own) > 1 and np.ptp(own) > 0 and np.array_equal(own[people], weights):
+        return tasks | {"weights": np.ones(len(weights)), "sample_weights": weights}
+    return tasks
+
 
 def with_encoder_settings(state: Any) -> Any:
     """The state, with each embedding marked as made by the rules of version 3.

@@ -1,6 +1,8 @@
 """A study's answers as tables: `Comparisons`, and the long layout of `Choices`."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -92,9 +94,8 @@ def _things(labels: list[Any], status: Status) -> Things:
     return ground.things._by_label()[np.array(list(map(ground.key_of, labels)))]
 
 
-def _respondents(events: Iterable[Answered]) -> list[Hashable] | None:
-    names = ["" if event.respondent is None else event.respondent for event in events]
-    return None if {*names} == {""} else names
+def _respondents(events: Iterable[Answered]) -> list[Hashable]:
+    return ["" if event.respondent is None else event.respondent for event in events]
 
 
 def comparisons_of(status: Status) -> Comparisons:
@@ -105,8 +106,7 @@ def comparisons_of(status: Status) -> Comparisons:
     first, second = (_things(side, status) for side in sides)
     shares = [first_wins(answer) for answer in answers]
     data = Comparisons(first, second, shares, respondents=_respondents(events))
-    data._variables = variables_of(status)
-    return data
+    return data._changed(partial(replace, variables=variables_of(status)))
 
 
 def choices_of(status: Status) -> Choices:
@@ -121,5 +121,4 @@ def choices_of(status: Status) -> Choices:
         respondents=_respondents(slot.event for slot in slots),
         weights=[slot.weight for slot in slots],
     )
-    data._variables = variables_of(status)
-    return data
+    return data._changed(partial(replace, variables=variables_of(status)))

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from .._base.names import distinct_names
+from .._data.own_columns import SAMPLE_WEIGHT
 from .._data.things import Ids
 from .._io.exports import free_name, number_cell, profile_table, text_cell
 from .._search.spaces import Profiles
@@ -82,6 +83,7 @@ class Download:
             answers["none"] = [int(slot.thing is None) for slot in slots]
         if any(slot.weight != 1 for slot in slots):
             answers["weight"] = [slot.weight for slot in slots]
+            answers[SAMPLE_WEIGHT] = [1] * len(slots)
         rows = (
             (slot.event, [slot.task, slot.position, *cells, *said])
             for slot, cells, *said in zip(slots, things, *answers.values(), strict=True)

@@ -29,6 +29,7 @@ class ChoiceOptions:
     none: Any = None
     item: Any = None
     weight: Any = None
+    sample_weight: Any = None
     covariates: Any = None
     time: Any = None
     cluster: Any = None
@@ -104,7 +105,7 @@ class ChoiceOptions:
 
     def context(self, sheet: Sheet) -> set[int]:
         """The columns that the options name as the context of the answers."""
-        names = [*covariate_names(self.covariates), self.time, self.cluster]
+        names = [*covariate_names(self.covariates), self.time, self.cluster, self.sample_weight]
         return {at for name in names if name is not None and (at := sheet.find(name)) is not None}
 
     def columns(self, sheet: Sheet, *, strict: bool = True) -> dict[str, int]:

@@ -12,9 +12,10 @@ from ..._base.labels import listed
 from ..._base.options import option
 from ..._base.validation import warn
 from ..._data.choices import Choices
+from ..._data.circumstances import Circumstances
 from ..._data.reading import Reading
 from ...errors import InputError
-from .. import logs, preflib, sources
+from .. import frames, logs, preflib, sources
 from ..context import ContextColumns
 from ..delimited import Expected
 from ..opening import Dialect, open_sheet
@@ -42,6 +43,7 @@ def read_choices(
     none: Hashable = None,
     item: Hashable = None,
     weight: Hashable = None,
+    sample_weight: Hashable = None,
     covariates: Sequence[Hashable] | None = None,
     time: Hashable = None,
     cluster: Hashable = None,
@@ -79,7 +81,6 @@ def read_choices(
         none: The column that flags "none of these", or the answer that means it. In a long
             file that answer is 0, for a task with nothing chosen.
         item: The column that names each alternative.
-        weight: The column of how many answers a task stands for.
         covariates: Columns of what else may have swayed the answer. They are no attributes.
         attributes: The attributes to use. By default, all that differ within a task.
         outcome_means: Whether a wide file's answers give an item's "id" or its "side". Or the
@@ -102,6 +103,7 @@ def choices_in(
     needs_answers: bool = True,
 ) -> dict[Hashable, Choices]:
     """By the name of each part: see `rows.parts`."""
+    options = frames.with_covariates(sheet, options)
     if (layout := layout or find_layout(sheet, options, needs_answers=needs_answers)) is None:
         raise _unknown_layout(sheet, options, needs_answers)
     columns, choices, all_roles = ContextColumns(sheet, options, {}), {}, dict[str, str]()
@@ -111,19 +113,24 @@ def choices_in(
         columns.drop_gaps(part)
         tidy, for_tidy = layout.reshape(part)
         reader = TidyReader(tidy, for_tidy, needs_answers=needs_answers)
-        choices[name] = data = reader.choices()
+        data = reader.choices()
         roles = dict.fromkeys(filters(sheet, options.where), "filter")
         roles |= {source: role for at, role in reader.roles.items() for source in tidy.behind([at])}
         context = columns.read(part, by_name := named_roles(sheet, roles))
-        if context:  # a task has that of its first row
-            firsts = np.unique(data._tasks, return_index=True)[1][data._tasks]
-            own = context[part.rows_behind(tidy)[firsts]]
-            data._circumstances = replace(
-                data._circumstances, times=own.times, has_dates=own.has_dates, clusters=own.clusters
-            )
+        # A task has the context of its first row.
+        table = data._table.within(context[part.rows_behind(tidy)[data._rows.firsts]])
+        weights = table.observations.weights
+        for weight in [each for each, role in by_name.items() if role == "count"]:
+            if columns.are_sampling(weight, weights):
+                table = table.within(
+                    Circumstances(weights=np.ones(len(table)), sample_weights=weights)
+                )
+                by_name[weight] = "sample weight"
+        frames.note_own_roles(by_name)
         note_roles(all_roles, by_name)
-        data._variables = variables_in(part, by_name)
-        data._reading = Reading(sheet.n_rows, all_roles, sheet.skipped)
+        reading = Reading(sheet.n_rows, all_roles, sheet.skipped)
+        table = replace(table, variables=variables_in(part, by_name), reading=reading)
+        choices[name] = Choices._of(table, data._rows)
     return choices
 
 

@@ -18,7 +18,7 @@ from .. import cells, outcomes, spellings
 from ..columns import cell_at, codes_of, key
 from ..context import covariates_by_row
 from ..exports import CATEGORICAL, NUMERIC, declared, own_name
-from ..pairs import counts, table_of, things_of
+from ..pairs import table_of, things_of
 from ..places import ranks_in
 from ..rows import Faults, filters
 from ..sheet import Sheet
@@ -111,7 +111,7 @@ class TidyReader:
             return self.choices()
         warn_of_idle(sheet, self._categorical, [*self._attributes, *self._at.values()])
         labels = keys[0] if len(keys) == 1 else Ids.read(task_numbers(*keys), "task")
-        data = Choices(
+        return Choices(
             self._things(~none)[np.maximum(np.cumsum(~none) - 1, 0)],
             labels,
             chosen=chosen,
@@ -119,14 +119,14 @@ class TidyReader:
             ranks=ranks,
             none=none,
             respondents=by,
-            weights=counts(sheet, self._at["weight"]) if "weight" in self._at else None,
+            positions=None
+            if self._position is None
+            else self._places(sheet.columns[self._position]),
+            weights=outcomes.counts(sheet, self._at["weight"]) if "weight" in self._at else None,
             covariates=covariates_by_row(sheet, self._covariates, none)
             if self._covariates
             else None,
         )
-        if self._position is not None:
-            data._places = self._places(sheet.columns[self._position])
-        return data
 
     def _guess_weight(self) -> None:
         """A column called that is an attribute if it differs within tasks."""
@@ -145,9 +145,7 @@ class TidyReader:
             column = (
                 np.argsort(sorted(range(len(texts)), key=texts.__getitem__))[column.codes] * 1.0
             )
-        order, places = np.argsort(column, kind="stable"), np.empty(len(column), np.int64)
-        places[order] = places_of(self._tasks[order])
-        return places
+        return places_of(self._tasks, column)
 
     def _flags(self, role: str, faults: Faults) -> Floats:
         """1 and 0. In one column for both best and worst, also -1."""
@@ -253,7 +251,7 @@ class TidyReader:
             complain(np.bincount(tasks, is_gap) > 0, "in a task with no item", "an item is missing")
             items = cells.names(sheet, at, allow_blank=True)[~none]
             complain(
-                shown_twice(tasks[~none], items, tasks.max() + 1),
+                shown_twice(tasks[~none], items.codes, tasks.max() + 1),
                 "in a task with repeats",
                 SHOWN_TWICE,
             )

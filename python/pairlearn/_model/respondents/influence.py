@@ -96,13 +96,12 @@ class Influence:
         if len(tested) < _TESTED_PEOPLE:
             tested = thinned(np.arange(tasks.n_people), _TESTED_PEOPLE)
         roots = np.sqrt(tasks.weights) * np.isin(tasks.people, tested)
+        # Signs are dealt by what the tasks say, so that the order of the rows changes nothing.
+        keys = square_sums(self._slopes) * tasks.weights, square_sums(self.scores)[tasks.people]
+        turns = np.argsort(np.lexsort(keys))
+        signs = (rng.choice([-1, 1], len(roots))[turns] for _ in range(_N_FLIPS))
         flipped = np.array(
-            [
-                square_sums(
-                    self._by_person(roots * rng.choice([-1, 1], len(roots)))[tested] @ self._units
-                )
-                for _ in range(_N_FLIPS)
-            ]
+            [square_sums(self._by_person(roots * each)[tested] @ self._units) for each in signs]
         )
         seen = square_sums(self.scores[tested]).sum() / self._shown_share
         expected = flipped.mean(axis=0).sum()
