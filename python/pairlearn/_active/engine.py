@@ -61,9 +61,14 @@ class Seen(NamedTuple):
     """Those that wait for their answer."""
     counts: bool = True
     """Whether their answers count. Otherwise asking them again would settle nothing."""
+    is_offered: Callable[[Any], bool] | None = None
+    """Whether a thing is still in play, for questions that may stem from an older pool."""
 
     def has(self, shown: Shown) -> bool:
+        """Whether the question is not for them."""
         things = frozenset(map(self.thing_of, shown))
+        if self.is_offered is not None and not all(map(self.is_offered, things)):
+            return True
         return things in self.tasks or bool(self.is_resting and any(map(self.is_resting, things)))
 
 

@@ -23,7 +23,8 @@ from .acquisition import (
 )
 from .engine import Engine
 from .geometric import GeometricEngine, Geometry
-from .noisy import Asking, NoisyEngine
+from .noisy import NoisyEngine
+from .proposer import Asking
 from .sources import source_for
 
 # Over a list, and over a space.

@@ -64,7 +64,7 @@ from ..oracles._layers import over_elements
 from ..oracles._running import Run
 from ..oracles._turns import announce, retract
 from . import exports
-from .asking import new_tasks
+from .asking import new_tasks, open_to_others, seen_by
 from .checking import Checks, SpotCheck
 from .engine import OPEN, Engine, PoolEngine, Shown
 from .engines import make_engine
@@ -249,8 +249,11 @@ class ActiveLearner:
         status, respondent = self._study.status, respondent_label(respondent)
         waiting = status.offered(status.person(respondent).waiting.values(), self._format)
         if count > len(waiting):
-            tasks = new_tasks(self._engine, status, respondent, count - len(waiting), self._format)
-            waiting += self._put(tasks, self._format, respondent)
+            seen = seen_by(status, respondent, self._format)
+            others = open_to_others(status, respondent, self._format)
+            tasks = new_tasks(self._engine.propose, count - len(waiting), seen, others)
+            shown = [tuple(map(status.pool.thing_of, each)) for each in tasks]
+            waiting += self._put(shown, self._format, respondent)
         return waiting[:count]
 
     def _announced(self, questions: list[Question]) -> list[Question]:

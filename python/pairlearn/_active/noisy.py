@@ -1,9 +1,7 @@
 """The engine of the noisy strategies: a model of the answers, and an acquisition function."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -14,22 +12,13 @@ from .._model import agreement
 from .._preference.fitted import Fitted
 from .._preference.settings import Settings
 from .._search.best import Search
-from .._study.pool import Pool
 from .._study.region import Region
 from .acquisition import Acquisition
 from .candidates import Candidates, compared
-from .dealing import dealer_for
 from .engine import OPEN, Observation, Pair, Seen, Shown
-from .proposals import grown, ranked_pairs, shuffled
+from .proposer import Asking, Proposer
 from .sources import Source, SpaceSource
 from .study_model import StudyModel
-
-
-class Asking(NamedTuple):
-    show: int
-    repeats: bool
-    dealt: Pool | Region | None
-    """The things, if tasks are dealt in a balanced design."""
 
 
 class NoisyEngine:
@@ -53,7 +42,7 @@ class NoisyEngine:
 
     def reset(self) -> None:
         self._told: list[Observation] = []
-        self._dealer = None if self._asking.dealt is None else dealer_for(self._asking.dealt)
+        self._proposer = Proposer(self.source, self.acquisition, self._asking)
         self._fitted: Fitted | None = None
         self._following: tuple[Candidates, int, int] | None = None
         """With how many answers there were when they were picked, and how many they have heard."""
@@ -61,9 +50,12 @@ class NoisyEngine:
     def tell(self, answer: Observation) -> bool:
         self._told.append(answer)
         self._fitted = None
-        if self._dealer is not None:
-            self._dealer.note(answer.shown, answer.respondent)
+        self._proposer.note(answer.shown, answer.respondent)
         return True
+
+    @property
+    def needs_candidates(self) -> bool:
+        return self.acquisition.needs_model and self._proposer.size > 1
 
     def candidates(self) -> Candidates:
         # Out of reach while they learn, so that Ctrl-C cannot make them hear an answer twice.
@@ -77,38 +69,13 @@ class NoisyEngine:
         return following[0]
 
     def propose(self, count: int, waiting: list[Shown], seen: Seen) -> list[Shown]:
-        if (size := int(min(self._asking.show, self.source.n_things))) < 2:
-            return []
         rng = np.random.default_rng([self._seed, len(self._told), len(waiting)])
-        seen = seen._replace(tasks=seen.skipped) if self._asking.repeats else seen
-        taken, busy = set(map(frozenset, waiting)), set(chain.from_iterable(waiting))
-
-        def is_new(task: Shown) -> bool:
-            return len(key := frozenset(task)) == size and key not in taken and not seen.has(task)
-
-        def fresh(tasks: Iterator[Shown]) -> Iterator[Shown]:
-            # Random ones, enough of them that some are new, end every list.
-            at_random = self.source.random_tasks(size, count + len(taken) + len(seen.tasks), rng)
-            for task in filter(is_new, chain(tasks, at_random)):
-                taken.add(frozenset(task))
-                busy.update(task)
-                yield task
-
-        tasks: Iterator[Shown] = iter(())
-        if self._dealer is not None and self._asking.dealt is not None:
-            key_of = self._asking.dealt.key_of
-            unanswered = [*seen.open, *(tuple(map(key_of, each)) for each in seen.skipped)]
-            tasks = self._dealer.tasks(size, seen.respondent, unanswered, is_new, rng)
-        elif self.acquisition.needs_model:
-            candidates = self.candidates().expecting(waiting)
-            turns = range(start := len(self._told) + len(waiting), start + count)
-            pairs = ranked_pairs(self.acquisition, candidates, turns, rng)
-            tasks = grown(self.acquisition, candidates, pairs, size, count, busy, rng)
-        if size == 2:
-            chosen = self.acquisition.batch(fresh(tasks), count, waiting)
-        else:
-            chosen = list(islice(fresh(tasks), count))
-        return [shuffled(task, rng) for task in chosen]
+        candidates = self.candidates().expecting(waiting) if self.needs_candidates else None
+        start = len(self._told) + len(waiting)
+        turns = range(start, start + count)
+        return self._proposer.propose(
+            turns, candidates, seen, rng, waiting=waiting, avoided=waiting
+        )
 
     @property
     def fitted(self) -> Fitted:

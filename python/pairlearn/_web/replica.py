@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from typing import Any, cast
 
-from .._active.asking import new_tasks
+from .._active.asking import new_tasks, open_to_others, seen_by
 from .._active.candidates import Candidates
 from .._active.engine import Observation, Seen, Shown
 from .._active.engines import make_engine
@@ -66,14 +66,14 @@ class Replica:
     def candidates(self) -> Candidates | None:
         """None if the questions need no model."""
         engine = cast(NoisyEngine, self._follower.engine(self.status))
-        is_needed = engine.acquisition.needs_model and engine.source.n_things > 1
-        return engine.candidates() if is_needed else None
+        return engine.candidates() if engine.needs_candidates else None
 
     def shared_task(self, respondent: Hashable) -> Shown | None:
         """Here and below, as keys."""
-        status = self.status
-        tasks = new_tasks(self._follower.engine(status), status, respondent, 1, self._format)
-        return next((tuple(map(status.pool.key_of, each)) for each in tasks), None)
+        seen = seen_by(self.status, respondent, self._format)
+        others = open_to_others(self.status, respondent, self._format)
+        tasks = new_tasks(self._follower.engine(self.status).propose, 1, seen, others)
+        return next(iter(tasks), None)
 
     def own_task(self, respondent: Hashable) -> Shown | None:
         seen = Seen(self.status.person(respondent).seen)
