@@ -385,3 +385,19 @@ def test_a_port_or_a_log_in_use_is_named(serve, tmp_path, capsys):
     assert f"port {port}" in capsys.readouterr().err
     assert main(["serve", items, "--port", "0", "--log", str(tmp_path / "log.jsonl")]) == 2
     assert "in use by another process" in capsys.readouterr().err
+
+
+def test_a_crowd_shares_no_open_question_and_gets_none_that_went_out_of_play(serve):
+    server = serve("name\n" + "\n".join(f"n{each}" for each in range(30)))
+    tokens = [server.join() for _ in range(14)]
+
+    def open_pairs():
+        asked = [server.call("/api/question", token).body for token in tokens]
+        return {frozenset((each["first"]["label"], each["second"]["label"])) for each in asked}
+
+    assert len(open_pairs()) == len(tokens)
+    retired = {f"n{each}" for each in range(0, 30, 2)}
+    for label in retired:  # the last batch is not yet used up
+        assert server.as_owner("retire", {"label": label}).status == 200
+    pairs = open_pairs()
+    assert len(pairs) == len(tokens) and all(map(retired.isdisjoint, pairs))

@@ -29,7 +29,7 @@ class Html(str):
 
 def _tag(name: str, *children: str, **attributes: object) -> Html:
     given = "".join(
-        f' {key.rstrip("_").replace("_", "-")}="{html.escape(str(value))}"'
+        f' {key.rstrip("_").replace("_", "-")}="{html.escape(printable(str(value)))}"'
         for key, value in attributes.items()
     )
     inner = (each if isinstance(each, Html) else html.escape(printable(each)) for each in children)
