@@ -135,7 +135,8 @@ def test_cells_and_labels_stay_as_written(serve, tmp_path):
 
 
 def test_a_code_goes_to_those_with_nothing_left_to_answer(serve):
-    server = serve(NUMBERS, "--strategy", "exact", "--completion-code", "C0DE", "--questions", 28)
+    exact = "--strategy", "exact", "--error-rate", 0  # or repeats would show up these answers
+    server = serve(NUMBERS, *exact, "--completion-code", "C0DE", "--questions", 28)
     early, keen = server.join(), server.join()
     reply(server, early, outcome="first")
     server.as_owner("close", {})

@@ -1,4 +1,4 @@
-"""The loop that picks the questions of a noisy strategy, for a learner and for the server."""
+"""The loop that picks the questions of a noisy strategy, for a learner, the server and a design."""
 
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import chain, islice
@@ -53,8 +53,8 @@ class Proposer:
         seen: Seen,
         rng: np.random.Generator,
         *,
-        waiting: Sequence[Shown],
-        avoided: list[Shown],
+        waiting: Sequence[Shown] = (),
+        avoided: Sequence[Shown] = (),
     ) -> list[Shown]:
         """A task for each of those places in the run, or fewer if the person has had the rest.
 
@@ -87,7 +87,7 @@ class Proposer:
             pairs = ranked_pairs(self._acquisition, candidates, turns, rng)
             tasks = grown(self._acquisition, candidates, pairs, size, count, busy, rng)
         if size == 2:
-            chosen = self._acquisition.batch(fresh(tasks), count, avoided)
+            chosen = self._acquisition.batch(fresh(tasks), count, list(avoided))
         else:
             chosen = list(islice(fresh(tasks), count))
         return [shuffled(task, rng) for task in chosen]

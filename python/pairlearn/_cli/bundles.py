@@ -9,10 +9,9 @@ from .._base.labels import in_order, listed
 from .._base.text import name_of, printable
 from .._io.columns import key
 from .._io.items import items_in, open_items
-from .._io.opening import Dialect
 from .._search.spaces import Bundles
 from ..errors import InputError
-from .output import options_for, say, show
+from .output import dialect_of, options_for, say, show
 
 # A question is worth about one bit, and a person tires after a hundred.
 _BASE_QUESTIONS, _QUESTIONS_AN_ELEMENT, _MOST_QUESTIONS = 20, 2, 100
@@ -48,7 +47,7 @@ def costs_of(items: Any, name: str | None, file: str) -> Any:
 
 def read_elements(arguments: Namespace) -> Any:
     """Only the columns that the rules use, so that gaps in the others do not matter."""
-    table = open_items(arguments.file, Dialect(**options_for(Dialect, arguments)), arguments.id)
+    table = open_items(arguments.file, dialect_of(arguments), arguments.id)
     options = options_for(items_in, arguments)
     priced = [label for label in table.header if key(label) in _COST_NAMES]
     if arguments.max_cost is None and arguments.budget is not None and priced:

@@ -16,7 +16,6 @@ from .._data.choices import Choices
 from .._data.circumstances import Circumstances
 from .._data.covariates import FIRST_SIDE, LEAN
 from .._data.observations import Observations
-from .._data.outcome import FROM_SIGN
 from .._data.sets import Sets
 from .._data.texts import embedded_like
 from .._data.things import Ids, Table, Things
@@ -36,7 +35,7 @@ from .._study.log import reopen_log
 from .._study.region import Region
 from ..errors import InputError
 from .bundles import costs_of
-from .output import options_for, say, show
+from .output import dialect_of, options_for, say, show
 from .paths import check_outputs
 
 
@@ -80,8 +79,7 @@ def compare(arguments: Namespace) -> None:
     if of_sets and arguments.bundle_separator is None:
         arguments.bundle_separator = "+"
     options = Options(**options_for(Options, arguments))
-    dialect = Dialect(**options_for(Dialect, arguments))
-    first, second, respondents, context = read_pairs(arguments.file, options, dialect)
+    first, second, respondents, context = read_pairs(arguments.file, options, dialect_of(arguments))
     first, second = _respelled(first, labels), _respelled(second, labels)
     sides: dict[str, Any] = (
         {"pair": np.arange(len(first)) + 1}
@@ -89,10 +87,7 @@ def compare(arguments: Namespace) -> None:
         else {"first": list(first), "second": list(second)}
     )
     table = pd.DataFrame(sides)
-    table["winner"] = [
-        FROM_SIGN[sign].value if sign else "undecided"
-        for sign in model.compare(first, second).tolist()
-    ]
+    table["winner"] = _winners(model.compare(first, second))
     if isinstance(model, PreferenceModel):
         times = context.times
         table["first_wins"] = model.win_probability(
@@ -104,10 +99,13 @@ def compare(arguments: Namespace) -> None:
             times=as_dates(times) if times is not None and context.has_dates else times,
         )
         if context:  # which the plain order knows nothing of
-            signs = np.sign(table["first_wins"].to_numpy().round(9) - 0.5).astype(int).tolist()
-            table["winner"] = [FROM_SIGN[sign].value if sign else "undecided" for sign in signs]
+            table["winner"] = _winners(table["first_wins"].to_numpy().round(9) - 0.5)
         _say_what_is_held(model, context)
     show(table, arguments.format, "pairs")
+
+
+def _winners(leads: Any) -> Any:
+    return np.select([leads > 0, leads < 0], ["first", "second"], "undecided")
 
 
 def best(arguments: Namespace) -> None:
@@ -144,7 +142,7 @@ def choose(arguments: Namespace) -> None:
         options["attributes"] = list(encoder.attributes)
         options["categorical"] = [name for name, levels in encoder.attributes.items() if levels]
     given = ChoiceOptions(**options)
-    sheet = open_choices(arguments.file, given, Dialect(**options_for(Dialect, arguments)))
+    sheet = open_choices(arguments.file, given, dialect_of(arguments))
     choices = (
         sheet if isinstance(sheet, Choices) else choices_in(sheet, given, needs_answers=False)[None]
     )
@@ -219,8 +217,9 @@ def score(arguments: Namespace) -> None:
     vectors = described.vectors
     things: Any
     if vectors is not None and vectors.model is not None:
-        dialect = Dialect(**options_for(Dialect, arguments))
-        table = read_texts(arguments.file, dialect, arguments.text, arguments.id, vectors.name)
+        table = read_texts(
+            arguments.file, dialect_of(arguments), arguments.text, arguments.id, vectors.name
+        )
         table = table.drop(columns="vector", errors="ignore")
         things = embedded_like(table["text"], vectors)
         table = table if "thing" in table else table.rename(columns={"text": "thing"})
@@ -266,8 +265,7 @@ def best_line(arguments: Namespace) -> None:
     products = _listed_things(model, arguments, arguments.file)
     rivals = arguments.rivals and _listed_things(model, arguments, arguments.rivals)
     if objective == "revenue":
-        dialect = Dialect(**options_for(Dialect, arguments))
-        price = read_prices(arguments.file, dialect, arguments.price)
+        price = read_prices(arguments.file, dialect_of(arguments), arguments.price)
     labels = list(products)
     if isinstance(products, Table):  # names may repeat
         products = replace(products, index=Ids.read(np.arange(len(products)), "rows"))

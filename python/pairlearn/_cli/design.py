@@ -3,14 +3,15 @@
 import csv
 import sys
 from argparse import Namespace
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from .._active.dealing import dealer_for
-from .._active.engine import Shown
+from .._active.acquisition import Uniform
+from .._active.engine import Seen, Shown
 from .._active.precision import standard_errors
+from .._active.proposer import Asking, Proposer
 from .._active.sources import source_for
 from .._base.labels import listed
 from .._base.progress import progress_bar
@@ -38,26 +39,19 @@ def design(arguments: Namespace) -> None:
     if n_people * (n_each := whole_number(asked, "--questions", least=1)) > MAX_TASKS:
         raise InputError(f"a design is limited to {MAX_TASKS:,} tasks, not {n_people * n_each:,}")
     ground = Pool().listing(things := _things(arguments))
-    source, dealer = source_for(ground, interpret(None), 0), dealer_for(ground)
+    source = source_for(ground, interpret(None), 0)
     if source.n_things < form.show:
         raise InputError(f"--show is {form.show}, but there are only {source.n_things} to show")
+    proposer = Proposer(source, Uniform(), Asking(form.show, repeats=False, dealt=ground))
     tasks = list[Shown]()
     with progress_bar("dealing", n_people) as report:
         for person in range(n_people):
-            had = set[frozenset[Any]]()
-
-            def is_new(task: Shown, had: set[frozenset[Any]] = had) -> bool:
-                return len(key := frozenset(task)) == form.show and key not in had
-
-            dealt = dealer.tasks(form.show, person, [], is_new, rng)
-            at_random = filter(is_new, source.random_tasks(form.show, n_each, rng))
-            for task in islice(chain(dealt, at_random), n_each):
-                had.add(frozenset(task))
-                tasks.append(tuple(task[place] for place in rng.permutation(form.show)))
-            if len(had) < n_each:
-                raise InputError(f"--questions is {n_each}, but only {len(had)} tasks differ")
-            for task in tasks[-n_each:]:
-                dealer.note(task, None)
+            own = proposer.propose(range(n_each), None, Seen(respondent=person), rng)
+            if len(own) < n_each:
+                raise InputError(f"--questions is {n_each}, but only {len(own)} tasks differ")
+            for task in own:
+                proposer.note(task, None)
+            tasks += own
             report(person + 1)
     keys = list(chain.from_iterable(tasks))
     errors = standard_errors(source.things(keys), source.encoder, form, n_people)

@@ -30,7 +30,7 @@ from .._preference.findings import LEVEL
 from .._preference.leaderboard import EmptyBoard
 from .._preference.validation import is_bare
 from ..errors import InputError
-from .output import options_for, say, show, show_json
+from .output import dialect_of, say, show, show_json
 from .paths import check_outputs
 from .texts import items_for
 
@@ -214,8 +214,7 @@ def _read(arguments: Namespace) -> Mapping[Hashable, Comparisons | Choices]:
     if arguments.by is not None:
         where = arguments.where or {}
         given = given | {"where": where | {arguments.by: Each(where.get(arguments.by))}}
-    dialect = Dialect(**options_for(Dialect, arguments))
-    return read_answers(arguments.file, given, dialect, arguments.ties)
+    return read_answers(arguments.file, given, dialect_of(arguments), arguments.ties)
 
 
 def _model_paths(output: Path, names: Iterable[Hashable]) -> dict[Hashable, Path]:

@@ -14,6 +14,7 @@ import wcwidth
 
 from .._base.labels import in_order, plain
 from .._base.text import cell_text, inert, is_blank, name_of, printable
+from .._io.opening import Dialect
 
 # A longer cell runs over, so that one long text does not pad every row.
 _WIDEST_COLUMN = 100
@@ -27,6 +28,10 @@ def options_for(reader: Callable[..., Any], arguments: Namespace) -> dict[str, A
     """The arguments that are options of a reader."""
     names = inspect.signature(reader).parameters
     return {name: value for name, value in vars(arguments).items() if name in names}
+
+
+def dialect_of(arguments: Namespace) -> Dialect:
+    return Dialect(**options_for(Dialect, arguments))
 
 
 def show_json(result: dict[str, Any]) -> None:

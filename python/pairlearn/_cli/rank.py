@@ -14,13 +14,12 @@ from .._data.picks import PAIRS
 from .._data.vectors import holds_vectors
 from .._io import read_items
 from .._io.items import written_cells
-from .._io.opening import Dialect
 from ..errors import InputError
 from .bundles import BundleStudy, has_rules, read_elements
 from .interview import MOST_KEYS, FileLearner, interview
 from .judge import Judge
 from .keys import keyboard
-from .output import options_for, say, show
+from .output import dialect_of, options_for, say, show
 from .paths import check_outputs
 from .tasks import ProfileStudy, has_levels, note_change_of_format, task_format
 from .texts import embedded, listed_texts
@@ -119,7 +118,7 @@ def cells_of(items: Any, arguments: Namespace) -> Any:
     """As they were written. Only numbers can have lost anything."""
     if items.select_dtypes("number").columns.empty:
         return {}
-    return written_cells(arguments.file, Dialect(**options_for(Dialect, arguments)), arguments.id)
+    return written_cells(arguments.file, dialect_of(arguments), arguments.id)
 
 
 def _study(arguments: Namespace) -> BundleStudy | ProfileStudy | _ListStudy:

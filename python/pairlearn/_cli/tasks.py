@@ -11,12 +11,11 @@ from .._base.text import name_of, printable
 from .._data.picks import TaskFormat
 from .._io.columns import key, tidy
 from .._io.levels import read_levels
-from .._io.opening import Dialect
 from .._search.spaces import Profiles
 from .._study.status import Status, question_of
 from ..errors import InputError
 from .bundles import has_rules
-from .output import options_for, say, show
+from .output import dialect_of, say, show
 
 N_TASKS = 12
 """For each person. Answers to a conjoint get worse after about so many."""
@@ -53,7 +52,7 @@ def has_levels(arguments: Namespace) -> bool:
 
 
 def read_profiles(arguments: Namespace) -> Profiles:
-    levels = read_levels(arguments.file, Dialect(**options_for(Dialect, arguments)))
+    levels = read_levels(arguments.file, dialect_of(arguments))
     forbidden = [_combination(text, levels) for text in arguments.never]
     numeric = dict.fromkeys(_among(name, levels, "--numeric") for name in arguments.numeric)
     return Profiles(levels, forbidden=forbidden, numeric=numeric)

@@ -14,15 +14,14 @@ from .._io.items import read_texts
 from .._io.opening import Dialect
 from ..errors import InputError
 from .bundles import has_rules
-from .output import options_for
+from .output import dialect_of
 
 
 def listed_texts(arguments: Namespace) -> Any:
     """The file of a study, as `read_texts` gives it."""
     if has_rules(arguments) or arguments.attributes or arguments.categorical:
         raise InputError("--text compares the texts alone: leave out rules and attributes")
-    dialect = Dialect(**options_for(Dialect, arguments))
-    return read_texts(arguments.file, dialect, arguments.text, arguments.id)
+    return read_texts(arguments.file, dialect_of(arguments), arguments.text, arguments.id)
 
 
 def embedded(rows: Any, arguments: Namespace) -> Table:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .. import strategies
-from .._active.acquisition import Acquisition, Uniform
+from .._active.acquisition import Uniform
 from .._active.asking import new_tasks, open_to_others, seen_by
 from .._active.candidates import Candidates
 from .._active.engine import Observation, Seen, Shown
@@ -45,20 +45,19 @@ _ABANDONED = 600
 def scheduler_for(
     writer: LogWriter, strategy: strategies.Strategy, things: Things | Space, form: TaskFormat
 ) -> "Scheduler":
-    kind: type[Scheduler] = SharedScheduler
+    kind = Scheduler
     if not isinstance(strategy, strategies._Bayesian):
         kind = WorkerScheduler
     elif isinstance(writer.status.pool, Region) and isinstance(strategy, strategies.Best):
         kind = PersonalScheduler
-    elif not acquisition_for(writer.status.pool, strategy).needs_model:
-        kind = Scheduler
     return kind(writer, strategy, things, form)
 
 
 class Scheduler:
-    """Runs a learner's loop of questions beside the requests, with no fit.
+    """Runs a learner's loop of questions beside the requests, and leaves the fits to a worker.
 
-    By itself it gives balanced or random tasks. The latter also serve when the worker is late.
+    The worker's engine gives candidates, which follow each answer here until it gives more.
+    Without them, tasks are balanced or random.
     """
 
     is_instant, finds_best = True, False
@@ -71,15 +70,21 @@ class Scheduler:
         form: TaskFormat,
     ) -> None:
         self._writer, self._strategy, self._format = writer, strategy, form
-        self._setup = strategy, writer.seed, things, form
-        self._worker = WorkerClient(writer, self._setup)
+        self._worker = WorkerClient(writer, setup := (strategy, writer.seed, things, form))
         self._rng = np.random.default_rng([writer.seed, len(writer.study.events)])
         self._proposer_for = lru_cache(1)(self._new_proposer)
-        self._acquisition: Acquisition = Uniform()
+        self._acquisition = (
+            acquisition_for(writer.status.pool, strategy) if self.is_instant else Uniform()
+        )
         self._candidates: Candidates | None = None
         self._batch: list[Shown] = []
         """Tasks that were proposed together, and that nobody has got yet."""
         self._turn = 0
+        if self._acquisition.needs_model and len(writer.status.answered) <= _FEW_ANSWERS:
+            (replica := Replica(*setup)).apply(writer.study.events)
+            self._candidates = replica.candidates()
+        else:
+            writer.changed.set()
 
     async def run(self) -> None:
         """Its work beside the requests, until it is cancelled."""
@@ -90,7 +95,19 @@ class Scheduler:
             await self._worker.stop()
 
     async def _work(self) -> None:
-        pass
+        while self._acquisition.needs_model and await self._writer.changed.wait():
+            self._writer.changed.clear()
+            start = time.monotonic()
+            with contextlib.suppress(Refusal):
+                self._adopt(*await self._worker.do(Replica.candidates))
+            rest = _REST_FACTOR * (time.monotonic() - start)
+            await asyncio.sleep(min(max(_LEAST_REST, rest), _PATIENCE))
+
+    def _adopt(self, candidates: Candidates | None, n_known: int) -> None:
+        self._candidates = candidates
+        for event in self._writer.study.events[n_known:]:
+            if isinstance(event, Answered) and event in self._writer.status.answered:
+                self.note(event.answer, event.respondent)
 
     def note(self, answer: Answer, respondent: Hashable) -> None:
         """An answer has come."""
@@ -125,10 +142,8 @@ class Scheduler:
         candidates = None if self._candidates is None else self._candidates.expecting(others)
         start = max(self._turn, len(self._writer.status.answered))
         self._turn, turns = start + count, range(start, start + count)
-        # A crowd has nearly every thing open, so it cannot keep clear of those.
-        return self._proposer.propose(
-            turns, candidates, seen, self._rng, waiting=waiting, avoided=[]
-        )
+        # A crowd has nearly every thing open, so none of those is avoided.
+        return self._proposer.propose(turns, candidates, seen, self._rng, waiting=waiting)
 
     def _open_to_others(self, respondent: Hashable) -> list[Shown]:
         """Only a model has a use for them."""
@@ -157,7 +172,8 @@ class Scheduler:
 
 
 class WorkerScheduler(Scheduler):
-    """Each question is chosen in the worker, as the exact strategies need."""
+    """Each question is chosen in the worker, as the exact strategies need. If it is late, the
+    person gets a random one."""
 
     _JOB = staticmethod(Replica.shared_task)
     is_instant = False
@@ -191,37 +207,3 @@ class PersonalScheduler(WorkerScheduler):
 
     async def best(self, respondent: Hashable) -> Any:
         return (await self._worker.do(Replica.own_best, respondent))[0]
-
-
-class SharedScheduler(Scheduler):
-    """The worker's engine gives candidates, which follow each answer here until it gives more."""
-
-    def __init__(
-        self,
-        writer: LogWriter,
-        strategy: strategies.Strategy,
-        things: Things | Space,
-        form: TaskFormat,
-    ) -> None:
-        super().__init__(writer, strategy, things, form)
-        self._acquisition = acquisition_for(writer.status.pool, strategy)
-        if len(writer.status.answered) <= _FEW_ANSWERS:
-            (replica := Replica(*self._setup)).apply(writer.study.events)
-            self._candidates = replica.candidates()
-        else:
-            writer.changed.set()
-
-    async def _work(self) -> None:
-        while await self._writer.changed.wait():
-            self._writer.changed.clear()
-            start = time.monotonic()
-            with contextlib.suppress(Refusal):
-                self._adopt(*await self._worker.do(Replica.candidates))
-            rest = _REST_FACTOR * (time.monotonic() - start)
-            await asyncio.sleep(min(max(_LEAST_REST, rest), _PATIENCE))
-
-    def _adopt(self, candidates: Candidates | None, n_known: int) -> None:
-        self._candidates = candidates
-        for event in self._writer.study.events[n_known:]:
-            if isinstance(event, Answered) and event in self._writer.status.answered:
-                self.note(event.answer, event.respondent)
