@@ -17,7 +17,7 @@ from .._data.choices import Choices
 from .._data.comparisons import Comparisons
 from .._data.outcome import Oracle, check_oracle
 from .._data.sets import Sets
-from .._data.things import Ids, Table, Things, joined
+from .._data.things import Ids, Table, Things
 from .._study.region import Region
 from ..errors import InputError
 from ..oracles._layers import over_elements
@@ -126,7 +126,8 @@ def _recorded(
 ) -> tuple[Checks, int | None]:
     """Also how many things the promise is confined to."""
     require_single_answers(checks)
-    sample = Sample(sides := scorer.read(joined(*checks._sides), "checks"), scorer.training())
+    first, second = checks._sides
+    sample = Sample(sides := scorer.read(first._joined(second), "checks"), scorer.training())
     sample.require_fresh_pairs(rng)
     is_pool = sample.n_distinct < _SPARSE_SIDES * len(sides)
     n_things = _confined(sample, "the checks share their things" if is_pool else None)

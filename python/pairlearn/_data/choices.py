@@ -16,7 +16,7 @@ from .answers import Answers
 from .circumstances import Circumstances, read_flags
 from .levels import levels_of, places_of
 from .observations import Observations
-from .things import Ids, Table, Things, as_public, as_things, read_ids
+from .things import Ids, Table, Things, as_things, read_ids
 from .views import View
 
 if TYPE_CHECKING:
@@ -160,7 +160,7 @@ class Choices(View):
 
         tasks, rows = self._table.observations, self._rows
         numbers, places = tasks.things[self._slots], tasks.places[self._slots]
-        shown, is_none = as_public(self._table.things), numbers == tasks.n_things
+        shown, is_none = self._table.things._public(), numbers == tasks.n_things
         is_table = isinstance(self._table.things, Table)
         things = pd.DataFrame(shown if is_table else {"item": list(shown)})
         things = things.reset_index(drop=True).reindex(numbers).reset_index(drop=True)

@@ -19,7 +19,7 @@ from .observations import Observations
 from .outcome import SIGN
 from .own_columns import EVEN_SHARE, HALVES, POSITIONS, TASK, TIE
 from .task_pairs import TaskPairs
-from .things import Ids, Table, Things, as_public, as_things, joined, kind_of, read_ids
+from .things import Ids, Table, Things, as_things, read_ids
 from .views import View
 
 if TYPE_CHECKING:
@@ -69,10 +69,8 @@ class Comparisons(View):
         same_length(first=a, second=b)
         if not len(a):
             raise InputError("there are no comparisons: first and second are empty")
-        if kind_of(a) != kind_of(b):
-            raise InputError(
-                f"first and second must be of one kind, not {kind_of(a)} and {kind_of(b)}"
-            )
+        if a._KIND != b._KIND:
+            raise InputError(f"first and second must be of one kind, not {a._KIND} and {b._KIND}")
         if isinstance(a, Table) and isinstance(b, Table):
             a.like(tuple(b.columns), b.vectors, "first")
             b = b.like(tuple(a.columns), a.vectors, "second")
@@ -211,11 +209,11 @@ class Comparisons(View):
     @property
     def first(self) -> Any:
         """The first sides, as `Sets`, a table, or an array of ids."""
-        return as_public(self._sides[0])
+        return self._sides[0]._public()
 
     @property
     def second(self) -> Any:
-        return as_public(self._sides[1])
+        return self._sides[1]._public()
 
     @property
     def first_wins(self) -> Floats:
@@ -274,7 +272,7 @@ class Comparisons(View):
         return {}
 
     def __repr__(self) -> str:
-        kind = kind_of(self._table.things)
+        kind = self._table.things._KIND
         between = "rows of attributes" if kind == "table" else kind
         return f"<Comparisons: {len(self):,} between {between}>"
 
@@ -299,7 +297,7 @@ def _both(first: Things, second: Things) -> tuple[Things, tuple[Ints, Ints]]:
     """The things of two sides, and the rows of each side among them."""
     count = len(first)
     if not isinstance(first, Ids) or not isinstance(second, Ids):
-        return joined(first, second), (np.arange(count), np.arange(count, 2 * count))
+        return first._joined(second), (np.arange(count), np.arange(count, 2 * count))
     labels, sides = first.labels, (first.codes, second.codes)
     if labels != second.labels:
         both = Ids.joined(first, second)

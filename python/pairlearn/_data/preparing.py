@@ -11,7 +11,6 @@ from .answers import Answers
 from .covariates import LEAN, of_places, shows_lean
 from .observations import Observations
 from .pairs import as_pairs, check_limits
-from .things import distinct
 
 # Reading this many slots takes far longer than the call that does it.
 _SLOTS_A_LOOK = 50_000
@@ -64,7 +63,8 @@ def _compact(answers: Answers) -> Answers:
     tasks, names = answers.observations, answers.respondents
     used = _used(tasks.things, tasks.n_things + 1 if tasks.has_none else tasks.n_things)
     used = used[used < tasks.n_things]
-    things, rows = distinct(answers.things if len(used) == tasks.n_things else answers.things[used])
+    shown = answers.things if len(used) == tasks.n_things else answers.things[used]
+    things, rows = shown._distinct()
     if len(things) < tasks.n_things or (rows != used).any():
         row_of = np.full(tasks.n_things + 1, len(things))
         row_of[used] = rows

@@ -181,7 +181,7 @@ class Sets(ThingsProtocol):
     def _attributes(self) -> Table:
         return Table({}, Ids(np.zeros(len(self), np.int64), (None,)), True)
 
-    def _public(self) -> Sets:
+    def _public(self) -> Any:
         return self
 
     def _renamed(self, change: Callable[[Any], Hashable]) -> Sets:

@@ -10,7 +10,6 @@ import numpy as np
 from .._base.types import Bools, Floats, Ints
 from .answers import Answers
 from .observations import Observations
-from .things import distinct
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +106,7 @@ def grouped(pairs: Answers, numbers: Ints, positions: Ints) -> tuple[Answers, Ta
     _, numbers = np.unique(
         np.where(numbers > 0, numbers, -np.arange(len(shares))), return_inverse=True
     )
-    things = distinct(pairs.things)[1][given.things]
+    things = pairs.things._distinct()[1][given.things]
     keys = np.where(positions.T.ravel() > 0, -positions.T.ravel(), things)
     keyed = np.column_stack([numbers.repeat(2), -keys])
     _, sources, slots = np.unique(keyed, axis=0, return_index=True, return_inverse=True)

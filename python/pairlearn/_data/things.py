@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from .._base.labels import as_text, listed
-from .._base.types import Ints, State
+from .._base.types import State
 from .._base.validation import as_list
 from ..errors import InputError
 from .sets import Sets, as_sets
@@ -21,10 +21,6 @@ Things: TypeAlias = Sets | Table | Ids
 
 T = TypeVar("T", bound=Things)
 _KINDS: dict[str, Any] = {kind._KIND: kind for kind in (Sets, Table, Ids)}
-
-
-def kind_of(things: Things) -> str:
-    return things._KIND
 
 
 def things_state(things: Things) -> State:
@@ -67,14 +63,6 @@ def as_things(given: Any, name: str, *, blanks: bool = False, borrow: bool = Fal
     return Ids.read(values, name, borrow=borrow)
 
 
-def joined(first: Things, second: Things) -> Things:
-    return first._joined(second)
-
-
-def distinct(things: Things) -> tuple[Things, Ints]:
-    return things._distinct()
-
-
 def fingerprint(things: Things) -> str:
     """A digest of the things and their attributes, whatever their order."""
     rows = [as_text(thing) for thing in things]
@@ -91,7 +79,3 @@ def read_ids(given: Any, name: str) -> Ids:
         return given
     is_column = hasattr(given, "dtype") and getattr(given, "ndim", 0) == 1
     return Ids.read(given if is_column else as_list(given, name), name)
-
-
-def as_public(things: Things) -> Any:
-    return things._public()

@@ -9,7 +9,7 @@ from .._base.types import Floats
 from .answers import Answers
 from .own_columns import CLUSTER, COVARIATES, SAMPLE_WEIGHT, TIME, declaration
 from .reading import Reading
-from .things import Ids, as_public
+from .things import Ids
 
 
 class View:
@@ -31,7 +31,7 @@ class View:
     def respondents(self) -> Any:
         """Who answered each row, or None."""
         people = self._by_row(self._table.people)
-        return None if people is None else as_public(people)
+        return None if people is None else people._public()
 
     @property
     def weights(self) -> Floats:
@@ -61,7 +61,7 @@ class View:
     def clusters(self) -> Any:
         """An array of labels, or None."""
         codes = self._by_row(self._table.observations.clusters)
-        return None if codes is None else as_public(Ids(codes, self._table.clusters))
+        return None if codes is None else Ids(codes, self._table.clusters)._public()
 
     @property
     def reading(self) -> Reading | None:

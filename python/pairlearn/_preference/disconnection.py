@@ -72,7 +72,7 @@ class Disconnection:
     def groupings(self, things: Things, inputs: Matrix, rows: Ints) -> list[Ints]:
         """Ways to number the things such that different numbers, but for -1, never met."""
         found = []
-        if self._groups.any() and type(things) is type(self._things):
+        if self._groups.any() and things._KIND == self._things._KIND:
             found.append(self._known_groups(things))
         if self._untried.size:
             places = (inputs[:, self._columns] @ self._untried).round(6) + 0.0

@@ -15,7 +15,7 @@ from .._data.answers import Answers
 from .._data.choices import Choices
 from .._data.circumstances import Circumstances, for_each
 from .._data.comparisons import Comparisons
-from .._data.things import Ids, joined
+from .._data.things import Ids
 from .._report import page
 from .._search.best import SECONDS, BestBundle, Search
 from .._search.explanation import Explanation, explain, find_best
@@ -245,11 +245,11 @@ class PreferenceModel(Learner[Fitted]):
         fitted = self._fitted
         a, b = fitted.read(first, "first"), fitted.read(second, "second")
         same_length(first=a, second=b)
-        if type(a) is not type(b) and fitted.items is not None and fitted.items.are_texts:
+        if a._KIND != b._KIND and fitted.items is not None and fitted.items.are_texts:
             a, b = fitted.encoder.described(a, "first"), fitted.encoder.described(b, "second")
-        if type(a) is not type(b):
+        if a._KIND != b._KIND:
             raise InputError("first and second must both be ids, or both be tables")
-        batch = fitted.batch(joined(a, b), "first or second")
+        batch = fitted.batch(a._joined(b), "first or second")
         for row in np.flatnonzero(fitted.never_met(batch))[:1]:
             standings.warn_never_met(batch.things[row + np.array([0, len(a)])])
         return batch
