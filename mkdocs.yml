@@ -28,7 +28,7 @@ nav:
   - Asking: [active.md, serve.md, bundles.md, texts.md, landmarks.md, certificates.md]
   - Looking up: [concepts.md, files.md, learner.md, choice-rules.md, models.md, intervals.md, limits.md, peers.md]
   - The papers: [papers.md, experiments.md]
-  - The project: [benchmarks.md, architecture.md, compatibility.md]
+  - The project: [benchmarks.md, architecture.md, algorithms.md, developing.md, compatibility.md]
   - Reference:
       - reference/pairlearn.md
       - reference/errors.md

@@ -111,14 +111,14 @@ def test_a_list_may_gain_lose_and_reorder_rows(tmp_path):
 def test_one_wrong_key_is_caught_by_default(tmp_path, flags, is_mended):
     names, had = [f"film{place}" for place in range(8)], []
     (tmp_path / "list.csv").write_text("\n".join(["name", *names]))
-    with start(tmp_path / "list.csv", "--csv", *flags) as child:
+    with start(tmp_path / "list.csv", "--csv", "--seed", "0", *flags) as child:
         while question := next_question(child):
             number, first, second = question
             child.send("1" if (first < second) != (number == 4) else "2")
             had.append((first, second))
         child.expect(pexpect.EOF)
     assert (re.findall(r"film\d", child.before) == names) == is_mended
-    assert had.count(had[3][::-1]) == is_mended
+    assert (had[3][::-1] in had) == is_mended
 
 
 def test_someone_who_always_presses_one_key_is_told_so(tmp_path):

@@ -1,4 +1,4 @@
-"""What the architecture says can be added, added here with no edit to the package."""
+"""What the manual says can be added, added here with no edit to the package."""
 
 from pathlib import Path
 

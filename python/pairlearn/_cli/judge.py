@@ -82,8 +82,6 @@ class Judge:
     @staticmethod
     def lean(learner: ActiveLearner) -> float:
         lean = learner.model()._fitted.lean if learner._study.status.counted else 0.0
-        for line in about_lean(lean) or [
-            "lean to one side is too slight to measure from these answers"
-        ]:
+        for line in about_lean(lean) or ["lean to one side cannot be measured from these answers"]:
             say(f"The judge's {line}.")
         return lean
