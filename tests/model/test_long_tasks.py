@@ -230,3 +230,11 @@ def test_the_hinge_learns_the_same_from_a_sample_of_pairs(monkeypatch):
     monkeypatch.setattr(breaking, "PAIRS_A_THING", 300)
     whole = model.fit(data).effects()
     assert (abs(sampled["effect"] - whole["effect"]) < whole["std"] / 2).all()
+
+
+def test_a_file_with_a_column_for_each_of_many_items_is_read(tmp_path):
+    header, ranks = [f"Rank these [item {at}x]" for at in range(1200)], range(1200, 0, -1)
+    (path := tmp_path / "wide.csv").write_text(
+        "\n".join(",".join(map(str, row)) for row in (header, ranks, ranks))
+    )
+    assert pl.PreferenceModel().fit(pl.read_choices(path)).rank()[0] == "item 1199x"

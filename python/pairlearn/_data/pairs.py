@@ -50,9 +50,9 @@ def as_pairs(tasks: Observations) -> Observations:
     """The pairs that the tasks imply, by nobody in particular, and summed unless covariates tell
     them apart."""
     if tasks.are_pairs and not tasks.covariates:
-        return _summed(
-            np.array(tasks.sides), 1 - tasks.are_level / 2, tasks.weights, tasks.n_things
-        )
+        sides, shares = np.array(tasks.sides), 1 - tasks.are_level / 2
+        weights = tasks.weights * (sides[0] != sides[1])
+        return Observations.summing(sides, shares, weights, tasks.n_things, ties=True)
     if not tasks.covariates:
         tasks = sum_equal_tasks(tasks)
         return _summed_pairs(tasks.weighted(_discounts(tasks)))
@@ -114,26 +114,26 @@ def _discounts(tasks: Observations) -> Floats:
     return 2 * _n_ordered(tasks) / np.maximum(np.bincount(tasks.task_of, net_wins**2), 1)
 
 
-def _summed(sides: Ints, shares: Floats, weights: Floats, n_things: int) -> Observations:
+def _summed_wins(sides: Ints, weights: Floats, n_things: int) -> Observations:
     """A thing that met itself says nothing."""
-    return Observations.summing(
-        sides, shares, weights * (sides[0] != sides[1]), n_things, ties=True
-    )
+    wins, weights = np.broadcast_to(1.0, len(weights)), weights * (sides[0] != sides[1])
+    return Observations.summing(sides, wins, weights, n_things, ties=False)
 
 
 def _summed_pairs(tasks: Observations) -> Observations:
-    rng, n_parts = np.random.default_rng(0), 1 + _n_given(tasks) // _PAIRS_AT_ONCE
-    sides, weights = [], []
-    for rows in np.array_split(np.arange(len(tasks)), min(n_parts, len(tasks))):
-        part = tasks[rows]
-        slots, counts = _ordered_slots(part, rng)
-        pairs = _summed(part.things[slots], np.ones(len(counts)), counts, tasks.n_things)
-        if n_parts == 1:
-            return pairs
-        sides.append(np.array(pairs.sides))
-        weights.append(pairs.weights.copy())
-    counts = np.concatenate(weights)
-    return _summed(np.hstack(sides), np.ones(len(counts)), counts, tasks.n_things)
+    rng, n_parts = np.random.default_rng(0), min(1 + _n_given(tasks) // _PAIRS_AT_ONCE, len(tasks))
+
+    def summed(part: Observations) -> Observations:
+        slots, weights = _ordered_slots(part, rng)
+        return _summed_wins(part.things[slots], weights, tasks.n_things)
+
+    if n_parts <= 1:
+        return summed(tasks)
+    parts = (summed(tasks[rows]) for rows in np.array_split(np.arange(len(tasks)), n_parts))
+    # Copies, so that the room of each sum is freed at once.
+    columns = ((np.array(part.sides), part.weights.copy()) for part in parts)
+    sides, weights = map(np.hstack, zip(*columns, strict=True))
+    return _summed_wins(sides, weights, tasks.n_things)
 
 
 def _separate_pairs(tasks: Observations) -> Observations:

@@ -104,7 +104,7 @@ def _item_blocks(sheet: Sheet, free: list[int], *, is_whole: bool) -> Iterator[_
             ).append(at)
     plain = questions.pop("", [])
     for question, group in [*questions.items(), ("", plain)]:
-        if len(group) > _MOST_ITEMS or not group or _DISPLAY_ORDER.search(key(question)):
+        if not group or _DISPLAY_ORDER.search(key(question)):
             continue
         group.sort()
         table = np.column_stack([ranks[at] for at in group])
@@ -127,7 +127,8 @@ def _strict_runs(table: Floats) -> Iterator[slice]:
     """Neighbouring columns that hold 1, 2, 3 and so on, each once in a row."""
     (count, width), start = table.shape, 0
     ranks = np.where((table >= 1) & (table <= width) & (table % 1 == 0), table, 0).astype(np.int64)
-    while start < width - 1:
+    # Each start costs a pass over the rest, so among very many columns only the first is tried.
+    while start < (width - 1 if width <= _MOST_ITEMS else 1):
         seen, is_tied, end = np.zeros((count, width + 1), bool), np.zeros(count, bool), start
         n_ranked, lowest = np.zeros((2, count), np.int64)
         for at in range(start, width):
