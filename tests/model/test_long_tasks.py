@@ -232,9 +232,24 @@ def test_the_hinge_learns_the_same_from_a_sample_of_pairs(monkeypatch):
     assert (abs(sampled["effect"] - whole["effect"]) < whole["std"] / 2).all()
 
 
+def test_a_preflib_file_may_rank_more_things_than_could_be_paired(tmp_path):
+    ranked, tail = (",".join(map(str, each)) for each in (range(1, 7001), range(7001, 8001)))
+    (path := tmp_path / "race.toc").write_text(f"1: {ranked},{{{tail}}}\n")
+    table = pl.PreferenceModel().fit(pl.read_comparisons(path)).to_frame()
+    assert table["thing"][:7000].tolist() == ranked.split(",")
+    assert np.ptp(table["utility"][7000:]) < 1e-6
+
+
+def test_too_many_pairs_in_all_are_refused(monkeypatch):
+    monkeypatch.setattr(breaking, "MAX_ORDERED", 3000)
+    pl.PreferenceModel().fit(choices_of([np.arange(100)]))
+    with pytest.raises(pl.errors.InputError, match="put 3,200 pairs of things in order"):
+        pl.PreferenceModel().fit(choices_of([np.arange(100)] * 2))
+
+
 def test_a_file_with_a_column_for_each_of_many_items_is_read(tmp_path):
     header, ranks = [f"Rank these [item {at}x]" for at in range(1200)], range(1200, 0, -1)
     (path := tmp_path / "wide.csv").write_text(
         "\n".join(",".join(map(str, row)) for row in (header, ranks, ranks))
     )
-    assert pl.PreferenceModel().fit(pl.read_choices(path)).rank()[0] == "item 1199x"
+    assert pl.PreferenceModel().fit(pl.read_choices(path)).to_frame()["thing"][0] == "item 1199x"

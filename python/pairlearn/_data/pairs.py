@@ -28,10 +28,12 @@ _PAIRS_AT_ONCE = 250_000
 
 
 def check_limits(tasks: Observations) -> None:
-    if tasks.sizes.max() > MAX_SHOWN or _n_given(tasks) > MAX_ORDERED:
+    if (size := tasks.sizes.max()) > MAX_SHOWN:
+        raise InputError(f"a task may show at most {MAX_SHOWN:,} things, and one shows {size:,}")
+    if (count := _n_given(tasks)) > MAX_ORDERED:
         raise InputError(
-            f"a task may show at most {MAX_SHOWN:,} things, and all tasks together may put at "
-            f"most {MAX_ORDERED:,} pairs of things in order"
+            f"the tasks put {count:,} pairs of things in order, counting at most {PAIRS_A_THING} "
+            f"for each thing shown, and the limit is {MAX_ORDERED:,}: fit fewer tasks at a time"
         )
 
 

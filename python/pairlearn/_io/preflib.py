@@ -10,8 +10,8 @@ from .._base.labels import listed
 from .._base.validation import warn
 from .._data.comparisons import Comparisons
 from .._data.reading import Reading
-from ..errors import FileFormatError, InputError
-from .sources import MAX_PAIRS, decode, read_bytes, warn_of_guess
+from ..errors import FileFormatError
+from .sources import decode, read_bytes, warn_of_guess
 
 SUFFIXES = (".soc", ".soi", ".toc", ".toi", ".cat", ".wmd")
 _NOT_ORDERS = {".cat": "categories", ".wmd": "a weighted graph"}
@@ -28,7 +28,7 @@ def read_preflib(path: Path, encoding: str | None) -> Comparisons:
             ".soc, .soi, .toc and .toi"
         )
     names: dict[int, str] = {}
-    orders, counts, n_pairs, stated, lone = [], [], 0, dict[str, int](), list[int]()
+    orders, counts, stated, lone = [], [], dict[str, int](), list[int]()
     text, guess = decode(read_bytes(path), path, encoding)
     if guess is not None:
         warn_of_guess(path, guess, re.findall(r"NAME \d+\s*:\s*(.*)", text, re.I))
@@ -59,9 +59,6 @@ def read_preflib(path: Path, encoding: str | None) -> Comparisons:
                     f"{suffix} orders are complete. Is it cut short, or a {suffix[:-1]}i file?"
                 )
             lone += [number] * (len(ranked) < 2)
-            n_pairs += len(ranked) * (len(ranked) - 1) // 2
-            if n_pairs > MAX_PAIRS:
-                raise InputError(f"{path} holds more than the limit of {MAX_PAIRS:,} pairs")
             orders.append(places)
             counts.append(int(order[1]))
     for what, found in [("voters", sum(counts)), ("unique orders", len(orders))]:
