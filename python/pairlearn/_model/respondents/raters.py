@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -130,8 +131,10 @@ class RaterModel:
             # Each gain is then known so well that one between two kinds would split the people.
             from scipy.optimize import minimize_scalar
 
-            bounds, options = (0, gains.max()), {"xatol": _GAIN_TOLERANCE}
-            best = minimize_scalar(lambda x: losses_at(x).sum(), bounds=bounds, options=options)
+            options: Any = {"xatol": _GAIN_TOLERANCE}
+            best = minimize_scalar(
+                lambda x: losses_at(x).sum(), bounds=(0, gains.max()), options=options
+            )
             alike = min(alike, best.fun)
         gain = alike - loss + tie_gain
         # The average attentive person has a gain of 1, which fixes the scale of utility.
