@@ -115,6 +115,9 @@ class Tuner:
         gain = step * change * (learned + 1 / 2)
         small_gain = _SMALL_ROUGH_GAIN if problem.is_rough or problem.is_thin else _SMALL_GAIN
         has_moved |= bool(((np.abs(step) > _SMALL_STEP) & (gain > small_gain)).any())
+        if problem.has_long_tasks:
+            # Whole moves of the tails swing among so many weights, and half moves settle.
+            stretches = np.sqrt(stretches * self.stretches)
         if has_moved:
             self.variances, self.stretches = self.variances * np.exp(step), stretches
         return has_moved
