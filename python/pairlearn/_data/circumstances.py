@@ -84,7 +84,9 @@ class Circumstances:
 
     def for_pairs(self) -> Circumstances:
         """With covariates by slot: the first side has the lead, and the second 0."""
-        by_slot: Any = {name: np.kron(lead, [1, 0]) for name, lead in self.covariates.items()}
+        by_slot = {name: np.zeros(2 * len(lead)) for name, lead in self.covariates.items()}
+        for name, lead in self.covariates.items():
+            by_slot[name][::2] = lead
         return replace(self, covariates=by_slot)
 
     def leads(self, names: list[str]) -> Floats | float:

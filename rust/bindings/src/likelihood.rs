@@ -20,11 +20,10 @@ pub fn sum_wins(
     n_things: usize,
     mut room: (PyReadwriteArray2<i64>, PyReadwriteArray1<f64>),
 ) -> PyResult<usize> {
-    let (a, b) = (borrowed(&sides.0), borrowed(&sides.1));
-    // These are often one number, broadcast.
+    // The sides are often the columns of one array, and the others one number, broadcast.
+    let (a, b) = (sides.0.as_array(), sides.1.as_array());
     let (shares, weights) = (shares.as_array(), weights.as_array());
-    let pairs = a.iter().zip(b.iter()).enumerate();
-    let rows = pairs.map(|(row, (&a, &b))| (a as usize, b as usize, shares[row], weights[row]));
+    let rows = (0..a.len()).map(|at| (a[at] as usize, b[at] as usize, shares[at], weights[at]));
     let sums =
         Sums { sides: room.0.as_slice_mut()?.as_chunks_mut().0, weights: room.1.as_slice_mut()? };
     guarded(|| Ok(likelihood::sum_wins(rows, n_things, sums)))
