@@ -224,6 +224,14 @@ def test_the_command_loses_no_answer_to_a_bad_server(rank, tmp_path):
     assert kendalltau(ranking.utility, ranking.text.map(SIZES))[0] > 0.85
 
 
+@pytest.mark.parametrize("share", [0, 0.3])
+def test_a_sort_that_skips_have_halted_is_not_called_finished(rank, share):
+    pd.DataFrame({"id": range(12), "story": TEXTS[:12]}).to_csv("items.csv", index=False)
+    with ChatServer(faults={"nonsense": share}) as server:
+        result = rank(server, "--strategy exact --error-rate 0")
+    assert result["finished"] == (result["settled"] == 1) == (share == 0)
+
+
 def test_without_text_the_judge_reads_the_attributes(rank, capsys):
     worth = {f"{row}\nstory: {text}": SIZES[text] for row, text in enumerate(TEXTS)}
     with ChatServer(worth) as server:

@@ -183,7 +183,10 @@ def rank(arguments: Namespace) -> int:
             say(f"Stopped. {_answers(learner)} saved in {log}; run this again to go on.")
             return 130
         say()
-        if (
+        if finished and name == "exact" and _is_blocked_by_skips(learner):
+            finished = False
+            say(f"{_answers(learner)} saved in {log}. Skips leave the order unproved. So far:")
+        elif (
             finished
             and not learner.n_questions
             and is_search
@@ -210,6 +213,11 @@ def rank(arguments: Namespace) -> int:
             summary |= judge.account(learner) | {"lean": judge.lean(learner)}
         study.report(learner, arguments.format, summary)
     return 0
+
+
+def _is_blocked_by_skips(learner: ActiveLearner) -> bool:
+    has_skips = bool(learner._study.status.person(learner.respondent).skips.tasks)
+    return has_skips and learner.settled < 1 and learner.ask(learner.respondent) is None
 
 
 def _answers(learner: ActiveLearner) -> str:
