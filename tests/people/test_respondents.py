@@ -227,7 +227,9 @@ def test_a_segment_that_dislikes_a_brand_is_not_reversed(share, price_effect):
     assert found == pytest.approx(share * expit(2) + (1 - share) * expit(-2), abs=0.04)
 
 
-def test_sample_weights_reach_the_shares():
-    found = two_segments(0.5, -1, sample_weights=np.repeat([1.8, 0.2], 1500))[1]
-    # Each person is drawn a little towards the unweighted sample, whose share is a half.
-    assert 0.7 < found < 0.9 * expit(2) + 0.1 * expit(-2)
+def test_sample_weights_reach_the_shares_and_utilities_under_tastes():
+    model, found = two_segments(0.5, -1, sample_weights=np.repeat([1.8, 0.2], 1500))
+    assert found == pytest.approx(0.9 * expit(2) + 0.1 * expit(-2), abs=0.04)
+    x, y = model.utility(pd.DataFrame({"brand": ["x", "y"], "price": 2}))
+    assert model.respondent_model_ == "tastes"
+    assert x - y == pytest.approx(0.9 * 2 + 0.1 * -2, abs=0.35)

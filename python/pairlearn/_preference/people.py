@@ -8,6 +8,7 @@ from .._base.options import option
 from .._base.types import Matrix
 from .._base.validation import warn
 from .._data.answers import Answers
+from .._data.observations import Observations
 from .._design.encoder import Encoder
 from .._model.laplace import Solution, solve
 from .._model.respondents import Attributes, Judgement, judge
@@ -64,13 +65,34 @@ def judged(
     if tasks.sample_weights is None:
         return solution, judgement
     if judgement.respondents.tastes is not None:
-        weights = tasks.by_person(tasks.sample_weights) / tasks.by_person(np.ones(len(tasks)))
-        return solution, replace(judgement, respondents=judgement.respondents.standing_for(weights))
+        return solution, _of_population(judgement, tasks, attributes, settings, rng)
     solution = solve(solution.problem.over(weighted(answers).for_pooling), start=solution)
     if not answers.respondents:
         return solution, Judgement.pooled(solution)
     tasks, model = weighted(answers).observations, judgement.respondents.name
     return solution, judge(solution, tasks, attributes, model, rng, settings.n_jobs)
+
+
+def _of_population(
+    sample: Judgement,
+    tasks: Observations,
+    attributes: Attributes,
+    settings: Settings,
+    rng: np.random.Generator,
+) -> Judgement:
+    """Tastes whose mean is weighted. That mean is what a regression of people's tastes on their
+    weights gives at the weighted mean of the weights, so the regression is centred there."""
+    assert tasks.sample_weights is not None
+    weights = tasks.by_person(tasks.sample_weights) / tasks.by_person(np.ones(len(tasks)))
+    if np.allclose(weights := weights / weights.mean(), 1):
+        return sample
+    centred = (weights - np.average(weights, weights=weights))[:, None] / weights.std()
+    kinds = sample.respondents
+    tasks = tasks.turned((kinds.reversing > kinds.attentive)[tasks.people])
+    pooled = solve(sample.solution.problem.over(tasks), start=sample.solution)
+    found = judge(pooled, tasks, attributes, "tastes", rng, settings.n_jobs, centred)
+    kinds = replace(kinds, tastes=found.respondents.tastes).standing_for(weights)
+    return replace(sample, posterior=found.posterior, respondents=kinds)
 
 
 def attributes_of(encoder: Encoder, matrix: Matrix) -> Attributes:
