@@ -204,6 +204,14 @@ def test_a_learner_resumes_from_a_log_or_a_file_as_if_it_had_not_stopped(is_spac
             assert club.agreement_on_newcomers(each) > 0.6
 
 
+def test_a_log_that_is_resumed_without_its_items_says_so(tmp_path):
+    club, log = Club(), tmp_path / "log"
+    teams = list(dict.fromkeys(club.teams(20)))
+    pl.ActiveLearner(teams, items=club.items, log=log).run(club.oracle, budget=2).close()
+    with pytest.warns(pl.PairlearnWarning, match="started with items="):
+        pl.ActiveLearner(teams, log=log).close()
+
+
 def test_a_learner_takes_new_sets_only_if_their_elements_have_rows():
     club = Club()
     learner = pl.ActiveLearner(club.teams(20), items=club.items).run(club.oracle, budget=5)

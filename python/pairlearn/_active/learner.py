@@ -151,7 +151,9 @@ class ActiveLearner:
         form, items = TaskFormat.of(show, answer, none), None if items is None else as_table(items)
         self._start(strategy, seed, Study([Listed(1, given)]), form, items)
         if log is not None:
-            self._study, self._seed = open_log(log, given, seed, self._MOST_REPLACED)
+            self._study, self._seed = open_log(
+                log, given, seed, self._MOST_REPLACED, has_items=items is not None
+            )
             self._follower = Follower(strategy, self._seed, form, items)
 
     def _start(

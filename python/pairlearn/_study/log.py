@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from .._base.files import accessing, as_path
 from .._base.labels import from_json, listed
 from .._base.types import PathLike, State
+from .._base.validation import warn
 from .._data.things import Ids, Table, Things, as_things, fingerprint
 from .._search.spaces import Space
 from .._store import v1
@@ -30,6 +31,7 @@ def open_log(
     most_replaced: float,
     *,
     private: bool = False,
+    has_items: bool = False,
 ) -> tuple[Study, int]:
     """Open or start a log with these things listed. Also returns the seed that it holds.
 
@@ -38,8 +40,14 @@ def open_log(
     """
     journal = Journal(path, FORMAT, VERSION, is_harmless=_is_question)
     journal.is_private = private
-    reader = _Reader(journal, {"seed": seed}, things, most_replaced)
+    header = {"seed": seed} | ({"has_items": True} if has_items else {})
+    reader = _Reader(journal, header, things, most_replaced)
     journal.open(reader.read, reader.finish)
+    if reader.header.get("has_items") and not has_items:
+        warn(
+            f"{path} was started with items=, which a log does not keep. Give them again, or the "
+            "elements are known by their ids alone"
+        )
     study, before = Study(reader.events, journal, reader.status), reader.status.pool
     listing = Listed(reader.status.last_id + 1, things)
     if isinstance(things, Space) or isinstance(before, Region):
@@ -129,7 +137,8 @@ class _Reader:
         answers = list(map(event_from_record, self._old_answers.records(first_id=2)))
         for event in [Listed(1, first_list), *answers]:
             self._apply(event)
-        return [{"seed": self.header["seed"]}, *map(event_record, self.events)]
+        header = self.header if version is None else {"seed": self.header["seed"]}
+        return [header, *map(event_record, self.events)]
 
     def secure(self) -> list[State] | None:
         """Keep a served log private, and move out any keys. Returns what it must then hold.
