@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pairlearn as pl
+from pairlearn._cli import main
 from pairlearn._data.observations import BY_TASK, Observations
 from pairlearn._data.preparing import for_fit
 from pairlearn.errors import InputError
@@ -254,6 +255,73 @@ def test_sample_weights_are_checked_and_saved(tmp_path):
     for name, each in {"fitted": model, "loaded": pl.load(tmp_path / "model")}.items():
         each.report(tmp_path / name)
     assert (tmp_path / "fitted").read_text() == (tmp_path / "loaded").read_text()
+
+
+def test_held_out_chances_are_checked_against_the_population():
+    first, second, wins, weights = survey(np.random.default_rng(0))
+    data = pl.Comparisons(first, second, wins, sample_weights=weights)
+    model = pl.PreferenceModel().fit(data)
+    held_out = model._held_out(model._fitted.answers)
+    for_a = np.average(wins == (first == "a"), weights=weights)
+    assert held_out.accuracy == pytest.approx(for_a, abs=0.01)
+    assert held_out.n_answers == pytest.approx(400)
+
+
+def test_one_blank_does_not_drop_a_files_sample_weights():
+    frame = pd.DataFrame({"winner": list("abc"), "loser": list("bca")})
+    with pytest.raises(InputError, match="row 1: 'sample_weight' is blank"):
+        pl.read_comparisons(frame.assign(sample_weight=[1, None, 9]))
+
+
+@pytest.mark.parametrize("name", ["Position", "task", "respondent", "none", "weight", "timestamp"])
+def test_an_attribute_is_read_back_whatever_it_is_called(name):
+    things, tasks = pd.DataFrame({"size": WORTH, name: [3.0, 1, 2, 5, 4, 1]}), np.arange(6) // 3
+    data = pl.Choices(things, tasks, chosen=[1, 0, 0] * 2, weights=tasks + 1, times=tasks)
+    back = read_back(data)
+    assert back._table.things._public().to_dict("list") == things.to_dict("list")
+    assert (list(back.weights), list(back.times)) == (list(tasks + 1), list(tasks))
+
+
+@pytest.mark.parametrize("values", [[1, 1, 1], ["x", "y", None]])
+def test_a_users_own_from_task_makes_no_ranking(values):
+    frame = pd.DataFrame({"winner": list("aab"), "loser": list("bcc"), "from_task": values})
+    data = pl.read_comparisons(frame)
+    assert (len(data._answers), data.reading.roles["from_task"]) == (3, "unused")
+    data = pl.Comparisons(frame.winner, frame.loser, 1, covariates={"from_task": [1, 1, 1]})
+    assert len(read_back(data)._answers) == 3
+
+
+def test_sets_are_read_back_from_a_csv_file(tmp_path):
+    sets = [frozenset(each) for each in (["a+b", "it's"], ["c, d"], [], ["a+b"])]
+    pairs, path = pl.Comparisons(sets[:2], sets[2:], 1), tmp_path / "file.csv"
+    pairs.to_frame().to_csv(path, index=False)
+    back = pl.read_comparisons(path)
+    assert [*back.first, *back.second] == sets
+    pl.Choices(sets, [1] * 4, chosen=[1, 0, 0, 0]).to_frame().to_csv(path, index=False)
+    assert list(pl.read_choices(path).to_frame()["item"]) == sets
+
+
+@pytest.mark.parametrize(
+    ("size", "part"), [(3, "covariates"), (2, "covariates"), (2, "positions"), (2, "weights")]
+)
+def test_the_command_reads_a_frame_of_choices_as_it_was(size, part, tmp_path):
+    rng = np.random.default_rng(0)
+    shown, tasks = rng.random((COUNT, 6)).argsort()[:, :size], np.arange(COUNT).repeat(size)
+    liking, noise = WORTH[shown] + rng.gumbel(size=shown.shape), rng.random(len(tasks))
+    context = {"covariates": {"lane": noise}, "positions": noise, "weights": 1 + tasks % 4}
+    chosen = (liking == liking.max(axis=1, keepdims=True)).ravel()
+    things = things_of("profiles", shown.ravel())
+    data = pl.Choices(things, tasks, chosen=chosen, **{part: context[part]})
+    data.to_frame().to_csv(file := tmp_path / "file.csv", index=False)
+    assert main(["fit", str(file), "--no-cv", "-o", str(tmp_path / "model")]) == 0
+    expected = pl.PreferenceModel().fit(data).utility(things)
+    assert pl.load(tmp_path / "model").utility(things) == pytest.approx(expected, abs=2e-3)
+
+
+def test_positions_written_with_a_point_are_positions(tmp_path):
+    (file := tmp_path / "file.csv").write_text("task,position,item,chosen\n1,2.0,a,1\n1,1.0,b,0\n")
+    assert list(pl.read_choices(file).to_frame()["position"]) == [2, 1]
+    assert pl.read_choices(file).reading.roles["position"] == "position"
 
 
 @dataclass(frozen=True, eq=False)

@@ -176,6 +176,11 @@ class Choices(View):
             pd.DataFrame({name: each for name, each in columns.items() if each is not None})
             for columns in (keys, answers)
         )
+        if is_table:
+            taken = {*keys, "chosen", "worst", "none", *self._with_context(after)}
+            things = things.rename(
+                columns=lambda name: f"{name} (attribute)" if str(name).lower() in taken else name
+            )
         return self._with_context(pd.concat([before, things, after], axis=1))
 
     def __repr__(self) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from .._base.dates import as_dates
 from .._base.types import Floats
 from .answers import Answers
-from .own_columns import CLUSTER, COVARIATES, SAMPLE_WEIGHT, TIME, declaration
+from .own_columns import CLUSTER, COVARIATES, HALVES, SAMPLE_WEIGHT, TASK, TIME, declaration
 from .reading import Reading
 from .things import Ids
 
@@ -81,7 +81,7 @@ class View:
         names = []
         for name, column in self._covariates_by_row().items():
             if name not in self._table.baselines:
-                is_taken = name in frame or name in context or name == COVARIATES
+                is_taken = name in frame or name in context or name in (COVARIATES, HALVES, TASK)
                 names.append(f"{name} (covariate)" if is_taken else name)
                 columns[names[-1]] = column
         return frame.assign(**columns, **{COVARIATES: declaration(names)} if names else {})

@@ -8,12 +8,13 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .._base.options import option
+from .._base.types import Ints
 from .._data.choices import Choices
 from .._data.comparisons import Comparisons
 from ..errors import InputError
-from . import cells, choices, outcomes
+from . import cells, choices, frames, outcomes
 from .choices.reshaping import Layout
-from .columns import as_ids
+from .columns import as_ids, codes_of
 from .comparisons import comparisons_in, open_source
 from .exports import CATEGORICAL, NUMERIC
 from .opening import Dialect
@@ -56,6 +57,7 @@ def read_answers(
     )
     if not isinstance(opened, Sheet):
         return {None: opened}
+    of_choices = frames.with_covariates(opened, of_choices)
     layout = None if only_pairs or only_choices else _beyond_pairs(opened, of_pairs, of_choices)
     if only_choices or layout is not None:
         return choices.choices_in(opened, of_choices, layout)
@@ -89,8 +91,21 @@ def _goes_two_by_two(sheet: Sheet, chosen: int, options: choices.ChoiceOptions) 
     twos, flags = np.arange(len(sheet)) // 2, outcomes.flags(as_ids(sheet.columns[chosen]))
     if any(varies(sheet.columns[at], twos) for at in options.tasks(sheet)):
         return False
+    if options.tasks(sheet) and _has_weights_or_positions(sheet, twos):
+        return False
     is_valid = np.bincount(twos, flags) == 1
     if is_valid.mean() < (_LEAST_VALID if options.skip_invalid else 1):
         return False
     gapped = (x for x in sheet.columns if cells.gaps(x, numeric=True)[is_valid[twos]].any())
     return not any(varies(column, twos, is_valid[twos]) for column in gapped)
+
+
+def _has_weights_or_positions(sheet: Sheet, twos: Ints) -> bool:
+    """As `Choices.to_frame` writes them. The reader of pairs would not see them for that."""
+    weight, position = sheet.find("weight"), sheet.find("position")
+    if weight is not None and not varies(sheet.columns[weight], twos):
+        return True
+    if position is None:
+        return False
+    places = np.unique(codes_of(sheet.columns[position]), return_inverse=True)[1]
+    return bool((np.bincount(twos, places) == 1).all())

@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
+from ast import literal_eval
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -140,9 +142,17 @@ def warn_of_lookalikes(sheet: Sheet, labels: Collection[Hashable]) -> None:
         )
 
 
+def is_set(cell: Any) -> bool:
+    """Also as pandas writes one to a CSV file."""
+    return isinstance(cell, frozenset) or (isinstance(cell, str) and cell.startswith("frozenset("))
+
+
 def split_bundle(cell: Any, separator: str) -> frozenset[Any]:
     if isinstance(cell, frozenset):
         return cell
+    if is_set(cell):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError):
+            return frozenset(tidy(str(each)) for each in literal_eval(cell[len("frozenset") :]))
     return frozenset(filter(None, map(tidy, str(cell).split(separator))))
 
 

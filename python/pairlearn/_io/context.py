@@ -124,7 +124,7 @@ class ContextColumns:
             try:
                 found |= read(part, at)
             except InputError as error:
-                if role in self._named:
+                if role in self._named or role == "sample_weight":  # the estimate would be biased
                     raise
                 warn(f"{error}. The column {names[at]!r} is left unused")
                 continue

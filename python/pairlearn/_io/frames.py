@@ -42,11 +42,12 @@ def halves_are_ties(sheet: Sheet) -> bool | None:
 
 def tasks_in(sheet: Sheet) -> Ints | None:
     """Three rows: each pair's task and the positions of its sides, from 1, or 0 if unknown."""
-    if sheet.find(TASK) is None:
+    if sheet.find(TASK) is None or sheet.find("first_wins") is None:  # or it is the user's own
         return None
     found, unknown = map(sheet.find, (TASK, *POSITIONS)), np.zeros(len(sheet))
     return np.array([unknown if at is None else cells.numbers(sheet, at) for at in found], np.int64)
 
 
 def note_own_roles(roles: dict[str, str]) -> None:
-    roles |= {name: role for name, role in _ROLES.items() if roles.get(name) == "unused"}
+    names = _ROLES if "first_wins" in roles else (COVARIATES, HALVES)
+    roles |= {name: _ROLES[name] for name in names if roles.get(name) == "unused"}

@@ -124,7 +124,7 @@ def _names(sheet: Sheet, sides: list[int]) -> Ids:
 
 
 def _are_bundles(both: Ids, separator: str | None) -> bool:
-    return separator is not None or any(isinstance(each, frozenset) for each in both.labels)
+    return separator is not None or any(map(cells.is_set, both.labels))
 
 
 def things_of(sheet: Sheet, both: Ids, separator: str | None) -> Things:

@@ -127,6 +127,8 @@ def _of_tasks(answers: Answers, refit: Refit) -> Iterator[_Fold]:
             for each in (is_likeliest & is_best, is_likeliest, is_best)
         )
         weights, n_scored = held[rows], n_scored + len(rows)
+        if test.sample_weights is not None:
+            weights = weights * test.sample_weights / np.average(test.sample_weights, None, weights)
         right, guessed = weights @ (hits / n_likeliest), weights @ (n_best / test.sizes)
         slots = np.array([chances, is_best / n_best[test.task_of], weights[test.task_of]])
         yield _Fold([float(right), weights.sum(), float(guessed)], slots)

@@ -67,7 +67,7 @@ class TidyReader:
                 column = sheet.columns[at]
                 labels = map(cells.as_text, column.labels) if isinstance(column, Ids) else ()
                 stated = [each for each in labels if key(each) not in ("", *spellings.NONE_WORDS)]
-                if all(each.isdecimal() or len(each) == 1 for each in stated):
+                if all(each.removesuffix(".0").isdecimal() or len(each) == 1 for each in stated):
                     return at
         return None
 
