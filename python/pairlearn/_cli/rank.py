@@ -215,7 +215,7 @@ def rank(arguments: Namespace) -> int:
     return 0
 
 
-def _is_blocked_by_skips(learner: ActiveLearner) -> bool:
+def _is_blocked_by_skips(learner: FileLearner) -> bool:
     has_skips = bool(learner._study.status.person(learner.respondent).skips.tasks)
     return has_skips and learner.settled < 1 and learner.ask(learner.respondent) is None
 
