@@ -135,6 +135,12 @@ CLAIMS = {
         .questions.mean()[["Exact", "Sequential", "sorting"]]
         .is_monotonic_increasing
     ),
+    "wrong-answers": lambda rows: (
+        rows.exactly_right.min() == 1
+        and (rows.groupby(["method", "error_rate"]).questions.mean().unstack().diff(axis=1) > 0)
+        .iloc[:, 1:]
+        .all(axis=None)
+    ),
     "beer": lambda rows: (
         rows[rows.flip == 0].error.max() == 0 < rows[rows.flip > 0].error.mean()
         and rows.questions.max() < 65
