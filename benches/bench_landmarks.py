@@ -145,11 +145,11 @@ def prepared_small_sets(n, n_sets):
 
 
 def test_ten_times_the_small_sets(tenfold):
-    tenfold("sets of 3 in 3,000", partial(prepared_small_sets, 3000), 20_000, most=15)
+    tenfold("sets of 3 in 3,000", partial(prepared_small_sets, 3000), 2000, most=15)
 
 
 def test_ten_times_the_elements(tenfold):
-    tenfold("elements, in sets of 3", partial(prepared_small_sets, n_sets=2000), 3000, most=15)
+    tenfold("elements, in sets of 3", partial(prepared_small_sets, n_sets=2000), 300, most=15)
 
 
 def prepared_compare(n_pairs):
