@@ -20,16 +20,13 @@ def model_of(
 ) -> PreferenceModel:
     """A noisy strategy's is the one behind its own results."""
     tables.require_answers(status)
-    options = strategy._model_options() | {"random_state": seed}
+    options = strategy._model_options()
     if isinstance(engine, NoisyEngine):
-        return PreferenceModel._of(
-            engine.fitted.with_variables(tables.variables_of(status)), **options
-        )
-    things = status.pool.things if isinstance(status.pool, Pool) else None
-    items = things if isinstance(things, Table) else None
-    table, settings = (
-        tables.comparisons_of(status)._answers,
-        Settings.of(**strategy._model_options()),
-    )
-    fitted = fit_table(table, items, settings, generator(seed))
-    return PreferenceModel._of(replace(fitted, are_chosen=True), **options)
+        fitted = engine.fitted.with_variables(tables.variables_of(status))
+    else:
+        things = status.pool.things if isinstance(status.pool, Pool) else None
+        items = things if isinstance(things, Table) else None
+        table = tables.comparisons_of(status)._answers
+        fitted = fit_table(table, items, Settings.of(**options), generator(seed))
+        fitted = replace(fitted, are_chosen=True)
+    return PreferenceModel._of(fitted, **options, random_state=seed)
